@@ -1,0 +1,53 @@
+# Every target sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+NATIVE := $(shell find native -name '*.cpp' -o -name '*.hpp')
+INSTALL := $(BIN)/python -m pip install --quiet
+# Warnings fail `make lint`, but never a user's build: a newer compiler may have new ones.
+WERROR ?= OFF
+BUILD := PATH="$(abspath $(BIN)):$$PATH" $(INSTALL) --no-build-isolation \
+	--config-settings=build-dir=build/editable \
+	--config-settings=cmake.define.SILVIC_WERROR=$(WERROR)
+
+.PHONY: build demo test lint format bench clean
+
+build: .venv/built
+
+demo: .venv/built
+	$(BIN)/python examples/quickstart.py
+
+test: .venv/built .venv/extra-test
+	$(BIN)/python -m pytest -q
+
+lint: .venv/built .venv/extra-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	@$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+	$(MAKE) --always-make --old-file=.venv/tools WERROR=ON build
+	@printf '%s\n' $(filter native/%.cpp,$(NATIVE)) | xargs -n 1 -P 2 $(BIN)/clang-tidy --quiet -p build/editable
+
+format: .venv/extra-dev
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format --quiet .
+	@$(BIN)/clang-format -i $(NATIVE)
+
+bench: .venv/built .venv/extra-bench
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+	$(BIN)/python -m benchmarks.accuracy $(ARGS)
+
+clean:
+	rm -rf .venv build
+
+.venv/tools:
+	$(PYTHON) -m venv .venv
+	$(INSTALL) scikit-build-core pybind11 cmake ninja
+	touch $@
+
+.venv/built: .venv/tools pyproject.toml native/CMakeLists.txt $(NATIVE)
+	$(BUILD) --editable .
+	touch $@
+
+.venv/extra-%: .venv/tools pyproject.toml
+	$(BUILD) --editable '.[$*]'
+	touch $@

@@ -1,0 +1,1 @@
+"""Speed and accuracy beside other libraries. docs/performance.md has the method and results."""

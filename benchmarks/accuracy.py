@@ -1,0 +1,45 @@
+"""Held-out loss at default settings beside LightGBM: python -m benchmarks.accuracy [--quick]."""
+
+import argparse
+from statistics import geometric_mean
+
+import numpy as np
+from sklearn.model_selection import train_test_split
+
+from benchmarks.peers import PEERS, held_out_loss
+from benchmarks.real_data import REAL_DATA, Problem
+
+
+def mean_loss(peer: str, problem: Problem, n_splits: int) -> float:
+    losses = []
+    for seed in range(n_splits):
+        strata = problem.y if problem.is_classification else None
+        X, X_test, y, y_test = train_test_split(
+            problem.X, problem.y, test_size=0.25, random_state=seed, stratify=strata
+        )
+        model = PEERS[peer](problem.is_classification, 31, 2).fit(X, y)
+        losses.append(held_out_loss(model, X_test, y_test))
+    return float(np.mean(losses))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="one split instead of five")
+    n_splits = 1 if parser.parse_args().quick else 5
+
+    print("| data | rows x columns | loss | Silvic | LightGBM | ratio |")
+    print("|---|--:|---|--:|--:|--:|")
+    ratios = []
+    for name, load in REAL_DATA.items():
+        problem = load()
+        ours, theirs = (mean_loss(peer, problem, n_splits) for peer in ("silvic", "lightgbm"))
+        ratios.append(ours / theirs)
+        shape = "{:,} x {}".format(*problem.X.shape)
+        loss = "log" if problem.is_classification else "squared"
+        row = f"| {name} | {shape} | {loss} | {ours:.5g} | {theirs:.5g} | {ratios[-1]:.4f} |"
+        print(row, flush=True)
+    print(f"| geometric mean | | | | | {geometric_mean(ratios):.4f} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""The data on which fits are timed. A fifth more rows than are trained on serve to score."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from benchmarks.real_data import REAL_DATA, Problem
+
+
+@dataclass(frozen=True)
+class Workload:
+    make: Callable[[float], Problem]  # from the share of the full number of rows
+    leaves: int = 31
+
+
+def _signal(X: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
+    """Linear, nonlinear and interaction terms of 20 random columns, with noise."""
+    x = X[:, rng.permutation(X.shape[1])[:20]].astype(np.float64)
+    linear = x[:, :10] @ rng.normal(scale=0.4, size=10)
+    curved = np.sin(2 * x[:, 10]) + np.abs(x[:, 11]) + 0.4 * x[:, 12] ** 2 + (x[:, 13] > 0.5)
+    joint = x[:, 14] * x[:, 15] + x[:, 16] * (x[:, 17] > 0) + np.maximum(x[:, 18], x[:, 19])
+    total = linear + curved + joint
+    return total - total.mean() + rng.logistic(scale=0.7, size=len(X))
+
+
+def _dense(n_rows: int, n_columns: int, n_classes: int) -> Callable[[float], Problem]:
+    def make(share: float) -> Problem:
+        rng = np.random.default_rng(0)
+        X = rng.standard_normal((int(1.2 * share * n_rows), n_columns), dtype=np.float32)
+        if n_classes > 2:
+            return Problem(X, np.argmax([_signal(X, rng) for _ in range(n_classes)], axis=0), True)
+        y = _signal(X, rng)
+        return Problem(X, (y > 0).astype(int), True) if n_classes else Problem(X, y, False)
+
+    return make
+
+
+def _sparse(share: float) -> Problem:
+    rng = np.random.default_rng(0)
+    shape = (int(1.2 * share * 200_000), 5_000)
+    X = sparse.random_array(shape, density=0.005, format="csr", dtype=np.float32, rng=rng)
+    linear, curved, left, right = rng.normal(size=(4, 5_000)) * (rng.random((4, 5_000)) < 0.1)
+    total = 3 * (X @ linear) + np.sin(3 * (X @ curved)) + (X @ left) * (X @ right)
+    y = total + rng.logistic(scale=0.5, size=shape[0]) > 0
+    return Problem(sparse.csr_matrix(X), y.astype(int), True)
+
+
+def _flights(share: float) -> Problem:
+    flights = REAL_DATA["late flights"]()
+    rows = np.random.default_rng(0).permutation(len(flights.y))[: int(share * len(flights.y))]
+    return Problem(flights.X.iloc[rows], flights.y[rows], True)
+
+
+WORKLOADS = {
+    "tall": Workload(_dense(1_000_000, 28, 2)),
+    "deep": Workload(_dense(1_000_000, 28, 2), leaves=255),
+    "wide": Workload(_dense(100_000, 500, 2)),
+    "small": Workload(lambda _: _dense(5_000, 20, 2)(1)),
+    "regression": Workload(_dense(1_000_000, 28, 0)),
+    "multiclass": Workload(_dense(200_000, 50, 7)),
+    "sparse": Workload(_sparse),
+    "flights": Workload(_flights),
+}

@@ -1,0 +1,64 @@
+// The work on rows that growing a tree needs: histograms and partitions.
+//
+// A back end owns the order of one shard's rows. It decides nothing, and its results are exact,
+// so every back end leads to the same tree.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "backend/histogram.hpp"
+
+namespace silvic {
+
+using LeafId = std::uint32_t;
+
+struct IntegerGradient {
+  std::int32_t gradient;
+  std::uint32_t hessian;
+};
+
+// |gradient| < 2^(bits - 1) and hessian < 2^bits. With `unit_hessian`, every Hessian is 1.
+struct Precision {
+  static constexpr int kMinBits = 2;
+  static constexpr int kMaxBits = 24;
+
+  int bits = kMaxBits;
+  bool unit_hessian = false;
+};
+
+// The spans stay valid until the tree is finished.
+struct TreeSetup {
+  Precision precision;
+  // Positions in Layout::features, ascending. Histograms are undefined for the other features.
+  std::span<const std::size_t> features;
+  // A flag a row, or empty for all. Other rows follow the splits but enter no histogram.
+  std::span<const std::uint8_t> in_bag;
+};
+
+// The left child keeps the leaf's id; the right one takes the next unused id.
+struct SplitRequest {
+  LeafId leaf = 0;
+  std::size_t feature = 0;
+  std::span<const std::uint8_t> goes_left;  // 0 or 1 for each of the feature's bins
+  // Where to put each child's histogram, or null for none.
+  Histogram* left = nullptr;
+  Histogram* right = nullptr;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // One entry a row, to be filled before each tree.
+  virtual std::span<IntegerGradient> gradients() = 0;
+  // Puts every row in leaf 0, and builds that leaf's histogram.
+  virtual void start_tree(const TreeSetup& setup, Histogram& root) = 0;
+  // Splits distinct leaves, in the order given.
+  virtual void split(std::span<const SplitRequest> requests) = 0;
+  // Each row's leaf, valid until the next tree starts. No split may follow.
+  virtual std::span<const LeafId> finish_tree() = 0;
+};
+
+}  // namespace silvic

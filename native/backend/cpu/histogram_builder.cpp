@@ -1,0 +1,224 @@
+#include "backend/cpu/histogram_builder.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "backend/cpu/histogram_kernels.hpp"
+
+namespace silvic::cpu {
+namespace {
+
+// A block's rows and packed gradients stay in the L2 cache from one pass to the next.
+constexpr std::size_t kBlockRows = 4096;
+constexpr std::size_t kWordsPerWideCell = 2;
+
+std::size_t ceil_divide(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
+
+// Calls `use` on the pieces of positions [begin, end) in the runs joined end to end.
+template <class Use>
+void for_each_piece(RowRuns runs, std::size_t begin, std::size_t end, const Use& use) {
+  std::size_t start = 0;
+  for (const auto run : runs) {
+    const std::size_t from = std::max(begin, start);
+    const std::size_t to = std::min(end, start + run.size());
+    if (from < to) use(run.subspan(from - start, to - from));
+    start += run.size();
+  }
+}
+
+}  // namespace
+
+// Runs one job with one kind of cell, unpacking before any field can overflow.
+template <class Cells>
+class HistogramBuilder::Accumulator {
+  using Cell = typename Cells::Cell;
+
+ public:
+  Accumulator(const HistogramBuilder& builder, const Job& job, Scratch& scratch, Histogram& out)
+      : format_(builder.precision_),
+        gradients_(builder.gradients_.data()),
+        group_(builder.data_.layout().groups[job.group]),
+        bins_(builder.data_.bins(job.group)),
+        features_(job.features),
+        cells_(reinterpret_cast<Cell*>(scratch.cells.data())),
+        packed_(reinterpret_cast<Cell*>(scratch.packed.data())),
+        out_(out) {}
+
+  void run(RowRuns runs, std::size_t begin, std::size_t end) {
+    for_each_piece(runs, begin, end, [&](std::span<const Row> rows) {
+      while (!rows.empty()) {
+        if (n_held_ == format_.row_limit()) flush();
+        const std::size_t n = std::min({rows.size(), kBlockRows, format_.row_limit() - n_held_});
+        add(rows.first(n));
+        n_held_ += n;
+        rows = rows.subspan(n);
+      }
+    });
+    flush();
+    // Sparse rows also update features that this tree leaves out.
+    if (group_.storage == Storage::sparse && features_.size() < group_.features.size()) {
+      std::fill_n(cells_, group_.n_bins, Cell{});
+    }
+  }
+
+ private:
+  void add(std::span<const Row> rows) {
+    pack_rows(format_, gradients_, rows, packed_);
+    switch (group_.storage) {
+      case Storage::dense: add_dense(rows); break;
+      case Storage::wide: add_wide_rows(bins_.wide.data(), rows, packed_, cells_); break;
+      case Storage::sparse: total_ += add_sparse_rows(bins_.sparse, rows, packed_, cells_); break;
+    }
+  }
+
+  void add_dense(std::span<const Row> rows) {
+    const std::size_t n = features_.size();
+    const std::size_t n_passes =
+        ceil_divide(n * sizeof(Cell), kMaxPassColumns * sizeof(std::uint64_t));
+    for (std::size_t pass = 0; pass < n_passes; ++pass) {
+      const std::size_t first = n * pass / n_passes;
+      const std::size_t n_columns = n * (pass + 1) / n_passes - first;
+      const std::size_t base = features_[first]->column;
+      std::array<std::uint8_t, kMaxPassColumns> columns{};
+      for (std::size_t j = 0; j < n_columns; ++j) {
+        columns[j] = static_cast<std::uint8_t>(features_[first + j]->column - base);
+      }
+      add_dense_rows<Cell>({&bins_.dense.by_row[base], group_.row_bytes(), columns.data(), rows,
+                            packed_, cells_ + first * kColumnCells},
+                           n_columns);
+    }
+  }
+
+  void flush() {
+    for (std::size_t j = 0; j < features_.size(); ++j) {
+      const Feature& feature = *features_[j];
+      Cell* first = cells_ + (group_.storage == Storage::dense ? j * kColumnCells
+                                                               : feature.offset - group_.offset);
+      if (group_.storage == Storage::sparse) {
+        first[feature.zero_bin] = total_ - std::accumulate(first, first + feature.n_bins, Cell{});
+      }
+      const BinSums out = out_.at(feature.offset);
+      if (flushed_) {
+        vectorized<flush_cells<Cells, true>>(format_, first, feature.n_bins, out);
+      } else {
+        vectorized<flush_cells<Cells, false>>(format_, first, feature.n_bins, out);
+      }
+    }
+    total_ = Cell{};
+    n_held_ = 0;
+    flushed_ = true;
+  }
+
+  Cell total_{};
+  Cells format_;
+  const IntegerGradient* gradients_;
+  const Group& group_;
+  const GroupBins& bins_;
+  std::span<const Feature* const> features_;
+  Cell* cells_;
+  Cell* packed_;
+  Histogram& out_;
+  std::size_t n_held_ = 0;
+  bool flushed_ = false;
+};
+
+HistogramBuilder::HistogramBuilder(const Dataset& data, std::span<const IntegerGradient> gradients,
+                                   Threads threads)
+    : data_(data), gradients_(gradients), threads_(threads), scratch_(threads.count()) {
+  for (const Group& group : data.layout().groups) {
+    const bool dense = group.storage == Storage::dense;
+    scratch_cells_ =
+        std::max(scratch_cells_, dense ? group.features.size() * kColumnCells : group.n_bins);
+  }
+}
+
+void HistogramBuilder::start_tree(Precision precision, std::span<const std::size_t> features) {
+  const Layout& layout = data_.layout();
+  if (precision.unit_hessian != precision_.unit_hessian) parts_.clear();
+  precision_ = precision;
+  features_.clear();
+  group_jobs_.clear();
+  small_jobs_.clear();
+  updates_per_row_ = 0;
+  n_bins_ = 0;
+  for (std::size_t g = 0; g < layout.groups.size(); ++g) group_jobs_.push_back({g, {}});
+  for (const std::size_t index : features) {
+    const Feature& feature = layout.features[index];
+    features_.push_back(&feature);
+    group_jobs_[feature.group].features.push_back(&feature);
+    n_bins_ += feature.n_bins;
+  }
+  std::erase_if(group_jobs_, [](const Job& job) { return job.features.empty(); });
+
+  for (const Job& job : group_jobs_) {
+    const std::size_t n = job.features.size();
+    std::size_t n_pieces = 1;
+    if (layout.groups[job.group].storage == Storage::sparse) {
+      const std::size_t n_values = data_.bins(job.group).sparse.row_cells.size();
+      updates_per_row_ += 8 * (1 + n_values / std::max<std::size_t>(data_.n_rows(), 1));
+    } else {
+      updates_per_row_ += n + 2;
+      n_pieces = std::min(ceil_divide(threads_.count(), group_jobs_.size()), ceil_divide(n, 4));
+    }
+    for (std::size_t piece = 0; piece < n_pieces; ++piece) {
+      const auto members = std::span(job.features).first(n * (piece + 1) / n_pieces);
+      const auto own = members.subspan(n * piece / n_pieces);
+      small_jobs_.push_back({job.group, {own.begin(), own.end()}});
+    }
+  }
+}
+
+std::size_t HistogramBuilder::count_row_parts(std::size_t n_rows, Threads threads) const {
+  // A part's own histogram costs about this many updates a bin to unpack and merge.
+  constexpr std::size_t kUpdatesPerBin = 32;
+  const std::size_t affordable = n_rows * updates_per_row_ / (kUpdatesPerBin * n_bins_);
+  const std::size_t useful = ceil_divide(4 * threads.count(), group_jobs_.size());
+  return std::max<std::size_t>(1, std::min({threads.count(), affordable, useful}));
+}
+
+void HistogramBuilder::run_job(const Job& job, RowRuns runs, std::size_t begin, std::size_t end,
+                               Histogram& out, Scratch& scratch) const {
+  if (scratch.cells.empty()) {
+    scratch = {Buffer<std::uint64_t>(scratch_cells_ * kWordsPerWideCell),
+               Buffer<std::uint64_t>(kBlockRows * kWordsPerWideCell)};
+  }
+  // Narrow cells are quicker to update, unless they have to be unpacked too often.
+  const Group& group = data_.layout().groups[job.group];
+  const std::size_t worthwhile = group.storage == Storage::dense ? 2000 : 2 * group.n_bins;
+  if (NarrowCells(precision_).row_limit() >= std::min(end - begin, worthwhile)) {
+    Accumulator<NarrowCells>(*this, job, scratch, out).run(runs, begin, end);
+  } else {
+    Accumulator<WideCells>(*this, job, scratch, out).run(runs, begin, end);
+  }
+}
+
+void HistogramBuilder::merge_parts(std::size_t n_parts, Histogram& out, Threads threads) {
+  threads.run_blocks(features_.size(), 1, [&](auto j, auto, auto) {
+    const Feature& feature = *features_[j];
+    for (std::size_t part = 1; part < n_parts; ++part) {
+      out.at(feature.offset).add(parts_[part - 1].at(feature.offset), feature.n_bins);
+    }
+  });
+}
+
+void HistogramBuilder::build(RowRuns runs, Histogram& out) {
+  if (features_.empty()) return;
+  std::size_t n_rows = 0;
+  for (const auto run : runs) n_rows += run.size();
+  const Threads threads = threads_.for_work(n_rows * updates_per_row_ / 2 + n_bins_ / 2);
+  const std::size_t n_parts = count_row_parts(n_rows, threads);
+  while (parts_.size() + 1 < n_parts) {
+    parts_.emplace_back(data_.layout().n_bins, precision_.unit_hessian);
+  }
+
+  const auto& jobs = n_parts < threads.count() ? small_jobs_ : group_jobs_;
+  threads.run(jobs.size() * n_parts, [&](std::size_t task, std::size_t worker) {
+    const std::size_t part = task % n_parts;
+    run_job(jobs[task / n_parts], runs, n_rows * part / n_parts, n_rows * (part + 1) / n_parts,
+            part == 0 ? out : parts_[part - 1], scratch_[worker]);
+  });
+  if (n_parts > 1) merge_parts(n_parts, out, threads.for_work(n_parts * n_bins_));
+}
+
+}  // namespace silvic::cpu

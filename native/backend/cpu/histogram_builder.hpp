@@ -1,0 +1,63 @@
+// Builds a leaf's histogram on the CPU, sharing the work between threads.
+//
+// Large leaves are cut by rows, so that each row is fetched once, and the parts are then merged.
+// Small leaves are cut by features only, since merging would cost more than it saves.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "backend/backend.hpp"
+#include "data/dataset.hpp"
+#include "parallel/threads.hpp"
+
+namespace silvic::cpu {
+
+// A leaf's rows, in pieces.
+using RowRuns = std::span<const std::span<const Row>>;
+
+class HistogramBuilder {
+ public:
+  HistogramBuilder(const Dataset& data, std::span<const IntegerGradient> gradients,
+                   Threads threads);
+
+  void start_tree(Precision precision, std::span<const std::size_t> features);
+  void build(RowRuns runs, Histogram& out);
+
+ private:
+  // Features of one group that are built together, from one packed copy of the gradients.
+  struct Job {
+    std::size_t group;
+    std::vector<const Feature*> features;
+  };
+
+  // A worker's memory. The cells are all zero between jobs.
+  struct Scratch {
+    Buffer<std::uint64_t> cells;
+    Buffer<std::uint64_t> packed;
+  };
+
+  template <class Cells>
+  class Accumulator;
+
+  std::size_t count_row_parts(std::size_t n_rows, Threads threads) const;
+  void run_job(const Job& job, RowRuns runs, std::size_t begin, std::size_t end, Histogram& out,
+               Scratch& scratch) const;
+  void merge_parts(std::size_t n_parts, Histogram& out, Threads threads);
+
+  const Dataset& data_;
+  std::span<const IntegerGradient> gradients_;
+  Threads threads_;
+  Precision precision_;
+  std::vector<const Feature*> features_;
+  std::vector<Job> group_jobs_;
+  std::vector<Job> small_jobs_;  // dense groups cut further, for leaves that aren't cut by rows
+  std::size_t updates_per_row_ = 0;
+  std::size_t n_bins_ = 0;
+  std::size_t scratch_cells_ = 0;
+  std::vector<Scratch> scratch_;
+  std::vector<Histogram> parts_;
+};
+
+}  // namespace silvic::cpu

@@ -1,0 +1,118 @@
+// The inner loops of histogram building: add rows into packed cells, then unpack the cells.
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <span>
+#include <utility>
+
+#include "backend/cpu/cells.hpp"
+#include "data/dataset.hpp"
+#include "parallel/isa.hpp"
+
+namespace silvic::cpu {
+
+// Cells from one dense column to the next. Not a power of two, so that the same bin of
+// neighbouring columns doesn't compete for one cache set.
+inline constexpr std::size_t kColumnCells = 264;
+// The columns that one pass over a block of rows updates; their cells fit the L1 cache.
+inline constexpr std::size_t kMaxPassColumns = 16;
+// How many rows ahead scattered memory is requested.
+inline constexpr std::size_t kLookAhead = 32;
+
+template <class Cells>
+void pack_rows(Cells cells, const IntegerGradient* gradients, std::span<const Row> rows,
+               typename Cells::Cell* __restrict packed) {
+  for (std::size_t i = 0; i < rows.size(); ++i) packed[i] = cells.pack(gradients[rows[i]]);
+}
+
+template <class Cell>
+struct DensePass {
+  const std::uint8_t* bins;  // of row 0, at the pass's first column
+  std::size_t row_bytes;
+  const std::uint8_t* columns;  // counted from that first column
+  std::span<const Row> rows;
+  const Cell* packed;
+  Cell* cells;
+};
+
+template <class Cell, std::size_t Columns, bool Adjacent>
+void add_dense_rows(const DensePass<Cell>& pass) {
+  const auto [bins, row_bytes, columns, rows, packed, cells] = pass;
+  const std::size_t last = rows.size() - 1;
+  for (std::size_t i = 0; i <= last; ++i) {
+    __builtin_prefetch(bins + rows[std::min(i + kLookAhead, last)] * row_bytes);
+    const std::uint8_t* row = bins + rows[i] * row_bytes;
+    const Cell value = packed[i];
+#pragma GCC unroll 16
+    for (std::size_t j = 0; j < Columns; ++j) {
+      (cells + j * kColumnCells)[row[Adjacent ? j : columns[j]]] += value;
+    }
+  }
+}
+
+// Picks the loop that is unrolled for exactly this many columns.
+template <class Cell>
+void add_dense_rows(const DensePass<Cell>& pass, std::size_t n_columns) {
+  static constexpr auto kLoops = []<std::size_t... N>(std::index_sequence<N...>) {
+    return std::array{
+        std::array{&add_dense_rows<Cell, N + 1, false>, &add_dense_rows<Cell, N + 1, true>}...};
+  }(std::make_index_sequence<kMaxPassColumns>{});
+  const bool adjacent = pass.columns[n_columns - 1] == n_columns - 1;
+  kLoops[n_columns - 1][adjacent ? 1 : 0](pass);
+}
+
+template <class Cell>
+void add_wide_rows(const Bin* bins, std::span<const Row> rows, const Cell* packed, Cell* cells) {
+  for (std::size_t i = 0; i < rows.size(); ++i) cells[bins[rows[i]]] += packed[i];
+}
+
+// Returns the sum over the rows, from which each feature's bin of zero follows.
+template <class Cell>
+Cell add_sparse_rows(const GroupBins::Sparse& bins, std::span<const Row> rows, const Cell* packed,
+                     Cell* cells) {
+  const std::size_t* starts = bins.row_starts.data();
+  const std::uint32_t* positions = bins.row_cells.data();
+  Cell total{};
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i + kLookAhead < rows.size()) {
+      __builtin_prefetch(starts + rows[i + kLookAhead]);
+      __builtin_prefetch(positions + starts[rows[i + kLookAhead / 2]]);
+    }
+    const Cell value = packed[i];
+    const std::size_t end = starts[rows[i] + 1];
+    for (std::size_t at = starts[rows[i]]; at < end; ++at) cells[positions[at]] += value;
+    total += value;
+  }
+  return total;
+}
+
+template <class Cells, bool Add, bool UnitHessian>
+SILVIC_LOOP void unpack_cells(Cells cells, const std::uint64_t* __restrict words, std::size_t n,
+                              std::int64_t* __restrict gradient, std::int64_t* __restrict hessian,
+                              std::int64_t* __restrict count) {
+  for (std::size_t bin = 0; bin < n; ++bin) {
+    const Sums sums = cells.unpack(words, bin);
+    gradient[bin] = sums.gradient + (Add ? gradient[bin] : 0);
+    count[bin] = sums.count + (Add ? count[bin] : 0);
+    if constexpr (!UnitHessian) hessian[bin] = sums.hessian + (Add ? hessian[bin] : 0);
+  }
+}
+
+// Moves one feature's cells into `out`, replacing or adding to it, and leaves them zero. The
+// running sum is taken while still packed: it covers no more rows than one cell may.
+template <class Cells, bool Add>
+SILVIC_LOOP void flush_cells(Cells cells, typename Cells::Cell* first, std::size_t n, BinSums out) {
+  typename Cells::Cell running{};
+#pragma GCC unroll 8
+  for (std::size_t bin = 0; bin < n; ++bin) first[bin] = running += first[bin];
+  const auto* words = reinterpret_cast<const std::uint64_t*>(first);
+  if (out.has_unit_hessian()) {
+    unpack_cells<Cells, Add, true>(cells, words, n, out.gradient, nullptr, out.count);
+  } else {
+    unpack_cells<Cells, Add, false>(cells, words, n, out.gradient, out.hessian, out.count);
+  }
+  std::memset(first, 0, n * sizeof(running));
+}
+
+}  // namespace silvic::cpu

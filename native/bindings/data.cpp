@@ -1,0 +1,83 @@
+// Tables, row samples and binned data sets.
+#include <utility>
+
+#include "bindings/bindings.hpp"
+#include "data/row_sample.hpp"
+
+namespace silvic::bindings {
+namespace {
+
+Element element_of(const py::array& array) {
+  if (py::isinstance<py::array_t<float>>(array)) return Element::float32;
+  if (py::isinstance<py::array_t<double>>(array)) return Element::float64;
+  if (py::isinstance<py::array_t<std::int32_t>>(array)) return Element::int32;
+  if (py::isinstance<py::array_t<std::int64_t>>(array)) return Element::int64;
+  throw py::type_error("arrays must hold float32, float64, int32 or int64 in native byte order");
+}
+
+Strided first_column(const py::array& array, py::ssize_t ndim) {
+  require(array.ndim() == ndim, "an array has the wrong number of dimensions");
+  return {static_cast<const std::byte*>(array.data()), array.strides(0),
+          static_cast<std::size_t>(array.shape(0)), element_of(array)};
+}
+
+BoundTable table_from_matrix(const py::array& matrix) {
+  const Strided first = first_column(matrix, 2);
+  std::vector<Strided> columns(matrix.shape(1), first);
+  for (py::ssize_t j = 0; j < matrix.shape(1); ++j) columns[j].data += j * matrix.strides(1);
+  return {Table::from_columns(std::move(columns)), {matrix}};
+}
+
+BoundTable table_from_columns(const std::vector<py::array>& arrays) {
+  std::vector<Strided> columns;
+  columns.reserve(arrays.size());
+  for (const py::array& array : arrays) columns.push_back(first_column(array, 1));
+  return {Table::from_columns(std::move(columns)), arrays};
+}
+
+BoundTable table_from_sparse_rows(const py::array& values, const py::array& columns,
+                                  const py::array& starts, std::size_t n_columns) {
+  return {Table::from_sparse_rows(first_column(values, 1), first_column(columns, 1),
+                                  first_column(starts, 1), n_columns),
+          {values, columns, starts}};
+}
+
+BoundDataset make_dataset(const BoundTable& table, const Array<Row>& rows, const Array<Row>& ids,
+                          const std::vector<bool>& is_categorical, int max_bin,
+                          std::int64_t min_data_in_bin, std::int64_t subsample_for_bin,
+                          std::uint64_t seed, std::size_t n_threads, const py::object& shards) {
+  const auto collective = make_collective(shards);
+  const Selection selection{table.table, view(rows), view(ids)};
+  const auto build = [&] {
+    return Dataset(selection, is_categorical, {max_bin, min_data_in_bin, subsample_for_bin}, seed,
+                   {Threads(n_threads), *collective});
+  };
+  return {without_gil(build), ids};
+}
+
+Array<Row> hold_out(const Array<Row>& ids, const Array<std::uint32_t>& strata,
+                    const Array<std::int64_t>& wanted, std::uint64_t seed,
+                    const py::object& shards) {
+  const auto collective = make_collective(shards);
+  return copy_to_array<Row>(sample_rows(view(ids), view(strata), view(wanted),
+                                        Draws(seed, Purpose::holdout), *collective));
+}
+
+}  // namespace
+
+void bind_data(py::module_& module) {
+  using namespace py::literals;
+  py::class_<BoundTable>(module, "Table")
+      .def_static("from_matrix", table_from_matrix)
+      .def_static("from_columns", table_from_columns)
+      .def_static("from_sparse_rows", table_from_sparse_rows)
+      .def_property_readonly("n_rows", [](const BoundTable& self) { return self.table.n_rows(); });
+  py::class_<BoundDataset>(module, "Dataset")
+      .def(py::init(&make_dataset), "table"_a, "rows"_a, "ids"_a, py::kw_only(), "is_categorical"_a,
+           "max_bin"_a, "min_data_in_bin"_a, "subsample_for_bin"_a, "seed"_a, "n_threads"_a,
+           "shards"_a = py::none());
+  module.def("hold_out", hold_out, "ids"_a, "strata"_a, "wanted"_a, "seed"_a,
+             "shards"_a = py::none());
+}
+
+}  // namespace silvic::bindings

@@ -1,0 +1,19 @@
+// sklearn_silvic._core. Its interface is documented in sklearn_silvic/_core.pyi.
+#include "bindings/bindings.hpp"
+#include "learner/params.hpp"
+#include "parallel/isa.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace silvic;
+  module.attr("MAX_ROWS") = kMaxRows;
+  module.attr("MAX_LEAVES") = TreeParams::kMaxLeaves;
+  module.attr("MAX_THREADS") = Threads::kMost;
+  module.def("supported_isas", supported_isas);
+  module.def("active_isa", active_isa);
+  module.def("use_isa", use_isa);
+  module.def("exchange_thread_grain", exchange_thread_grain);
+  bindings::bind_data(module);
+  bindings::bind_model(module);
+  bindings::bind_training(module);
+  bindings::bind_probes(module);
+}

@@ -1,0 +1,94 @@
+// Windows on the inner stages, through which tests compare them with naive implementations.
+#include <algorithm>
+#include <functional>
+#include <tuple>
+
+#include "backend/cpu/cpu_backend.hpp"
+#include "bindings/bindings.hpp"
+#include "numeric/math.hpp"
+
+namespace silvic::bindings {
+namespace {
+
+py::list describe_features(const BoundDataset& dataset) {
+  using namespace py::literals;
+  constexpr std::array kStorage{"dense", "wide", "sparse"};
+  const Layout& layout = dataset.data.layout();
+  py::list features;
+  for (const Feature& feature : layout.features) {
+    const auto storage = static_cast<std::size_t>(layout.groups[feature.group].storage);
+    features.append(py::dict("source"_a = feature.source, "n_bins"_a = feature.n_bins,
+                             "offset"_a = feature.offset, "group"_a = feature.group,
+                             "storage"_a = kStorage[storage],
+                             "upper_bounds"_a = copy_to_array(feature.mapper.upper_bounds())));
+  }
+  return features;
+}
+
+// Bins x (gradient, Hessian, count), cumulative within each feature.
+Array<std::int64_t> to_array(Histogram& histogram, std::size_t n_bins) {
+  Array<std::int64_t> array({n_bins, std::size_t{3}});
+  for (std::size_t bin = 0; bin < n_bins; ++bin) {
+    const auto [gradient, hessian, count] = histogram.at(0).through(bin);
+    std::ranges::copy(std::array{gradient, hessian, count}, array.mutable_data(bin));
+  }
+  return array;
+}
+
+using ProbeSplit = std::tuple<LeafId, std::size_t, std::vector<std::uint8_t>>;
+
+py::tuple trace_backend(const BoundDataset& dataset, const Array<std::int32_t>& gradients,
+                        const Array<std::uint32_t>& hessians, int bits,
+                        const std::vector<std::size_t>& features, const Array<bool>& in_bag,
+                        const std::vector<ProbeSplit>& splits, std::size_t n_threads) {
+  const Dataset& data = dataset.data;
+  const Layout& layout = data.layout();
+  const auto n_rows = static_cast<py::ssize_t>(data.n_rows());
+  const Precision precision{bits, hessians.size() == 0};
+  require(gradients.size() == n_rows && in_bag.size() == n_rows &&
+              (precision.unit_hessian || hessians.size() == n_rows),
+          "the arrays need one entry a row");
+  require(bits >= Precision::kMinBits && bits <= Precision::kMaxBits, "bits are out of range");
+  require(!features.empty() && features.back() < layout.features.size() &&
+              std::ranges::adjacent_find(features, std::greater_equal{}) == features.end(),
+          "features must ascend and exist");
+
+  cpu::CpuBackend backend(data, Threads(n_threads));
+  for (py::ssize_t row = 0; row < n_rows; ++row) {
+    backend.gradients()[row] = {gradients.data()[row],
+                                precision.unit_hessian ? 1 : hessians.data()[row]};
+  }
+  std::vector<std::uint8_t> bag(in_bag.data(), in_bag.data() + n_rows);
+  for (auto& flag : bag) flag &= 1;
+  if (std::ranges::count(bag, 1) == n_rows) bag.clear();
+  Histogram left(layout.n_bins, precision.unit_hessian);
+  Histogram right(layout.n_bins, precision.unit_hessian);
+  py::list histograms;
+  backend.start_tree({precision, features, bag}, left);
+  histograms.append(to_array(left, layout.n_bins));
+  LeafId n_leaves = 1;
+  for (const auto& [leaf, feature, goes_left] : splits) {
+    require(leaf < n_leaves++ && feature < layout.features.size() &&
+                goes_left.size() == layout.features[feature].n_bins &&
+                std::ranges::max(goes_left) <= 1,
+            "a split is out of range");
+    const SplitRequest request{leaf, feature, goes_left, &left, &right};
+    backend.split({&request, 1});
+    histograms.append(to_array(left, layout.n_bins));
+    histograms.append(to_array(right, layout.n_bins));
+  }
+  return py::make_tuple(histograms, copy_to_array(backend.finish_tree()));
+}
+
+}  // namespace
+
+void bind_probes(py::module_& module) {
+  using namespace py::literals;
+  module.def("describe_features", describe_features);
+  module.def("trace_backend", trace_backend, "dataset"_a, "gradients"_a, "hessians"_a, "bits"_a,
+             "features"_a, "in_bag"_a, "splits"_a, "n_threads"_a);
+  module.def("portable_exp", portable_exp);
+  module.def("portable_log", portable_log);
+}
+
+}  // namespace silvic::bindings

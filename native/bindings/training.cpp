@@ -1,0 +1,115 @@
+// Objectives and the booster.
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "backend/cpu/cpu_backend.hpp"
+#include "bindings/bindings.hpp"
+#include "learner/booster.hpp"
+#include "model/predictor.hpp"
+#include "objective/binary_metrics.hpp"
+
+namespace silvic::bindings {
+namespace {
+
+class BoundObjective {
+ public:
+  BoundObjective(const std::string& name, Array<double> y, std::optional<Array<double>> weights,
+                 std::size_t n_classes, std::size_t n_threads, const py::object& shards)
+      : y_(std::move(y)),
+        weights_(std::move(weights)),
+        shards_(make_collective(shards)),
+        threads_(n_threads),
+        objective_(make_objective(
+            name, {view(y_), weights_ ? view(*weights_) : std::span<const double>{}, n_classes})) {}
+
+  Objective& get() const { return *objective_; }
+  Context context() const { return {threads_, *shards_}; }
+
+  Predictor constant_model(std::size_t n_features) const {
+    return without_gil(
+        [&] { return Predictor(Model(n_features, get().link(), get().intercept(context()))); });
+  }
+
+  double mean_loss(Array<double> scores) const {
+    const Scores values = view_scores(scores);
+    return without_gil([&] { return get().mean_loss(values, context()); });
+  }
+
+  template <auto Metric>
+  double metric(const Array<double>& scores) const {
+    const auto values = view(scores);
+    return without_gil([&] { return Metric(get().targets(), values); });
+  }
+
+ private:
+  Array<double> y_;
+  std::optional<Array<double>> weights_;
+  std::unique_ptr<Collective> shards_;
+  Threads threads_;
+  std::unique_ptr<Objective> objective_;
+};
+
+std::unique_ptr<Booster> make_booster(const BoundDataset& dataset, const BoundObjective& objective,
+                                      const TreeParams& params) {
+  const Context context = objective.context();
+  return std::make_unique<Booster>(dataset.data, objective.get(), params,
+                                   std::make_unique<cpu::CpuBackend>(dataset.data, context.threads),
+                                   context);
+}
+
+Predictor grow(Booster& booster, std::int64_t iteration, Array<double> scores) {
+  const Scores values = view_scores(scores);
+  return without_gil([&] { return Predictor(booster.grow(iteration, values)); });
+}
+
+void bind_params(py::module_& module) {
+  py::class_<TreeParams> params(module, "TreeParams");
+  params.def(py::init<>());
+#define SILVIC_PARAM(name) params.def_readwrite(#name, &TreeParams::name)
+  SILVIC_PARAM(learning_rate);
+  SILVIC_PARAM(num_leaves);
+  SILVIC_PARAM(max_depth);
+  SILVIC_PARAM(min_child_samples);
+  SILVIC_PARAM(min_child_weight);
+  SILVIC_PARAM(min_split_gain);
+  SILVIC_PARAM(reg_alpha);
+  SILVIC_PARAM(reg_lambda);
+  SILVIC_PARAM(max_delta_step);
+  SILVIC_PARAM(path_smooth);
+  SILVIC_PARAM(extra_trees);
+  SILVIC_PARAM(extra_seed);
+  SILVIC_PARAM(subsample);
+  SILVIC_PARAM(subsample_freq);
+  SILVIC_PARAM(colsample_bytree);
+  SILVIC_PARAM(colsample_bynode);
+  SILVIC_PARAM(cat_smooth);
+  SILVIC_PARAM(cat_l2);
+  SILVIC_PARAM(max_cat_threshold);
+  SILVIC_PARAM(max_cat_to_onehot);
+  SILVIC_PARAM(min_data_per_group);
+  SILVIC_PARAM(gradient_bits);
+  SILVIC_PARAM(seed);
+  SILVIC_PARAM(histogram_bytes);
+#undef SILVIC_PARAM
+}
+
+}  // namespace
+
+void bind_training(py::module_& module) {
+  using namespace py::literals;
+  bind_params(module);
+  py::class_<BoundObjective>(module, "Objective")
+      .def(py::init<const std::string&, Array<double>, std::optional<Array<double>>, std::size_t,
+                    std::size_t, const py::object&>(),
+           "name"_a, "y"_a, "weights"_a, "n_classes"_a, "n_threads"_a, "shards"_a = py::none())
+      .def("constant_model", &BoundObjective::constant_model)
+      .def("mean_loss", &BoundObjective::mean_loss)
+      .def("roc_auc", &BoundObjective::metric<roc_auc>)
+      .def("average_precision", &BoundObjective::metric<average_precision>);
+  py::class_<Booster>(module, "Booster")
+      .def(py::init(&make_booster), py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
+      .def("grow", grow, "iteration"_a, "scores"_a.noconvert());
+}
+
+}  // namespace silvic::bindings

@@ -1,0 +1,19 @@
+// Where a numerical feature's bins end.
+//
+// Bins hold about equally many sampled rows, zero has a bin of its own, and a bound lies midway
+// between two neighbouring values. The bounds equal LightGBM's for the same sample, except that
+// the zero bin here holds nothing but zero, so that a feature's units never matter.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace silvic {
+
+// `sorted` holds the sample's values other than zero and NaN. The result ascends strictly, ends
+// with infinity and has at most `max_bins` entries.
+std::vector<double> find_upper_bounds(std::span<const double> sorted, int max_bins,
+                                      std::int64_t min_rows);
+
+}  // namespace silvic

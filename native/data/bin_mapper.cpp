@@ -1,0 +1,108 @@
+#include "data/bin_mapper.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+
+#include "data/bin_bounds.hpp"
+#include "data/table.hpp"
+#include "numeric/require.hpp"
+#include "numeric/sort.hpp"
+
+namespace silvic {
+namespace {
+
+// N binary searches in lockstep, so that their loads overlap. The last bound is infinity.
+template <std::size_t N>
+void search(std::span<const double> bounds, const double* values, Bin* out) {
+  std::array<std::size_t, N> low{};
+  for (std::size_t left = bounds.size(); left > 1; left -= left / 2) {
+    const std::size_t half = left / 2;
+    for (std::size_t i = 0; i < N; ++i) {
+      low[i] += half & -static_cast<std::size_t>(bounds[low[i] + half - 1] < values[i]);
+    }
+  }
+  for (std::size_t i = 0; i < N; ++i) out[i] = static_cast<Bin>(low[i]);
+}
+
+}  // namespace
+
+BinMapper BinMapper::numerical(FeatureSample sample, const BinParams& params) {
+  auto& values = sample.nonzero;
+  const bool has_zero = std::ssize(values) < sample.n_rows;
+  BinMapper mapper;
+  mapper.density_ = static_cast<double>(values.size()) / static_cast<double>(sample.n_rows);
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  sort_by_key(values, std::identity{});
+
+  // No split can use a feature that is all NaN, or constant without NaN.
+  const bool constant = values.empty() || (!has_zero && values.front() == values.back());
+  if (constant && !(sample.has_nan && (has_zero || !values.empty()))) return {};
+
+  const int nan_bins = sample.has_nan ? 1 : 0;
+  mapper.bounds_ = find_upper_bounds(values, params.max_bin - nan_bins, params.min_data_in_bin);
+  mapper.has_nan_bin_ = sample.has_nan;
+  mapper.n_bins_ = mapper.bounds_.size() + nan_bins;
+  return mapper;
+}
+
+BinMapper BinMapper::categorical(FeatureSample sample, const BinParams& params) {
+  std::vector<std::int64_t> rows_of_code{sample.n_rows - std::ssize(sample.nonzero)};
+  for (const double value : sample.nonzero) {
+    if (!(value >= 0)) continue;
+    require(value <= kMaxRows, "a level code is too large");
+    const auto code = static_cast<std::size_t>(value);
+    if (code >= rows_of_code.size()) rows_of_code.resize(code + 1);
+    ++rows_of_code[code];
+  }
+
+  BinMapper mapper;
+  auto& codes = mapper.codes_;
+  for (std::uint32_t code = 0; code < rows_of_code.size(); ++code) {
+    if (rows_of_code[code] >= params.min_data_in_bin) codes.push_back(code);
+  }
+  if (codes.size() > kMaxLevels) {
+    std::stable_sort(codes.begin(), codes.end(),
+                     [&](auto a, auto b) { return rows_of_code[a] > rows_of_code[b]; });
+    codes.resize(kMaxLevels);
+    std::sort(codes.begin(), codes.end());
+  }
+  if (codes.empty() || rows_of_code[codes.front()] == sample.n_rows) return {};
+
+  mapper.n_bins_ = codes.size() + 1;
+  mapper.density_ = static_cast<double>(sample.nonzero.size()) / static_cast<double>(sample.n_rows);
+  mapper.bin_of_code_.resize(codes.back() + 1);
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    mapper.bin_of_code_[codes[i]] = static_cast<Bin>(i + 1);
+  }
+  return mapper;
+}
+
+Bin BinMapper::bin_of(double value) const {
+  if (is_categorical()) {
+    const bool known = value >= 0 && value < static_cast<double>(bin_of_code_.size());
+    return known ? bin_of_code_[static_cast<std::size_t>(value)] : 0;
+  }
+  if (std::isnan(value) && has_nan_bin_) return static_cast<Bin>(bounds_.size());
+  Bin bin = 0;
+  search<1>(bounds_, &value, &bin);
+  return bin;
+}
+
+void BinMapper::map(std::span<const double> values, Bin* out) const {
+  constexpr std::size_t kLanes = 8;
+  std::size_t done = 0;
+  if (!is_categorical()) {
+    for (; done + kLanes <= values.size(); done += kLanes) {
+      search<kLanes>(bounds_, &values[done], out + done);
+    }
+  }
+  if (has_nan_bin_) {
+    const auto nan_bin = static_cast<Bin>(bounds_.size());
+    for (std::size_t i = 0; i < done; ++i) out[i] = std::isnan(values[i]) ? nan_bin : out[i];
+  }
+  for (; done < values.size(); ++done) out[done] = bin_of(values[done]);
+}
+
+}  // namespace silvic

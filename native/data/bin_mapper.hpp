@@ -1,0 +1,58 @@
+// How one feature's values become bins.
+//
+// Numerical: the first bin whose upper bound is at least the value, and one more bin for NaN if
+// training had any. Categorical: a bin for each level that is frequent enough, in order of level
+// code, after bin 0, which takes everything else.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace silvic {
+
+using Bin = std::uint16_t;
+
+struct BinParams {
+  int max_bin = 255;
+  std::int64_t min_data_in_bin = 3;
+  std::int64_t subsample_for_bin = 200'000;
+};
+
+// One feature on the sampled rows.
+struct FeatureSample {
+  std::vector<double> nonzero;  // NaN included, in any order
+  std::int64_t n_rows = 0;
+  bool has_nan = false;  // in any training row, sampled or not
+};
+
+class BinMapper {
+ public:
+  static constexpr std::size_t kMaxLevels = 65'535;
+
+  BinMapper() = default;  // a single bin
+  static BinMapper numerical(FeatureSample sample, const BinParams& params);
+  static BinMapper categorical(FeatureSample sample, const BinParams& params);
+
+  bool is_categorical() const { return !codes_.empty(); }
+  bool has_nan_bin() const { return has_nan_bin_; }
+  std::size_t n_bins() const { return n_bins_; }
+  // The share of sampled rows outside the bin of zero.
+  double density() const { return density_; }
+
+  std::span<const double> upper_bounds() const { return bounds_; }
+  std::uint32_t code_of(Bin bin) const { return codes_[bin - 1]; }
+
+  Bin bin_of(double value) const;
+  void map(std::span<const double> values, Bin* out) const;
+
+ private:
+  std::size_t n_bins_ = 1;
+  bool has_nan_bin_ = false;
+  double density_ = 0;
+  std::vector<double> bounds_;
+  std::vector<std::uint32_t> codes_;
+  std::vector<Bin> bin_of_code_;
+};
+
+}  // namespace silvic

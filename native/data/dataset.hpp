@@ -1,0 +1,55 @@
+// One shard's training rows, binned.
+//
+// Every group is kept by row, for histograms, and by column, for partitioning rows on one feature.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "data/binning.hpp"
+#include "data/layout.hpp"
+#include "numeric/buffer.hpp"
+
+namespace silvic {
+
+// Only the members for the group's kind of storage are filled.
+struct GroupBins {
+  struct Dense {
+    Buffer<std::uint8_t> by_row;     // n_rows x Group::row_bytes()
+    Buffer<std::uint8_t> by_column;  // n_columns x n_rows
+  } dense;
+
+  Buffer<Bin> wide;  // n_rows
+
+  struct Sparse {
+    Buffer<std::size_t> row_starts;   // n_rows + 1
+    Buffer<std::uint32_t> row_cells;  // positions among the group's bins
+    std::vector<std::size_t> column_starts;
+    Buffer<Row> column_rows;
+    Buffer<std::uint8_t> column_bins;
+  } sparse;
+};
+
+class Dataset {
+ public:
+  // Keeps a reference to the selection's ids, and none to its table or rows.
+  Dataset(const Selection& selection, const std::vector<bool>& is_categorical,
+          const BinParams& params, std::uint64_t seed, const Context& context);
+
+  std::size_t n_rows() const { return ids_.size(); }
+  std::int64_t n_global_rows() const { return n_global_rows_; }
+  std::size_t n_columns() const { return n_columns_; }
+  std::span<const Row> ids() const { return ids_; }
+  const Layout& layout() const { return layout_; }
+  const GroupBins& bins(std::size_t group) const { return bins_[group]; }
+
+ private:
+  std::span<const Row> ids_;
+  std::int64_t n_global_rows_;
+  std::size_t n_columns_;
+  Layout layout_;
+  std::vector<GroupBins> bins_;
+};
+
+}  // namespace silvic

@@ -1,0 +1,79 @@
+// A node's output and the worth of that output, from its gradient and Hessian sums.
+//
+// Everything is in the units of one tree's integer gradients, which keeps the numbers of moderate
+// size whatever the units of the target and the weights.
+#pragma once
+
+#include <cmath>
+
+#include "learner/params.hpp"
+#include "numeric/math.hpp"
+
+namespace silvic {
+
+// Integer steps for each unit of real gradient and Hessian.
+struct Scales {
+  double gradient = 1;
+  double hessian = 1;
+
+  double real_output(double output) const { return output * hessian / gradient; }
+  double real_gain(double gain) const { return gain * (hessian / gradient) / gradient; }
+  double scaled_gain(double gain) const { return gain * gradient / hessian * gradient; }
+};
+
+class LeafRule {
+ public:
+  LeafRule(const TreeParams& params, Scales scales)
+      : alpha_(params.reg_alpha * scales.gradient),
+        lambda_(params.reg_lambda * scales.hessian),
+        max_step_(params.max_delta_step > 0
+                      ? params.max_delta_step * scales.gradient / scales.hessian
+                      : kInfinity),
+        smoothing_(params.path_smooth) {}
+
+  LeafRule with_more_l2(double extra) const {
+    LeafRule rule = *this;
+    rule.lambda_ += extra;
+    return rule;
+  }
+
+  // Whether every output is the unconstrained optimum, whose score is shrunk(g)^2 / curvature(h).
+  bool is_plain() const { return max_step_ == kInfinity && smoothing_ == 0; }
+
+  double shrunk(double g) const { return g - clamp(g, -alpha_, alpha_); }
+  double curvature(double h) const { return h + lambda_; }
+
+  // The clipped Newton step.
+  double raw(double g, double h) const {
+    return clamp(-shrunk(g) / curvature(h), -max_step_, max_step_);
+  }
+
+  // The raw output of a node that counts as `n` rows, blended with its parent's output.
+  double output(double g, double h, double n, double parent) const {
+    const double own = smoothing_ > 0 ? n / (n + smoothing_) : 1;
+    return raw(g, h) * own + parent * (1 - own);
+  }
+
+  // Twice the fall in the loss's second-order expansion when a node outputs `w`.
+  double score(double g, double h, double w) const {
+    return -(2 * shrunk(g) + curvature(h) * w) * w;
+  }
+
+  // What a node's children must beat: its score if it were blended with its own output again.
+  double shift(double g, double h, double n, double own_output) const {
+    return score(g, h, output(g, h, n, own_output));
+  }
+
+ private:
+  double alpha_;
+  double lambda_;
+  double max_step_;
+  double smoothing_;
+};
+
+// How many of a node's rows its left child counts as in the blend: its share of the Hessian.
+inline double blend_rows(double left_hessian, double node_rows_per_hessian) {
+  return round_to_even(left_hessian * node_rows_per_hessian);
+}
+
+}  // namespace silvic

@@ -1,0 +1,24 @@
+// Turns a grown structure into a finished tree, with outputs from full-precision sums.
+//
+// Outputs are worked out from the root down, redoing each split's blend. Splits that only the
+// rounding made look valid are taken back: one with a child under `min_child_weight`, and one at
+// the bottom of the tree that gains no more than `min_split_gain`.
+#pragma once
+
+#include <vector>
+
+#include "learner/gradients.hpp"
+#include "learner/grower.hpp"
+#include "model/tree.hpp"
+
+namespace silvic {
+
+struct RenewedTree {
+  Tree tree;
+  std::vector<double> leaf_values;  // by the grower's leaf ids, learning rate included
+};
+
+RenewedTree renew(const GrownTree& grown, const LeafSums& sums, const Layout& layout,
+                  const TreeParams& params, Scales scales);
+
+}  // namespace silvic

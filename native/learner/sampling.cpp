@@ -1,0 +1,58 @@
+#include "learner/sampling.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "parallel/isa.hpp"
+
+namespace silvic {
+namespace {
+
+SILVIC_LOOP void draw_flags(Draws draws, std::uint32_t cutoff, std::span<const Row> ids,
+                            std::uint8_t* __restrict flags) {
+  for (std::size_t i = 0; i < ids.size(); ++i) flags[i] = draws.of_row(ids[i]) < cutoff ? 1 : 0;
+}
+
+}  // namespace
+
+FeatureDraw::FeatureDraw(Draws draws, std::span<const std::size_t> candidates, double share)
+    : draws_(draws) {
+  const auto n_wanted = std::max<std::int64_t>(
+      1,
+      static_cast<std::int64_t>(std::floor(static_cast<double>(candidates.size()) * share + 0.5)));
+  if (n_wanted >= std::ssize(candidates)) return;
+  std::vector<std::uint32_t> hashes;
+  hashes.reserve(candidates.size());
+  for (const std::size_t feature : candidates) hashes.push_back(hash(feature));
+  std::nth_element(hashes.begin(), hashes.begin() + n_wanted - 1, hashes.end());
+  last_hash_ = hashes[n_wanted - 1];
+}
+
+std::vector<std::size_t> tree_features(Draws draws, const Layout& layout, double share) {
+  std::vector<std::size_t> features(layout.features.size());
+  std::iota(features.begin(), features.end(), 0);
+  const FeatureDraw drawn(draws, features, share);
+  std::erase_if(features, [&](std::size_t feature) { return !drawn.contains(feature); });
+  return features;
+}
+
+Bag::Bag(const Dataset& data, const TreeParams& params, Threads threads)
+    : ids_(data.ids()),
+      params_(params),
+      threads_(threads.for_work(data.n_rows() / 4)),
+      flags_(params.subsample < 1 && params.subsample_freq > 0 ? data.n_rows() : 0) {}
+
+std::span<const std::uint8_t> Bag::at(std::int64_t iteration) {
+  if (!flags_.empty() && iteration / params_.subsample_freq != period_) {
+    period_ = iteration / params_.subsample_freq;
+    const Draws draws = Draws(params_.seed, Purpose::bag).of(period_);
+    const auto cutoff = static_cast<std::uint32_t>(params_.subsample * 0x1p32);
+    threads_.run_blocks(ids_.size(), 4096, [&](auto begin, auto end, auto) {
+      vectorized<draw_flags>(draws, cutoff, ids_.subspan(begin, end - begin), &flags_[begin]);
+    });
+  }
+  return flags_.span();
+}
+
+}  // namespace silvic

@@ -1,0 +1,62 @@
+// Which rows and features a tree or a node may use.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "data/dataset.hpp"
+#include "learner/params.hpp"
+#include "numeric/draws.hpp"
+
+namespace silvic {
+
+// A share of some features, at least one: those with the smallest hashes.
+class FeatureDraw {
+ public:
+  FeatureDraw(Draws draws, std::span<const std::size_t> candidates, double share);
+
+  bool contains(std::size_t feature) const { return hash(feature) <= last_hash_; }
+
+ private:
+  std::uint32_t hash(std::size_t feature) const {
+    return draws_.of_row(static_cast<std::uint32_t>(feature));
+  }
+
+  Draws draws_;
+  std::uint32_t last_hash_ = std::numeric_limits<std::uint32_t>::max();
+};
+
+// Positions in Layout::features, ascending.
+std::vector<std::size_t> tree_features(Draws draws, const Layout& layout, double share);
+
+// Everything drawn from a node's key, each under a label of its own.
+inline Draws child_draws(Draws node, bool left) { return node.of(left ? 0 : 1); }
+
+inline FeatureDraw node_features(Draws node, std::span<const std::size_t> of_tree, double share) {
+  return {node.of(2), of_tree, share};
+}
+
+inline Draws extra_trees_draws(Draws node, std::int64_t extra_seed, const Feature& feature) {
+  return node.of(3).of(static_cast<std::uint64_t>(extra_seed)).of(feature.source);
+}
+
+// Each row is in the bag with probability `subsample`, drawn anew every `subsample_freq`
+// iterations.
+class Bag {
+ public:
+  Bag(const Dataset& data, const TreeParams& params, Threads threads);
+
+  // A flag a row, or empty where all rows are used. Valid until the next call.
+  std::span<const std::uint8_t> at(std::int64_t iteration);
+
+ private:
+  std::span<const Row> ids_;
+  const TreeParams& params_;
+  Threads threads_;
+  Buffer<std::uint8_t> flags_;
+  std::int64_t period_ = -1;
+};
+
+}  // namespace silvic

@@ -1,0 +1,91 @@
+#include "learner/split_search.hpp"
+
+#include <utility>
+
+#include "learner/numerical_search.hpp"
+#include "learner/sampling.hpp"
+
+namespace silvic {
+namespace {
+
+// In nanoseconds, roughly.
+std::size_t cost(const Feature& feature) {
+  return 32 + feature.n_bins * (feature.mapper.is_categorical() ? 4 : 1);
+}
+
+}  // namespace
+
+SplitSearch::SplitSearch(const Layout& layout, const TreeParams& params, Scales scales,
+                         std::span<const std::size_t> features, Threads threads)
+    : layout_(layout),
+      params_(params),
+      rule_(params, scales),
+      limits_(params, scales),
+      features_(features) {
+  std::size_t total = 0;
+  for (const std::size_t index : features) total += cost(layout.features[index]);
+  threads_ = threads.for_work(total);
+  const std::size_t n_tasks = threads_.count() == 1 ? 1 : 4 * threads_.count();
+  std::size_t done = 0;
+  for (std::size_t i = 0; i < features.size(); ++i) {
+    if (done * n_tasks >= total * task_starts_.size()) task_starts_.push_back(i);
+    done += cost(layout.features[features[i]]);
+  }
+  task_starts_.push_back(features.size());
+  for (std::size_t i = 0; i < threads_.count(); ++i) categorical_.emplace_back(params, scales);
+}
+
+void SplitSearch::search(std::size_t index, const NodeQuery& query, const SplitGain& gain,
+                         std::size_t worker, Split& best) {
+  const Feature& feature = layout_.features[index];
+  const BinSums bins = query.histogram->at(feature.offset);
+  const double gain_before = best.gain;
+  if (params_.extra_trees) {
+    const Draws draws = extra_trees_draws(query.node->draws, params_.extra_seed, feature);
+    if (feature.mapper.is_categorical()) {
+      categorical_[worker].try_random_prefix(feature, bins, gain, draws, best);
+    } else {
+      try_random_threshold(feature, bins, gain, draws, best);
+    }
+  } else if (feature.mapper.is_categorical()) {
+    categorical_[worker].search(feature, bins, gain, best);
+  } else {
+    search_thresholds(feature, bins, gain, best);
+  }
+  if (best.gain > gain_before) best.feature = index;
+}
+
+std::vector<Split> SplitSearch::find(std::span<const NodeQuery> queries) {
+  std::vector<SplitGain> gains;
+  std::vector<FeatureDraw> offered;
+  for (const NodeQuery& query : queries) {
+    gains.emplace_back(rule_, limits_, *query.node);
+    offered.push_back(node_features(query.node->draws, features_, params_.colsample_bynode));
+  }
+
+  const std::size_t n_tasks = task_starts_.size() - 1;
+  std::vector<Split> found(n_tasks * queries.size());
+  threads_.run(n_tasks, [&](std::size_t task, std::size_t worker) {
+    for (std::size_t i = task_starts_[task]; i < task_starts_[task + 1]; ++i) {
+      const Feature& feature = layout_.features[features_[i]];
+      for (std::size_t q = 0; q < queries.size(); ++q) {
+        const NodeQuery& query = queries[q];
+        if (query.sibling != nullptr) {
+          query.histogram->at(feature.offset)
+              .subtract(query.sibling->at(feature.offset), feature.n_bins);
+        }
+        if (!offered[q].contains(features_[i])) continue;
+        search(features_[i], query, gains[q], worker, found[task * queries.size() + q]);
+      }
+    }
+  });
+
+  std::vector<Split> best(queries.size());
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    Split& held = best[i % queries.size()];
+    if (found[i].gain > held.gain) held = std::move(found[i]);
+  }
+  return best;
+}
+
+}  // namespace silvic

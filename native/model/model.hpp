@@ -1,0 +1,38 @@
+// An ensemble: for each output, an intercept plus one tree an iteration, added in that order.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "model/scores.hpp"
+#include "model/tree.hpp"
+
+namespace silvic {
+
+struct Model {
+  // Without trees.
+  Model(std::size_t feature_count, Link output_link, std::vector<double> start);
+
+  std::size_t n_outputs() const { return intercept.size(); }
+  std::size_t n_iterations() const { return trees.size() / n_outputs(); }
+
+  // The intercept and the first `n` iterations.
+  Model first(std::size_t n) const;
+  // One iteration's trees, with an intercept of zero.
+  Model step(std::size_t iteration) const;
+  // Appends another model's trees.
+  void extend(const Model& more);
+
+  // For each feature, the total gain of its splits, or their number.
+  std::vector<double> importances(bool by_gain) const;
+
+  std::size_t n_features;
+  Link link;
+  std::vector<double> intercept;
+  // Tree i belongs to output i % n_outputs(). Trees never change, so models share them.
+  std::vector<std::shared_ptr<const Tree>> trees;
+};
+
+}  // namespace silvic

@@ -1,0 +1,60 @@
+// Sends rows through a model's trees.
+//
+// A block of rows is copied into a small table of the features that the model uses. Several rows
+// then walk each tree in lockstep, without branches on their values, so their loads overlap.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "data/table.hpp"
+#include "model/model.hpp"
+
+namespace silvic {
+
+class Predictor {
+ public:
+  explicit Predictor(Model model);
+
+  const Model& model() const { return model_; }
+
+  // Adds the trees' outputs for these rows to `scores`, one iteration after another.
+  void add_scores(const Table& table, std::span<const Row> rows, const Scores& scores,
+                  Threads threads) const;
+  // Writes rows x trees leaf numbers.
+  void find_leaves(const Table& table, std::span<const Row> rows, std::int32_t* leaves,
+                   Threads threads) const;
+
+ private:
+  // A branch or a leaf. Leaves come after a tree's branches and lead to themselves.
+  struct Step {
+    double threshold;
+    std::uint32_t slot;                 // the feature's place among those used
+    std::array<std::uint32_t, 3> next;  // for at most the threshold, above it, and NaN
+    const LevelSet* levels;             // null unless categorical
+  };
+
+  struct Walk {
+    std::size_t first_step;
+    std::uint32_t n_branches;
+    bool has_levels;
+  };
+
+  class Block;
+
+  template <class Use>
+  void for_each_tree(const Table& table, std::span<const Row> rows, Threads threads,
+                     const Use& use) const;
+  template <std::size_t Lanes, bool HasLevels>
+  void walk(const Walk& tree, const double* values, std::size_t stride,
+            std::uint32_t* leaves) const;
+
+  Model model_;
+  std::vector<std::uint32_t> used_features_;  // ascending
+  std::vector<Step> steps_;
+  std::vector<Walk> walks_;
+};
+
+}  // namespace silvic

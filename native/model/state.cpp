@@ -1,0 +1,136 @@
+#include "model/state.hpp"
+
+#include <bit>
+#include <cstring>
+#include <utility>
+
+#include "numeric/require.hpp"
+
+namespace silvic {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "states are little-endian");
+
+constexpr std::uint32_t kMagic = 0x43564C53;  // "SLVC"
+constexpr std::uint32_t kVersion = 1;
+
+class Writer {
+ public:
+  template <class T>
+  void put(T value) {
+    bytes_.append(reinterpret_cast<const char*>(&value), sizeof(T));
+  }
+
+  template <class Items, class PutItem>
+  void put_list(const Items& items, const PutItem& put_item) {
+    put(static_cast<std::uint32_t>(items.size()));
+    for (const auto& item : items) put_item(item);
+  }
+
+  void put_summary(const NodeSummary& summary) {
+    put(summary.value);
+    put(summary.weight);
+    put(summary.count);
+  }
+
+  void put_branch(const Branch& branch) {
+    put(branch.condition.feature);
+    put(branch.condition.threshold);
+    put(branch.condition.missing);
+    put(static_cast<std::uint8_t>(branch.condition.missing_left));
+    put_list(branch.condition.levels.words, [&](std::uint32_t word) { put(word); });
+    put(branch.left);
+    put(branch.right);
+    put(branch.gain);
+    put_summary(branch.summary);
+  }
+
+  std::string finish() && { return std::move(bytes_); }
+
+ private:
+  std::string bytes_;
+};
+
+class Reader {
+ public:
+  explicit Reader(std::string_view bytes) : rest_(bytes) {}
+
+  bool at_end() const { return rest_.empty(); }
+
+  template <class T>
+  T get() {
+    require(rest_.size() >= sizeof(T), "the data end too early");
+    T value;
+    std::memcpy(&value, rest_.data(), sizeof(T));
+    rest_.remove_prefix(sizeof(T));
+    return value;
+  }
+
+  // Grows as items arrive, so a false length runs into the end instead of being allocated.
+  template <class GetItem>
+  auto get_list(const GetItem& get_item) {
+    std::vector<decltype(get_item())> items;
+    for (auto n = get<std::uint32_t>(); n > 0; --n) items.push_back(get_item());
+    return items;
+  }
+
+  NodeSummary get_summary() { return {get<double>(), get<double>(), get<std::int64_t>()}; }
+
+  Branch get_branch() {
+    Branch branch;
+    Condition& condition = branch.condition;
+    condition.feature = get<std::uint32_t>();
+    condition.threshold = get<double>();
+    condition.missing = get<Missing>();
+    const auto missing_left = get<std::uint8_t>();
+    require((condition.missing == Missing::none || condition.missing == Missing::nan) &&
+                missing_left <= 1,
+            "a split's rule for missing values is unknown");
+    condition.missing_left = missing_left == 1;
+    condition.levels.words = get_list([&] { return get<std::uint32_t>(); });
+    branch.left = get<std::int32_t>();
+    branch.right = get<std::int32_t>();
+    branch.gain = get<double>();
+    branch.summary = get_summary();
+    return branch;
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+}  // namespace
+
+std::string write_state(const Model& model) {
+  Writer out;
+  out.put(kMagic);
+  out.put(kVersion);
+  out.put(static_cast<std::uint32_t>(model.n_features));
+  out.put(model.link);
+  out.put_list(model.intercept, [&](double value) { out.put(value); });
+  out.put_list(model.trees, [&](const auto& tree) {
+    out.put_list(tree->branches, [&](const Branch& branch) { out.put_branch(branch); });
+    out.put_list(tree->leaves, [&](const NodeSummary& leaf) { out.put_summary(leaf); });
+  });
+  return std::move(out).finish();
+}
+
+Model read_state(std::string_view state) {
+  Reader in(state);
+  require(in.get<std::uint32_t>() == kMagic, "the data are not a model");
+  require(in.get<std::uint32_t>() == kVersion, "the format version is unknown");
+  const auto n_features = in.get<std::uint32_t>();
+  const auto link = in.get<Link>();
+  Model model(n_features, link, in.get_list([&] { return in.get<double>(); }));
+  model.trees = in.get_list([&] {
+    Tree tree{in.get_list([&] { return in.get_branch(); }),
+              in.get_list([&] { return in.get_summary(); })};
+    tree.check(n_features);
+    return std::make_shared<const Tree>(std::move(tree));
+  });
+  require(model.trees.size() % model.n_outputs() == 0, "the last iteration is incomplete");
+  require(in.at_end(), "more data follow the model");
+  return model;
+}
+
+}  // namespace silvic

@@ -1,0 +1,55 @@
+#include "model/tree.hpp"
+
+#include "numeric/require.hpp"
+
+namespace silvic {
+namespace {
+
+void check_summary(const NodeSummary& summary) {
+  require(std::isfinite(summary.value) && std::isfinite(summary.weight) && summary.count >= 0,
+          "a node has an impossible value, weight or count");
+}
+
+}  // namespace
+
+void Tree::check(std::size_t n_features) const {
+  require(leaves.size() == branches.size() + 1, "a tree has the wrong number of leaves");
+  for (const NodeSummary& leaf : leaves) check_summary(leaf);
+  // There are as many links as nodes below the root, so if none is reached twice, all are reached.
+  std::vector<bool> reached(branches.size() + leaves.size());
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    const Branch& branch = branches[i];
+    check_summary(branch.summary);
+    require(branch.condition.feature < n_features, "a split uses a feature that doesn't exist");
+    require(!std::isnan(branch.condition.threshold) && std::isfinite(branch.gain),
+            "a split has an impossible threshold or gain");
+    for (const std::int32_t child : {branch.left, branch.right}) {
+      const auto index = static_cast<std::size_t>(child < 0 ? ~child : child);
+      require(child < 0 ? index < leaves.size() : index > i && index < branches.size(),
+              "a split's child is out of range");
+      const std::size_t node = child < 0 ? branches.size() + index : index;
+      require(!reached[node], "a node has two parents");
+      reached[node] = true;
+    }
+  }
+}
+
+std::size_t TreeBuilder::split(std::size_t leaf, Condition condition, double gain, NodeSummary left,
+                               NodeSummary right) {
+  const std::size_t branch = tree_.branches.size();
+  const auto link = [](std::size_t to_leaf) { return ~static_cast<std::int32_t>(to_leaf); };
+  if (branch > 0) {
+    Branch& parent = tree_.branches[parents_[leaf]];
+    (parent.left == link(leaf) ? parent.left : parent.right) = static_cast<std::int32_t>(branch);
+  }
+  const std::size_t new_leaf = tree_.leaves.size();
+  tree_.branches.push_back(
+      {std::move(condition), link(leaf), link(new_leaf), gain, tree_.leaves[leaf]});
+  tree_.leaves[leaf] = left;
+  tree_.leaves.push_back(right);
+  parents_[leaf] = branch;
+  parents_.push_back(branch);
+  return new_leaf;
+}
+
+}  // namespace silvic

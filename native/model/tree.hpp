@@ -1,0 +1,88 @@
+// A fitted tree, in terms of real feature values. It knows nothing of bins or losses.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace silvic {
+
+// A set of level codes, one bit each.
+struct LevelSet {
+  std::vector<std::uint32_t> words;
+
+  bool empty() const { return words.empty(); }
+
+  void insert(std::uint32_t code) {
+    if (code / 32 >= words.size()) words.resize(code / 32 + 1);
+    words[code / 32] |= 1U << (code % 32);
+  }
+
+  // NaN and negative values are in no set.
+  bool contains(double value) const {
+    if (!(value >= 0 && value < 32 * static_cast<double>(words.size()))) return false;
+    const auto code = static_cast<std::size_t>(value);
+    return ((words[code / 32] >> (code % 32)) & 1) != 0;
+  }
+};
+
+// What a numerical split treats as missing. With `none`, NaN is read as zero. The numbers are
+// stored in model states.
+enum class Missing : std::uint8_t { none = 0, nan = 2 };
+
+struct Condition {
+  std::uint32_t feature = 0;
+  double threshold = 0;
+  Missing missing = Missing::none;
+  bool missing_left = false;
+  LevelSet levels;  // the levels that go left; empty for a numerical split
+
+  bool goes_left(double value) const {
+    if (!levels.empty()) return levels.contains(value);
+    if (!std::isnan(value)) return value <= threshold;
+    return missing == Missing::nan ? missing_left : 0 <= threshold;
+  }
+};
+
+struct NodeSummary {
+  double value = 0;   // the output, learning rate included
+  double weight = 0;  // the sum of Hessians
+  std::int64_t count = 0;
+};
+
+// A child c >= 0 is another branch, later in the list. A child c < 0 is leaf ~c.
+struct Branch {
+  Condition condition;
+  std::int32_t left = 0;
+  std::int32_t right = 0;
+  double gain = 0;
+  NodeSummary summary;
+};
+
+// Branch 0 is the root, unless the tree is a single leaf.
+struct Tree {
+  std::vector<Branch> branches;
+  std::vector<NodeSummary> leaves;
+
+  // Throws unless this is one binary tree of finite values on features below `n_features`.
+  void check(std::size_t n_features) const;
+};
+
+class TreeBuilder {
+ public:
+  explicit TreeBuilder(NodeSummary root) : tree_{{}, {root}}, parents_{0} {}
+
+  // The left child keeps the leaf's number. Returns the right child's.
+  std::size_t split(std::size_t leaf, Condition condition, double gain, NodeSummary left,
+                    NodeSummary right);
+
+  Tree finish() && { return std::move(tree_); }
+
+ private:
+  Tree tree_;
+  std::vector<std::size_t> parents_;  // each leaf's branch
+};
+
+}  // namespace silvic

@@ -1,0 +1,98 @@
+// Elementary functions that give the same bits on every machine.
+//
+// libm's results differ between platforms in the last place, which would change models. These
+// use only IEEE-exact operations and no branches, so they also vectorize.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <limits>
+
+namespace silvic {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// Adding 1.5 * 2^52 to a number below 2^51 in magnitude leaves it, rounded to the nearest
+// integer, in the low bits of the sum. That converts both ways on every instruction set.
+inline constexpr int kExactBits = 51;
+inline constexpr double kRounder = 0x1.8p52;
+
+inline std::int64_t nearest_integer(double x) {
+  return std::bit_cast<std::int64_t>(x + kRounder) - std::bit_cast<std::int64_t>(kRounder);
+}
+
+inline double as_double(std::int64_t n) {
+  return std::bit_cast<double>(n + std::bit_cast<std::int64_t>(kRounder)) - kRounder;
+}
+
+inline double round_to_even(double x) { return (x + kRounder) - kRounder; }
+
+// Orders as |x| does, with NaN above infinity. Unlike a floating maximum, an integer one
+// vectorizes without fast-math.
+inline std::int64_t magnitude_bits(double x) {
+  return std::bit_cast<std::int64_t>(x) & std::numeric_limits<std::int64_t>::max();
+}
+
+inline double clamp(double x, double low, double high) {
+  const double raised = x < low ? low : x;
+  return raised > high ? high : raised;
+}
+
+namespace detail {
+
+// ln 2 in two parts; the first has few enough bits that its multiples are exact.
+inline constexpr double kLn2High = 0x1.62e42fep-1;
+inline constexpr double kLn2Low = 0x1.f473de6af278fp-30;
+
+inline constexpr auto kExpSeries = [] {
+  std::array<double, 14> terms{1.0};
+  for (unsigned k = 1; k < terms.size(); ++k) terms[k] = terms[k - 1] / k;
+  return terms;
+}();
+
+inline constexpr auto kAtanhSeries = [] {
+  std::array<double, 11> terms{};
+  for (unsigned k = 0; k < terms.size(); ++k) terms[k] = 1.0 / (2 * k + 1);
+  return terms;
+}();
+
+template <std::size_t N>
+inline double polynomial(const std::array<double, N>& terms, double x) {
+  double sum = terms[N - 1];
+#pragma GCC unroll 16
+  for (std::size_t k = 2; k <= N; ++k) sum = sum * x + terms[N - k];
+  return sum;
+}
+
+}  // namespace detail
+
+// Saturates at exp(-708) and exp(708), so the result and its reciprocal are normal numbers.
+inline double portable_exp(double x) {
+  x = clamp(x, -708.0, 708.0);
+  const double twos = round_to_even(x * 0x1.71547652b82fep0);
+  const double rest = (x - twos * detail::kLn2High) - twos * detail::kLn2Low;
+  const auto exponent = static_cast<std::uint64_t>(nearest_integer(twos) + 1023);
+  return detail::polynomial(detail::kExpSeries, rest) * std::bit_cast<double>(exponent << 52);
+}
+
+// For positive normal numbers.
+inline double portable_log(double x) {
+  const auto bits = std::bit_cast<std::int64_t>(x);
+  const std::int64_t twos = (bits - std::bit_cast<std::int64_t>(0x1.6a09e667f3bcdp-1)) >> 52;
+  const auto near_one = std::bit_cast<double>(bits - (twos << 52));
+  const double s = (near_one - 1) / (near_one + 1);
+  const double rest = 2 * s * detail::polynomial(detail::kAtanhSeries, s * s);
+  return as_double(twos) * detail::kLn2High + (as_double(twos) * detail::kLn2Low + rest);
+}
+
+inline double sigmoid(double x) { return 1 / (1 + portable_exp(-x)); }
+
+// log(1 + exp(x)), accurate in both tails.
+inline double softplus(double x) {
+  const double small = portable_exp(x < 0 ? x : -x);
+  const double sum = 1 + small;
+  return (x > 0 ? x : 0) + (portable_log(sum) + (small - (sum - 1)) / sum);
+}
+
+}  // namespace silvic

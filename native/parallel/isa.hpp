@@ -1,0 +1,56 @@
+// Run-time choice of instruction set.
+//
+// A hot loop is an ordinary function. `vectorized<loop>(args...)` inlines it into one wrapper for
+// each instruction set, where the compiler vectorizes it for that set, and calls the wrapper that
+// suits this processor. Nothing is built with -mavx flags, so no wide instruction can leak into
+// shared code. On arm64 the baseline is NEON.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace silvic {
+
+enum class Isa : std::uint8_t { baseline, avx2, avx512 };
+
+// The names of the sets that this processor runs, slowest first.
+std::vector<std::string> supported_isas();
+std::string active_isa();
+// For the whole process. Never changes a result.
+void use_isa(const std::string& name);
+
+namespace detail {
+
+extern std::atomic<Isa> isa;
+
+#ifdef __x86_64__
+template <auto Loop, class... Args>
+[[gnu::target("avx2,bmi,bmi2"), gnu::flatten]] auto with_avx2(const Args&... args) {
+  return Loop(args...);
+}
+
+template <auto Loop, class... Args>
+[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,bmi,bmi2"), gnu::flatten]] auto with_avx512(
+    const Args&... args) {
+  return Loop(args...);
+}
+#endif
+
+}  // namespace detail
+
+template <auto Loop, class... Args>
+auto vectorized(const Args&... args) {
+#ifdef __x86_64__
+  const Isa isa = detail::isa.load(std::memory_order_relaxed);
+  if (isa == Isa::avx512) return detail::with_avx512<Loop>(args...);
+  if (isa == Isa::avx2) return detail::with_avx2<Loop>(args...);
+#endif
+  return Loop(args...);
+}
+
+}  // namespace silvic
+
+// Marks a loop for `vectorized`, and what it calls: they must be inlined to take on its target.
+#define SILVIC_LOOP [[gnu::always_inline]] inline

@@ -1,0 +1,164 @@
+#include "parallel/threads.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+namespace silvic {
+namespace {
+
+std::atomic<std::size_t> thread_grain{10'000};
+
+// Polls `ready` for a short while. The steps of a tree follow each other within microseconds,
+// far sooner than a sleeping thread wakes.
+template <class Ready>
+bool spin_until(const Ready& ready) {
+  for (int i = 0; i < 256; ++i) {
+    if (ready()) return true;
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+  }
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
+  while (!ready()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::yield();
+  }
+  return true;
+}
+
+// A place to wait for a condition on atomics: first spinning, then asleep.
+class Signal {
+ public:
+  template <class Ready>
+  void wait(const Ready& ready) {
+    if (spin_until(ready)) return;
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    changed_.wait(lock, ready);
+    --sleepers_;
+  }
+
+  // Call after making the condition true.
+  void notify() {
+    if (sleepers_ == 0) return;
+    const std::scoped_lock lock(mutex_);
+    changed_.notify_all();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<int> sleepers_{0};
+};
+
+class Pool {
+ public:
+  struct Job {
+    void (*call)(const void*, std::size_t, std::size_t) = nullptr;
+    const void* context = nullptr;
+    std::size_t n_tasks = 0;
+  };
+
+  bool try_run(const Job& job, std::size_t n_threads) {
+    const std::unique_lock turn(turn_, std::try_to_lock);
+    if (!turn) return false;
+    start_workers(n_threads);
+    job_ = job;
+    unfinished_ = job.n_tasks;
+    ticket_ = (job.n_tasks << kThreadBits) | n_threads;
+    posted_.notify();
+    work(0);
+    // Waits for tasks, not for workers: one that never got a core delays nothing.
+    finished_.wait([&] { return unfinished_ == 0; });
+    if (failed_.exchange(false)) std::rethrow_exception(std::exchange(error_, nullptr));
+    return true;
+  }
+
+ private:
+  // The ticket holds the unclaimed tasks and the job's thread limit in one word. A worker reads
+  // the job only after claiming a task, which keeps the job alive until that task ends.
+  static constexpr int kThreadBits = 16;
+  static constexpr std::uint64_t kOneTask = std::uint64_t{1} << kThreadBits;
+
+  static bool offers_task(std::uint64_t ticket, std::size_t worker) {
+    return ticket >= kOneTask && worker < ticket % kOneTask;
+  }
+
+  void work(std::size_t worker) {
+    std::uint64_t ticket = ticket_;
+    while (offers_task(ticket, worker)) {
+      if (!ticket_.compare_exchange_weak(ticket, ticket - kOneTask)) continue;
+      try {
+        job_.call(job_.context, job_.n_tasks - (ticket >> kThreadBits), worker);
+      } catch (...) {
+        if (!failed_.exchange(true)) error_ = std::current_exception();
+      }
+      if (--unfinished_ == 0) finished_.notify();
+      ticket = ticket_;
+    }
+  }
+
+  void start_workers(std::size_t n_threads) {
+    for (; n_threads_ < n_threads; ++n_threads_) {
+      try {
+        std::thread([this, worker = n_threads_] {
+          while (true) {
+            posted_.wait([&] { return offers_task(ticket_, worker); });
+            work(worker);
+          }
+        }).detach();
+      } catch (const std::system_error&) {
+        return;  // The system allows no more threads; those that exist share the tasks.
+      }
+    }
+  }
+
+  std::mutex turn_;
+  std::size_t n_threads_ = 1;
+  Job job_;
+  alignas(64) std::atomic<std::uint64_t> ticket_{0};
+  alignas(64) std::atomic<std::size_t> unfinished_{0};
+  std::atomic<bool> failed_{false};
+  std::exception_ptr error_;
+  Signal posted_;
+  Signal finished_;
+};
+
+// Never destroyed: its workers outlive static destructors. A forked child has none of them and
+// may have inherited held locks, so it abandons the parent's pool.
+std::atomic<Pool*> current_pool{nullptr};
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
+
+Pool& pool() {
+  Pool* existing = current_pool;
+  if (existing != nullptr) return *existing;
+  auto fresh = std::make_unique<Pool>();
+  return current_pool.compare_exchange_strong(existing, fresh.get()) ? *fresh.release() : *existing;
+}
+
+}  // namespace
+
+Threads Threads::for_work(std::size_t nanoseconds) const {
+  return Threads(std::min(count_, nanoseconds / thread_grain.load(std::memory_order_relaxed)));
+}
+
+bool Threads::try_pool(std::size_t n_tasks, Call call, const void* context) const {
+  return pool().try_run({call, context, n_tasks}, std::min(count_, n_tasks));
+}
+
+std::size_t exchange_thread_grain(std::size_t nanoseconds) {
+  return thread_grain.exchange(std::max<std::size_t>(nanoseconds, 1));
+}
+
+}  // namespace silvic

@@ -1,0 +1,17 @@
+"""Fast, reproducible gradient boosted trees for scikit-learn."""
+
+from importlib.metadata import version as _version
+from importlib.util import find_spec as _find_spec
+
+if _find_spec("sklearn_silvic._core") is None:
+    raise ImportError(
+        f"sklearn_silvic was imported from its source folder, {__path__[0]}, where its C++ core "
+        "is not built. Run `make build` in the project's folder and use .venv/bin/python, or run "
+        "`pip install .` there and start Python in another folder."
+    )
+
+from sklearn_silvic._classifier import SilvicClassifier
+from sklearn_silvic._regressor import SilvicRegressor
+
+__all__ = ["SilvicClassifier", "SilvicRegressor"]
+__version__ = _version("sklearn-silvic")

@@ -1,0 +1,178 @@
+"""The C++ core. Private: it changes without notice.
+
+Scores are C-contiguous float64 arrays of shape (outputs, rows), changed in place. Long calls
+release the GIL.
+"""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_ROWS: int
+MAX_LEAVES: int
+MAX_THREADS: int
+
+class Collective(Protocol):
+    """Joins shards. Each one makes the same calls in the same order, and gets the same answers."""
+
+    def sum(self, values: NDArray[np.int64]) -> NDArray[np.int64]: ...
+    def max(self, values: NDArray[np.int64]) -> NDArray[np.int64]: ...
+    def gather(self, data: bytes) -> bytes: ...
+
+class Table:
+    """A view of float32, float64, int32 or int64 arrays. Categorical columns hold level codes."""
+
+    @staticmethod
+    def from_matrix(matrix: NDArray[Any], /) -> Table: ...
+    @staticmethod
+    def from_columns(columns: list[NDArray[Any]], /) -> Table: ...
+    @staticmethod
+    def from_sparse_rows(
+        data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any], n_columns: int, /
+    ) -> Table: ...
+    @property
+    def n_rows(self) -> int: ...
+
+class Dataset:
+    """The binned `rows` of a table. `ids` are their numbers among the rows of all shards."""
+
+    def __init__(
+        self,
+        table: Table,
+        rows: NDArray[np.uint32],
+        ids: NDArray[np.uint32],
+        *,
+        is_categorical: list[bool],
+        max_bin: int,
+        min_data_in_bin: int,
+        subsample_for_bin: int,
+        seed: int,
+        n_threads: int,
+        shards: Collective | None = None,
+    ) -> None: ...
+
+def hold_out(
+    ids: NDArray[np.uint32],
+    strata: NDArray[np.uint32],
+    wanted: NDArray[np.int64],
+    seed: int,
+    shards: Collective | None = None,
+) -> NDArray[np.uint32]:
+    """Return the positions of `wanted[s]` random rows of each stratum s, ascending."""
+
+class NodeSummary:
+    @property
+    def value(self) -> float: ...
+    @property
+    def weight(self) -> float: ...
+    @property
+    def count(self) -> int: ...
+
+class Branch:
+    """A split. A child c >= 0 is another branch, and a child c < 0 is leaf ~c."""
+
+    @property
+    def feature(self) -> int: ...
+    @property
+    def threshold(self) -> float: ...
+    @property
+    def levels(self) -> list[int]: ...
+    @property
+    def left(self) -> int: ...
+    @property
+    def right(self) -> int: ...
+    @property
+    def gain(self) -> float: ...
+    @property
+    def summary(self) -> NodeSummary: ...
+    def goes_left(self, value: float, /) -> bool: ...
+
+class Tree:
+    @property
+    def branches(self) -> list[Branch]: ...
+    @property
+    def leaves(self) -> list[NodeSummary]: ...
+
+class Model:
+    """An intercept and trees. Immutable."""
+
+    @staticmethod
+    def from_bytes(state: bytes, /) -> Model: ...
+    def to_bytes(self) -> bytes: ...
+    @property
+    def n_features(self) -> int: ...
+    @property
+    def n_outputs(self) -> int: ...
+    @property
+    def n_iterations(self) -> int: ...
+    @property
+    def intercept(self) -> NDArray[np.float64]: ...
+    def tree(self, index: int, /) -> Tree: ...
+    def first(self, n_iterations: int, /) -> Model: ...
+    def step(self, iteration: int, /) -> Model: ...
+    def extended(self, steps: list[Model], /) -> Model: ...
+    def importances(self, by_gain: bool) -> NDArray[np.float64]: ...
+    def add_scores(
+        self, table: Table, rows: NDArray[np.uint32], scores: NDArray[np.float64], n_threads: int
+    ) -> None:
+        """Add the trees' outputs, without the intercept."""
+
+    def find_leaves(
+        self, table: Table, rows: NDArray[np.uint32], n_threads: int, /
+    ) -> NDArray[np.int32]: ...
+    def apply_link(self, scores: NDArray[np.float64], n_threads: int) -> None: ...
+
+class Objective:
+    """A loss on fixed targets. `n_classes` is 0 for regression."""
+
+    def __init__(
+        self,
+        name: str,
+        y: NDArray[np.float64],
+        weights: NDArray[np.float64] | None,
+        n_classes: int,
+        n_threads: int,
+        shards: Collective | None = None,
+    ) -> None: ...
+    def constant_model(self, n_features: int, /) -> Model: ...
+    def mean_loss(self, scores: NDArray[np.float64], /) -> float: ...
+    def roc_auc(self, scores: NDArray[np.float64], /) -> float: ...
+    def average_precision(self, scores: NDArray[np.float64], /) -> float: ...
+
+class TreeParams:
+    """Has the fields of native/learner/params.hpp."""
+
+    seed: int
+    def __init__(self) -> None: ...
+
+class Booster:
+    """Runs on its objective's threads and shards."""
+
+    def __init__(self, dataset: Dataset, objective: Objective, params: TreeParams, /) -> None: ...
+    def grow(self, iteration: int, scores: NDArray[np.float64]) -> Model:
+        """Add one iteration's trees to `scores`, and return them."""
+
+# For tests.
+
+def supported_isas() -> list[str]: ...
+def active_isa() -> str: ...
+def use_isa(name: str, /) -> None: ...
+def exchange_thread_grain(nanoseconds: int, /) -> int: ...
+def portable_exp(x: float, /) -> float: ...
+def portable_log(x: float, /) -> float: ...
+def describe_features(dataset: Dataset, /) -> list[dict[str, Any]]: ...
+def trace_backend(
+    dataset: Dataset,
+    gradients: NDArray[np.int32],
+    hessians: NDArray[np.uint32],
+    bits: int,
+    features: list[int],
+    in_bag: NDArray[np.bool_],
+    splits: list[tuple[int, int, list[int]]],
+    n_threads: int,
+) -> tuple[list[NDArray[np.int64]], NDArray[np.uint32]]:
+    """Return the root's histogram, then both children's of each split, and each row's leaf.
+
+    A split is (leaf, feature, whether each bin goes left). Empty `hessians` are all 1.
+    """

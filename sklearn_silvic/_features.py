@@ -1,0 +1,140 @@
+"""X, in any of its forms, turned into a table that the core reads."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.dependencies import is_into_dataframe
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, validate_data
+
+from sklearn_silvic import _core
+from sklearn_silvic._columns import ArrayColumn, Column, FrameColumn, core_dtype
+from sklearn_silvic._levels import Factorized, Levels
+from sklearn_silvic._types import Rows
+
+
+def _canonical_rows(matrix: Any) -> Any:
+    """Return CSR with sorted, distinct indices, and leave the caller's matrix as it is."""
+    if matrix.format in ("csr", "csc"):
+        # SciPy's conversions trust the indices. The check may rebind arrays, hence the new object.
+        matrix = type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
+        matrix.check_format(full_check=True)
+    matrix = matrix.tocsr()
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix.astype(core_dtype(matrix.dtype), copy=False)
+
+
+class Features:
+    """A checked X. With `reset`, its column names and count are recorded on the estimator."""
+
+    def __init__(self, estimator: BaseEstimator, X: Any, *, reset: bool, name: str = "X") -> None:
+        self._frame: nw.DataFrame[Any] | None = None
+        self._matrix: Any = None
+        if is_into_dataframe(X):
+            self._frame = nw.from_native(X, eager_only=True)
+            self.n_rows, self.n_columns = self._frame.shape
+            if 0 in self._frame.shape:
+                raise ValueError(f"{name} is empty: its shape is {self._frame.shape}.")
+        else:
+            if isinstance(X, np.ma.MaskedArray):
+                X = X.astype(np.float64).filled(np.nan)
+            X = self._matrix = check_array(
+                X,
+                accept_sparse=("csr", "csc"),
+                dtype=None,
+                ensure_all_finite=False,
+                estimator=estimator,
+                input_name=name,
+            )
+            self.n_rows, self.n_columns = X.shape
+        if max(self.n_rows, self.n_columns) > _core.MAX_ROWS:
+            raise ValueError(f"{name} has more than {_core.MAX_ROWS:,} rows or columns.")
+        if sparse.issparse(X):
+            self._matrix = _canonical_rows(X)
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        self._factorized: dict[int, Factorized] = {}
+        self._labels = range(self.n_columns) if self._frame is None else self._frame.columns
+
+    def _column(self, index: int) -> Column:
+        if self._frame is not None:
+            return FrameColumn(self._frame.get_column(self._labels[index]))
+        if sparse.issparse(self._matrix):
+            return ArrayColumn(index, self._matrix[:, [index]].toarray().ravel())
+        return ArrayColumn(index, self._matrix[:, index])
+
+    def find_categorical(self, choice: Any) -> NDArray[np.bool_]:
+        """Turn a `categorical_features` setting into a mask."""
+        mask = np.zeros(self.n_columns, dtype=bool)
+        if isinstance(choice, str) and self._frame is not None:
+            mask[:] = [self._column(j).holds_levels for j in range(self.n_columns)]
+        if choice is None or isinstance(choice, str) or len(choice) == 0:
+            return mask
+        items = list(choice)
+        if all(isinstance(item, bool | np.bool_) for item in items):
+            if len(items) != self.n_columns:
+                raise ValueError(
+                    f"categorical_features is a mask of length {len(items)}, but X has "
+                    f"{self.n_columns} columns."
+                )
+            return np.array(items)
+        mask[[self._position(item) for item in items]] = True
+        return mask
+
+    def _position(self, item: object) -> int:
+        if isinstance(item, str) and self._frame is not None and item in self._labels:
+            return self._labels.index(item)
+        if isinstance(item, int | np.integer) and 0 <= item < self.n_columns:
+            return int(item)
+        raise ValueError(
+            f"categorical_features contains {item!r}, which is neither a column name of X nor a "
+            f"position from 0 to {self.n_columns - 1}."
+        )
+
+    def learn_levels(self, index: int, rows: Rows, min_rows: int) -> Levels:
+        """In an array a negative number marks a missing level; in a frame it is a level."""
+        column = self._column(index).factorize()
+        if not sparse.issparse(self._matrix):
+            self._factorized[index] = column
+        return Levels.learn(
+            self._labels[index],
+            column,
+            rows,
+            min_rows=min_rows,
+            allow_negative=self._frame is not None,
+        )
+
+    def _codes(self, index: int, levels: Levels) -> NDArray[np.int32]:
+        column = self._factorized.pop(index, None) or self._column(index).factorize()
+        return levels.encode(self._labels[index], column)
+
+    def table(self, levels: Mapping[int, Levels]) -> _core.Table:
+        """Replace the columns in `levels` by their codes. Other floats are not copied."""
+        matrix = self._matrix
+        if sparse.issparse(matrix):
+            if levels:
+                matrix = self._recode_sparse(levels)
+            return _core.Table.from_sparse_rows(
+                matrix.data, matrix.indices, matrix.indptr, self.n_columns
+            )
+        if self._frame is None and not levels and matrix.dtype.kind in "biuf":
+            return _core.Table.from_matrix(matrix.astype(core_dtype(matrix.dtype), copy=False))
+        return _core.Table.from_columns(
+            [
+                self._codes(j, levels[j]) if j in levels else self._column(j).numbers()
+                for j in range(self.n_columns)
+            ]
+        )
+
+    def _recode_sparse(self, levels: Mapping[int, Levels]) -> Any:
+        """Only one column is dense at a time. Zero, the lowest level, keeps the code 0."""
+        numerical = np.setdiff1d(np.arange(self.n_columns), list(levels))
+        parts = [self._matrix[:, numerical]]
+        parts += [sparse.coo_array(self._codes(j, own)[:, None]) for j, own in levels.items()]
+        joined = sparse.hstack(parts, format="csr", dtype=np.float64)
+        return _canonical_rows(joined[:, np.argsort([*numerical, *levels])])

@@ -1,0 +1,20 @@
+"""Raw scores of fixed rows, kept up to date as a model grows."""
+
+import numpy as np
+
+from sklearn_silvic import _core
+from sklearn_silvic._types import Floats, Rows
+
+
+class RunningScores:
+    """`values` has the shape (outputs, rows), and starts as the scores of `model`."""
+
+    def __init__(self, model: _core.Model, table: _core.Table, rows: Rows, n_threads: int) -> None:
+        self._table = table
+        self._rows = rows
+        self._n_threads = n_threads
+        self.values: Floats = np.repeat(model.intercept[:, None], len(rows), axis=1)
+        self.add(model)
+
+    def add(self, step: _core.Model) -> None:
+        step.add_scores(self._table, self._rows, self.values, self._n_threads)

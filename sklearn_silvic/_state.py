@@ -1,0 +1,57 @@
+"""What a pickle holds. The format is described in docs/persistence.md."""
+
+import zlib
+from typing import Any
+
+from sklearn_silvic import _core
+from sklearn_silvic._levels import Levels
+
+FORMAT = 1
+
+
+def to_stored(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Replace the private objects by plain values, so that a pickle names no private class."""
+    state = {**attributes, "_format": FORMAT}
+    if "_model" in state:
+        state["_model"] = state["_model"].to_bytes()
+        state["_checksum"] = zlib.crc32(state["_model"])
+        state["_levels"] = {index: levels.values for index, levels in state["_levels"].items()}
+    state.pop("_known_scores", None)
+    return state
+
+
+def from_stored(state: dict[str, Any]) -> dict[str, Any]:
+    attributes = dict(state)
+    found = attributes.pop("_format", None)
+    if isinstance(found, int) and found > FORMAT:
+        raise ValueError(
+            f"This estimator was saved in format {found}, and this version of sklearn_silvic "
+            f"reads up to format {FORMAT}. Upgrade sklearn_silvic."
+        )
+    try:
+        if found != FORMAT:
+            raise ValueError("its format is unknown")
+        if "_model" in attributes or "n_iter_" in attributes:
+            _restore_fitted(attributes)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"The saved estimator is damaged: {cause}.") from error
+    return attributes
+
+
+def _restore_fitted(attributes: dict[str, Any]) -> None:
+    if zlib.crc32(attributes["_model"]) != attributes.pop("_checksum"):
+        raise ValueError("its trees don't match their checksum")
+    model = attributes["_model"] = _core.Model.from_bytes(attributes["_model"])
+    levels = {index: Levels(values) for index, values in attributes["_levels"].items()}
+    attributes["_levels"] = levels
+
+    mask = attributes["is_categorical_"]
+    n_names = len(attributes.get("feature_names_in_", mask))
+    if not model.n_features == attributes["n_features_in_"] == len(mask) == n_names:
+        raise ValueError("its parts disagree on the number of features")
+    if sorted(levels) != mask.nonzero()[0].tolist():
+        raise ValueError("its levels don't match its categorical features")
+    n_classes = len(attributes.get("classes_", ()))
+    if model.n_outputs != (n_classes if n_classes > 2 else 1):
+        raise ValueError("its trees don't match its classes")

@@ -1,0 +1,158 @@
+"""The boosting loop. The core does one iteration a call, so Ctrl-C and callbacks act in between."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.metrics import check_scoring
+from sklearn.utils import _safe_indexing
+
+from sklearn_silvic import _core
+from sklearn_silvic._monitor import Curve, Metric, Patience
+from sklearn_silvic._params import tree_params
+from sklearn_silvic._sample import Sample
+from sklearn_silvic._scores import RunningScores
+from sklearn_silvic._threads import count_threads
+from sklearn_silvic._types import Floats
+
+if TYPE_CHECKING:
+    from sklearn_silvic._base import BaseSilvic
+
+Callback = Callable[[int, float | None], object]
+
+# Scorers other than the loss see about this many training rows, since they cost more than a tree.
+_SCORED_TRAINING_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: _core.Model  # the iterations to keep
+    n_iterations_run: int
+    training_scores: list[float]
+    validation_scores: list[float]
+
+
+class Training:
+    """One run of boosting for an estimator whose inputs are already checked."""
+
+    def __init__(
+        self, estimator: "BaseSilvic", table: _core.Table, sample: Sample, start: _core.Model | None
+    ) -> None:
+        self._estimator = estimator
+        self._table = table
+        self._sample = sample
+        self._n_threads = count_threads(estimator.n_jobs)
+        self._objective = self._make_objective(sample.y, sample.weights)
+        self._start = start or self._objective.constant_model(estimator.n_features_in_)
+        self._model = self._start.first(0)
+        self._steps: list[_core.Model] = []  # not yet part of _model
+        self._scores = RunningScores(self._model, table, sample.rows, self._n_threads)
+        self._training_curve: Curve | None = None
+        self._validation_curve: Curve | None = None
+
+    def _make_objective(self, y: Floats, weights: Floats | None) -> _core.Objective:
+        name, n_classes = self._estimator._core_objective()
+        return _core.Objective(name, y, weights, n_classes, self._n_threads)
+
+    def _current_model(self) -> _core.Model:
+        self._model = self._model.extended(self._steps)
+        self._steps.clear()
+        return self._model
+
+    def _metric(self, sample: Sample) -> Metric:
+        estimator = self._estimator
+        scoring = estimator.scoring
+        if scoring == "loss":
+            loss = self._make_objective(sample.y, sample.weights)
+            return lambda scores: -loss.mean_loss(scores)
+        if scoring in ("roc_auc", "average_precision") and estimator._core_objective()[1] == 2:
+            native: Metric = getattr(self._make_objective(sample.y, sample.sample_weight), scoring)
+            return native
+
+        scorer = check_scoring(estimator, scoring)
+        X = _take_rows(sample)
+        y = estimator._decode_targets(sample.y)
+        extra = {} if sample.sample_weight is None else {"sample_weight": sample.sample_weight}
+        return lambda scores: scorer(
+            estimator._snapshot(self._current_model(), X, scores), X, y, **extra
+        )
+
+    def _curve(self, table: _core.Table, sample: Sample) -> Curve:
+        scores = RunningScores(self._model, table, sample.rows, self._n_threads)
+        return Curve(scores, self._metric(sample))
+
+    def validate_on(self, table: _core.Table, sample: Sample) -> None:
+        """Record training and validation scores from now on."""
+        estimator = self._estimator
+        self._validation_curve = self._curve(table, sample)
+        if estimator.scoring == "loss":
+            self._training_curve = Curve(self._scores, self._metric(self._sample))
+        else:
+            share = _SCORED_TRAINING_ROWS / len(self._sample.rows)
+            stratify = estimator._core_objective()[1] > 0
+            drawn = self._sample.draw(share, estimator._seed, stratify=stratify)
+            self._training_curve = self._curve(self._table, self._sample.take(drawn))
+        self._validation_curve.record()
+        self._training_curve.record()
+
+    def _take(self, step: _core.Model) -> None:
+        """Account for an iteration that the training rows' own scores already include."""
+        self._steps.append(step)
+        for curve in (self._training_curve, self._validation_curve):
+            if curve is not None:
+                if curve.scores is not self._scores:
+                    curve.scores.add(step)
+                curve.record()
+
+    def _make_booster(self) -> _core.Booster:
+        estimator = self._estimator
+        dataset = _core.Dataset(
+            self._table,
+            self._sample.rows,
+            self._sample.ids,
+            is_categorical=[j in estimator._levels for j in range(estimator.n_features_in_)],
+            max_bin=estimator.max_bin,
+            min_data_in_bin=estimator.min_data_in_bin,
+            subsample_for_bin=estimator.subsample_for_bin,
+            seed=estimator._seed,
+            n_threads=self._n_threads,
+        )
+        return _core.Booster(dataset, self._objective, tree_params(estimator, estimator._seed))
+
+    def run(self, callback: Callback | None) -> Outcome:
+        estimator = self._estimator
+        n_done = self._start.n_iterations
+        # Replaying a warm start's trees gives it the same scores as one unbroken fit.
+        for iteration in range(n_done):
+            step = self._start.step(iteration)
+            self._scores.add(step)
+            self._take(step)
+
+        history = self._validation_curve.history if self._validation_curve else []
+        patience = None
+        if history and estimator.early_stopping:
+            patience = Patience(history, max(n_done, 1), estimator.n_iter_no_change, estimator.tol)
+        booster = self._make_booster()
+        stop = False
+        while n_done < estimator.n_estimators and not stop:
+            self._take(booster.grow(n_done, self._scores.values))
+            n_done += 1
+            stop = patience is not None and patience.is_exhausted()
+            if callback is not None and callback(n_done, history[-1] if history else None):
+                stop = True
+
+        model = self._current_model()
+        return Outcome(
+            model.first(patience.best) if patience else model,
+            n_done,
+            self._training_curve.history if self._training_curve else [],
+            history,
+        )
+
+
+def _take_rows(sample: Sample) -> Any:
+    X = sample.X.tocsr() if hasattr(sample.X, "tocsr") else sample.X
+    if len(sample.rows) == (X.shape[0] if hasattr(X, "shape") else len(X)):
+        return X
+    return _safe_indexing(X, sample.rows.astype(np.intp))
