@@ -1,0 +1,26 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from sklearn_silvic import _core
+
+_COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", max_examples=40, derandomize=True, **_COMMON)
+# pytest --hypothesis-profile=long --hypothesis-seed=N
+settings.register_profile("long", max_examples=2000, derandomize=False, **_COMMON)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def eager_threads():
+    """Make the smallest piece of work worth a thread, so that small data takes parallel paths."""
+    before = _core.exchange_thread_grain(1)
+    yield
+    _core.exchange_thread_grain(before)
+
+
+@pytest.fixture(params=_core.supported_isas())
+def isa(request):
+    before = _core.active_isa()
+    _core.use_isa(request.param)
+    yield request.param
+    _core.use_isa(before)

@@ -1,0 +1,1 @@
+"""Data, oracles and stand-ins that several test files share."""

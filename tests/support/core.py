@@ -1,0 +1,51 @@
+"""Shorthands for looking into the core and its models."""
+
+import numpy as np
+
+from sklearn_silvic import _core
+
+
+def make_dataset(X, categorical=(), **settings):
+    rows = np.arange(len(X), dtype=np.uint32)
+    defaults = {"max_bin": 255, "min_data_in_bin": 3, "subsample_for_bin": 200_000}
+    return _core.Dataset(
+        _core.Table.from_matrix(X),
+        rows,
+        rows,
+        is_categorical=[j in categorical for j in range(X.shape[1])],
+        **(defaults | {"seed": 0, "n_threads": 1} | settings),
+    )
+
+
+def upper_bounds(X, **settings):
+    """Map each column that has more than one bin to its bins' upper bounds."""
+    features = _core.describe_features(make_dataset(X, **settings))
+    return {feature["source"]: feature["upper_bounds"] for feature in features}
+
+
+def model_bytes(estimator):
+    return estimator._model.to_bytes()
+
+
+def trees_of(estimator):
+    model = estimator._model
+    return [model.tree(i) for i in range(model.n_iterations * model.n_outputs)]
+
+
+def rows_of_nodes(tree, X):
+    """Walk one row at a time. Map each branch b, and each leaf l as ~l, to its rows."""
+    branches = tree.branches
+    rows = {node: [] for node in range(-len(branches) - 1, len(branches))}
+    for i, row in enumerate(X):
+        node = 0 if branches else ~0
+        while node >= 0:
+            rows[node].append(i)
+            branch = branches[node]
+            node = branch.left if branch.goes_left(row[branch.feature]) else branch.right
+        rows[node].append(i)
+    return rows
+
+
+def same_partition(a, b):
+    """Whether two labellings of the rows form the same groups."""
+    return len(set(zip(a, b, strict=True))) == len(set(a)) == len(set(b))

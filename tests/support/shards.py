@@ -1,0 +1,35 @@
+"""Shards of one data set as threads of this process."""
+
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import numpy as np
+
+
+class Shard:
+    def __init__(self, index, slots, barrier):
+        self._index, self._slots, self._barrier = index, slots, barrier
+
+    def _exchange(self, own):
+        self._slots[self._index] = own
+        self._barrier.wait()
+        everyone = list(self._slots)
+        self._barrier.wait()
+        return everyone
+
+    def sum(self, values):
+        return np.sum(self._exchange(values), axis=0)
+
+    def max(self, values):
+        return np.max(self._exchange(values), axis=0)
+
+    def gather(self, data):
+        return b"".join(self._exchange(data))
+
+
+def run_shards(work, parts):
+    """Return `work(part, collective)` for each part, run side by side."""
+    slots, barrier = [None] * len(parts), Barrier(len(parts), timeout=60)
+    with ThreadPoolExecutor(len(parts)) as pool:
+        shards = [Shard(i, slots, barrier) for i in range(len(parts))]
+        return list(pool.map(work, parts, shards))

@@ -1,0 +1,66 @@
+"""Bin thresholds and the layout of features."""
+
+import lightgbm
+import numpy as np
+import pytest
+from support.core import make_dataset, upper_bounds
+from support.data import every_storage
+
+from sklearn_silvic import _core
+
+COLUMNS = {
+    "normal": lambda rng: rng.normal(size=5000),
+    "positive": lambda rng: rng.lognormal(size=3000),
+    "negative": lambda rng: -rng.lognormal(size=3000),
+    "few values": lambda rng: rng.integers(-8, 20, 500).astype(float),
+    "few rows": lambda rng: rng.normal(size=200),
+    "heavy values": lambda rng: np.round(rng.standard_cauchy(8000) * 3, 1),
+    "mostly zero": lambda rng: rng.normal(size=6000) * (rng.random(6000) < 0.2),
+    "with NaN": lambda rng: np.where(rng.random(4000) < 0.2, np.nan, rng.normal(size=4000)),
+}
+
+
+def lightgbm_thresholds(x, settings):
+    """Grow one tree towards the values' ranks, until it has used every boundary."""
+    ranks = np.unique(x, return_inverse=True)[1]
+    params = {"num_leaves": 1000, "min_data_in_leaf": 1, "verbose": -1, **settings}
+    booster = lightgbm.train(params, lightgbm.Dataset(x[:, None], ranks), 1)
+    thresholds = np.unique(booster.trees_to_dataframe().threshold.dropna())
+    return thresholds[thresholds < 1e299]
+
+
+@pytest.mark.parametrize("kind", COLUMNS)
+@pytest.mark.parametrize(("max_bin", "min_data_in_bin"), [(255, 3), (16, 1), (63, 40)])
+def test_thresholds_equal_lightgbms(kind, max_bin, min_data_in_bin):
+    x = COLUMNS[kind](np.random.default_rng(0))
+    settings = {"max_bin": max_bin, "min_data_in_bin": min_data_in_bin}
+    ours, theirs = upper_bounds(x[:, None], **settings)[0][:-1], lightgbm_thresholds(x, settings)
+    # The bounds of the zero bin differ on purpose.
+    np.testing.assert_array_equal(ours[abs(ours) > 1e-30], theirs[abs(theirs) > 1e-30])
+    assert len(ours) > 2
+
+
+def test_the_zero_bin_holds_nothing_but_zero():
+    x = np.repeat([-1e-49, 0, 1e-49], 5)
+    assert len(set(np.searchsorted(upper_bounds(x[:, None])[0], x))) == 3
+
+
+def test_columns_that_no_split_can_use_have_no_bins():
+    columns = [np.zeros(10), np.full(10, 7), np.full(10, np.nan), np.tile([7, np.nan], 5)]
+    assert list(upper_bounds(np.column_stack(columns))) == [3]
+
+
+def test_dense_groups_are_contiguous_and_hold_at_most_8192_bins():
+    X = np.random.default_rng(0).normal(size=(2000, 70))
+    features = _core.describe_features(make_dataset(X))
+    sizes = np.array([feature["n_bins"] for feature in features])
+    groups = [feature["group"] for feature in features]
+    assert [feature["offset"] for feature in features] == list(np.cumsum(sizes) - sizes)
+    assert groups == sorted(groups)
+    assert np.bincount(groups, sizes).max() in range(8192 - 255, 8193)
+
+
+def test_storage_follows_density_and_the_number_of_levels():
+    X, _, categorical = every_storage(4000)
+    storage = [f["storage"] for f in _core.describe_features(make_dataset(X, categorical))]
+    assert storage == ["dense"] * 5 + ["wide"] + ["sparse"] * 30

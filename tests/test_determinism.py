@@ -1,0 +1,109 @@
+"""The same data, parameters and seed give the same bytes, however the work is done."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from support.core import make_dataset, model_bytes
+from support.data import awkward_data, classes, every_storage, numerical, tree_settings
+from support.shards import run_shards
+
+from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
+from sklearn_silvic._params import tree_params
+
+
+@st.composite
+def problems(draw):
+    """An unfitted estimator, X, y and weights."""
+    X, y, categorical = draw(awkward_data())
+    n_classes = draw(st.sampled_from([0, 2, 3]))
+    kind = SilvicClassifier if n_classes else SilvicRegressor
+    model = kind(**draw(tree_settings()), categorical_features=categorical, n_jobs=1)
+    weights = np.random.default_rng(0).lognormal(size=len(y)) if draw(st.booleans()) else None
+    return model, X, classes(y, n_classes) if n_classes else y, weights
+
+
+@pytest.mark.usefixtures("eager_threads")
+@given(problems())
+def test_threads(problem):
+    model, *data = problem
+    assert len({model_bytes(model.set_params(n_jobs=n).fit(*data)) for n in (1, 2, 3, 8)}) == 1
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_threads_on_data_large_enough_to_use_them(n_classes):
+    X, y, categorical = every_storage(40_000)
+    kind = SilvicClassifier if n_classes else SilvicRegressor
+    model = kind(n_estimators=3, categorical_features=categorical, subsample_for_bin=9000)
+    y = classes(y, n_classes) if n_classes else y
+    assert len({model_bytes(model.set_params(n_jobs=n).fit(X, y)) for n in (1, 2, 3, 8)}) == 1
+
+
+@given(problems())
+def test_instruction_sets(problem):
+    model, *data = problem
+    results = set()
+    # The last one is the default.
+    for name in _core.supported_isas():
+        _core.use_isa(name)
+        predict = getattr(model.fit(*data), "predict_proba", model.predict)
+        results.add((model_bytes(model), predict(data[0]).tobytes()))
+    assert len(results) == 1
+
+
+@given(problems(), st.sampled_from([sparse.csr_array, sparse.csc_matrix]))
+def test_dense_and_sparse_input(problem, to_sparse):
+    model, X, *rest = problem
+    dense = model_bytes(model.fit(X, *rest))
+    assert model_bytes(model.fit(to_sparse(X), *rest)) == dense
+    np.testing.assert_array_equal(model.apply(to_sparse(X)), model.apply(X))
+
+
+def boost(model, X, y, weights, ids, shards):
+    """Run a fitted estimator's boosting again, on the rows `ids` alone."""
+    rows = np.arange(len(ids), dtype=np.uint32)
+    names = ["max_bin", "min_data_in_bin", "subsample_for_bin"]
+    dataset = _core.Dataset(
+        _core.Table.from_matrix(X[ids]),
+        rows,
+        ids.astype(np.uint32),
+        is_categorical=model.is_categorical_.tolist(),
+        **{name: getattr(model, name) for name in names},
+        seed=model.random_state,
+        n_threads=1,
+        shards=shards,
+    )
+    name, n_classes = model._core_objective()
+    own_weights = None if weights is None else weights[ids]
+    objective = _core.Objective(name, y[ids].astype(float), own_weights, n_classes, 1, shards)
+    start = objective.constant_model(X.shape[1])
+    scores = np.repeat(start.intercept[:, None], len(ids), axis=1)
+    booster = _core.Booster(dataset, objective, tree_params(model, model.random_state))
+    return start.extended([booster.grow(i, scores) for i in range(model.n_estimators)]).to_bytes()
+
+
+@given(problems(), st.sampled_from([(0.1, 0.2, 0.7), (0, 0.03, 0.97)]))
+def test_three_uneven_shards(problem, shares):
+    model, X, y, weights = problem
+    whole = model_bytes(model.fit(X, y, weights))
+    X = X.copy()
+    for j, levels in model._levels.items():
+        X[:, j] = [levels.values.index(v) if v in levels.values else -1 for v in X[:, j]]
+    owner = np.random.default_rng(0).choice(3, len(y), p=shares)
+    parts = [np.flatnonzero(owner == shard) for shard in range(3)]
+    found = run_shards(lambda ids, shards: boost(model, X, y, weights, ids, shards), parts)
+    assert found == [whole] * 3
+
+
+@pytest.mark.parametrize("budget", [0, 100_000])
+def test_evicting_histograms_changes_nothing(budget):
+    X, y = numerical(3000)
+
+    def grow(histogram_bytes):
+        params = tree_params(SilvicRegressor(num_leaves=100, min_child_samples=2), 0)
+        params.histogram_bytes = histogram_bytes
+        objective = _core.Objective("squared_error", y, None, 0, 1)
+        return _core.Booster(make_dataset(X), objective, params).grow(0, np.zeros((1, len(y))))
+
+    assert grow(budget).to_bytes() == grow(2**30).to_bytes()

@@ -1,0 +1,96 @@
+"""What holds for every tree, whatever the data and the parameters."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from support.core import model_bytes, rows_of_nodes, trees_of
+from support.data import awkward_data, classes, numerical, tree_settings
+
+from sklearn_silvic import SilvicClassifier, SilvicRegressor
+
+
+@given(awkward_data(), tree_settings())
+def test_prediction_sends_training_rows_where_training_did(data, settings):
+    X, y, categorical = data
+    model = SilvicRegressor(**settings | {"subsample": 1}, categorical_features=categorical)
+    model.set_params(early_stopping=False).fit(X, y, X_val=X, y_val=y)
+    for tree, leaves in zip(trees_of(model), model.apply(X).T, strict=True):
+        assert [leaf.count for leaf in tree.leaves] == np.bincount(leaves).tolist()
+    # The first follows the bins, the second the thresholds.
+    np.testing.assert_array_equal(model.train_score_, model.validation_score_)
+
+
+@given(awkward_data(), tree_settings(), st.booleans())
+def test_no_leaf_is_under_its_minimum(data, settings, classify):
+    X, y, categorical = data
+    kind = SilvicClassifier if classify else SilvicRegressor
+    model = kind(**settings, categorical_features=categorical)
+    model.fit(X, classes(y, 3) if classify else y, np.random.default_rng(0).lognormal(size=len(y)))
+    for tree in trees_of(model):
+        assert len(tree.leaves) <= min(model.num_leaves, 2 ** (model.max_depth or 99))
+        for leaf in tree.leaves if tree.branches else ():
+            assert leaf.count >= model.min_child_samples
+            assert leaf.weight >= model.min_child_weight
+
+
+@given(awkward_data(), tree_settings())
+def test_random_thresholds_lie_within_their_nodes_range(data, settings):
+    X, y, _ = data
+    model = SilvicRegressor(**settings | {"extra_trees": True}).fit(X, y)
+    for tree in trees_of(model):
+        rows = rows_of_nodes(tree, X)
+        for node, branch in enumerate(tree.branches):
+            values = X[rows[node], branch.feature]
+            assert np.nanmin(values) <= branch.threshold < np.nanmax(values)
+
+
+def test_random_thresholds_are_uniform_over_the_boundaries():
+    X = np.repeat(np.arange(1.0, 7), 20)[:, None]
+    model = SilvicRegressor(n_estimators=1000, learning_rate=1e-9, num_leaves=2, extra_trees=True)
+    thresholds = [tree.branches[0].threshold for tree in trees_of(model.fit(X, X[:, 0]))]
+    values, counts = np.unique(thresholds, return_counts=True)
+    np.testing.assert_allclose(values, [1.5, 2.5, 3.5, 4.5, 5.5])
+    assert 160 < counts.min() <= counts.max() < 240
+
+
+def test_random_level_sets_are_prefixes_by_mean_gradient():
+    X = np.repeat(np.arange(6), 20)[:, None]
+    means = np.array([3, 0, 5, 1, 4, 2])
+    model = SilvicRegressor(
+        learning_rate=1e-9, num_leaves=2, extra_trees=True, categorical_features=[0]
+    ).fit(X, means[X[:, 0]])
+    found = {tuple(tree.branches[0].levels) for tree in trees_of(model)}
+    assert found == {tuple(np.flatnonzero(means >= least)) for least in range(1, 6)}
+
+
+def test_each_seed_matters_to_extra_trees_and_extra_seed_to_nothing_else():
+    X, y = numerical(300)
+
+    def fit(**settings):
+        return model_bytes(SilvicRegressor(n_estimators=2, **settings).fit(X, y))
+
+    variants = [{}, {"extra_seed": 7}, {"random_state": 1}]
+    assert len({fit(extra_trees=True, **variant) for variant in variants * 2}) == 3
+    assert fit() == fit(extra_seed=7)
+
+
+def test_row_sampling_takes_its_share_and_is_renewed_at_its_frequency():
+    X, y = numerical(5000)
+    model = SilvicRegressor(n_estimators=6, subsample=0.4, subsample_freq=2).fit(X, y)
+    sizes = [tree.branches[0].summary.count for tree in trees_of(model)]
+    assert sizes[::2] == sizes[1::2]
+    assert len(set(sizes)) == 3
+    assert all(1880 < size < 2120 for size in sizes)
+
+
+def test_column_sampling_limits_each_tree_or_each_node():
+    X, y = numerical(1000, 10)
+
+    def used(**settings):
+        trees = trees_of(SilvicRegressor(n_estimators=30, **settings).fit(X, y))
+        return [{branch.feature for branch in tree.branches} for tree in trees]
+
+    by_tree = used(colsample_bytree=0.3)
+    assert max(map(len, by_tree)) == 3
+    assert len(set().union(*by_tree)) == 10
+    assert max(map(len, used(colsample_bynode=0.1))) == 10
