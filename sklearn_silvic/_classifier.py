@@ -119,9 +119,10 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
                 f"{name} has the label {unknown[0]!r}, which is not among the classes that the "
                 "model is trained on."
             )
-        numbers = np.array([number_of.get(label, 0) for label in labels.tolist()])[positions]
+        numbers = np.array([number_of.get(label, 0) for label in labels.tolist()])
         if self.class_weight is None and self.scale_pos_weight == 1:
-            return numbers.astype(np.float64), sample_weight
+            return numbers.astype(np.float64)[positions], sample_weight
+        numbers = numbers[positions]
         weights = np.ones(n_rows) if sample_weight is None else sample_weight
         weights = weights * self._class_factors(numbers, weights)[numbers]
         checked = read_weights(weights, "class_weight times sample weight", n_rows)

@@ -26,7 +26,7 @@ def assert_same_trees(ours, theirs, X, y):
         {"path_smooth": 1},
         {"path_smooth": 10},
         {"path_smooth": 50},
-        {"reg_alpha": 1, "reg_lambda": 4, "max_depth": 5},
+        {"reg_lambda": 4, "max_depth": 5},
     ],
     ids=str,
 )

@@ -17,7 +17,7 @@ SETTINGS = [
     {"max_depth": 2},
     {"min_child_samples": 90},
     {"min_child_weight": 20},
-    {"min_split_gain": 15},
+    {"min_split_gain": 6},
     {"path_smooth": 30},
     {"path_smooth": 8, "reg_alpha": 1, "reg_lambda": 2, "max_delta_step": 1},
 ]

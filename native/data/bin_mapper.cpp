@@ -29,11 +29,12 @@ void search(std::span<const double> bounds, const double* values, Bin* out) {
 }  // namespace
 
 BinMapper BinMapper::numerical(FeatureSample sample, const BinParams& params) {
-  auto& values = sample.nonzero;
+  std::span<double> values = sample.nonzero;
   const bool has_zero = std::ssize(values) < sample.n_rows;
   BinMapper mapper;
   mapper.density_ = static_cast<double>(values.size()) / static_cast<double>(sample.n_rows);
-  std::erase_if(values, [](double value) { return std::isnan(value); });
+  const auto is_nan = [](double value) { return std::isnan(value); };
+  values = {values.begin(), std::remove_if(values.begin(), values.end(), is_nan)};
   sort_by_key(values, std::identity{});
 
   // No split can use a feature that is all NaN, or constant without NaN.

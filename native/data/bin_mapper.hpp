@@ -21,7 +21,7 @@ struct BinParams {
 
 // One feature on the sampled rows.
 struct FeatureSample {
-  std::vector<double> nonzero;  // NaN included, in any order
+  std::span<double> nonzero;  // NaN included, in any order; may be overwritten
   std::int64_t n_rows = 0;
   bool has_nan = false;  // in any training row, sampled or not
 };

@@ -4,9 +4,11 @@
 #include <array>
 #include <atomic>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "data/row_sample.hpp"
+#include "numeric/buffer.hpp"
 #include "numeric/require.hpp"
 
 namespace silvic {
@@ -44,44 +46,72 @@ std::vector<std::int64_t> find_nan(const Selection& selection, const Context& co
   return flags;
 }
 
-// The nonzero values of the columns from `first` on, one for each entry of `out`.
-void read_nonzero(const Table& table, std::span<const Row> rows, std::size_t first,
-                  std::span<std::vector<double>> out, Threads threads) {
-  if (table.is_sparse()) {
-    for (const Row row : rows) {
-      table.for_each_stored(row, [&](std::size_t column, double value) {
-        if (value != 0) out[column].push_back(value);
-      });
-    }
-    return;
+// Some columns' nonzero values on the sampled rows. They share one block of memory, which goes
+// back to the system before training starts.
+struct ColumnSamples {
+  explicit ColumnSamples(const std::vector<std::size_t>& capacities)
+      : memory(std::reduce(capacities.begin(), capacities.end())) {
+    double* next = memory.data();
+    for (const std::size_t n : capacities) columns.emplace_back(std::exchange(next, next + n), 0);
   }
-  threads.run(out.size(), [&](auto j, auto) { out[j].resize(rows.size()); });
-  threads.run_blocks(rows.size(), kBlockRows, [&](auto begin, auto end, auto) {
-    for (std::size_t j = 0; j < out.size(); ++j) {
-      table.read(first + j, rows.subspan(begin, end - begin), &out[j][begin]);
-    }
-  });
-  threads.run(out.size(), [&](auto j, auto) { std::erase(out[j], 0.0); });
+
+  void append(std::size_t j, double value) {
+    columns[j] = {columns[j].data(), columns[j].size() + 1};
+    columns[j].back() = value;
+  }
+
+  Buffer<double> memory;
+  std::vector<std::span<double>> columns;
+};
+
+ColumnSamples read_sparse(const Table& table, std::span<const Row> rows) {
+  std::vector<std::size_t> counts(table.n_columns());
+  for (const Row row : rows) table.for_each_stored(row, [&](auto j, double) { ++counts[j]; });
+  ColumnSamples samples(counts);
+  for (const Row row : rows) {
+    table.for_each_stored(row, [&](std::size_t j, double value) {
+      if (value != 0) samples.append(j, value);
+    });
+  }
+  return samples;
 }
 
-// Replaces each column's values by those of all shards, in one exchange.
-void gather_columns(std::span<std::vector<double>> columns, Collective& shards) {
+ColumnSamples read_dense(const Table& table, std::span<const Row> rows, std::size_t first,
+                         std::size_t n_columns, Threads threads) {
+  ColumnSamples samples(std::vector<std::size_t>(n_columns, rows.size()));
+  threads.run_blocks(rows.size(), kBlockRows, [&](auto begin, auto end, auto) {
+    for (std::size_t j = 0; j < n_columns; ++j) {
+      table.read(first + j, rows.subspan(begin, end - begin), samples.columns[j].data() + begin);
+    }
+  });
+  threads.run(n_columns, [&](auto j, auto) {
+    double* values = samples.columns[j].data();
+    samples.columns[j] = {values, std::remove(values, values + rows.size(), 0.0)};
+  });
+  return samples;
+}
+
+// The values of all shards, in one exchange.
+ColumnSamples gather(const ColumnSamples& own, Collective& shards) {
   std::vector<double> message;
-  for (auto& values : columns) {
+  for (const auto values : own.columns) {
     message.push_back(static_cast<double>(values.size()));
     message.insert(message.end(), values.begin(), values.end());
-    values.clear();
   }
   const auto all = shards.gather_items(message);
-  for (auto at = all.begin(); at != all.end();) {
-    for (auto& values : columns) {
-      require(at != all.end() && *at >= 0 && *at < static_cast<double>(all.end() - at),
+  const auto for_each_value = [&](const auto& use) {
+    for (std::size_t at = 0, list = 0; at < all.size(); ++list) {
+      require(all[at] >= 0 && all[at] < static_cast<double>(all.size() - at),
               "shards disagree on the columns");
-      const auto end = at + 1 + static_cast<std::ptrdiff_t>(*at);
-      values.insert(values.end(), at + 1, end);
-      at = end;
+      const std::size_t end = at + 1 + static_cast<std::size_t>(all[at]);
+      for (++at; at < end; ++at) use(list % own.columns.size(), all[at]);
     }
-  }
+  };
+  std::vector<std::size_t> counts(own.columns.size());
+  for_each_value([&](std::size_t j, double) { ++counts[j]; });
+  ColumnSamples samples(counts);
+  for_each_value([&](std::size_t j, double value) { samples.append(j, value); });
+  return samples;
 }
 
 }  // namespace
@@ -108,14 +138,15 @@ std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
       table.is_sparse() ? n_columns : std::max<std::size_t>(16, context.threads.count());
   std::vector<BinMapper> mappers(n_columns);
   for (std::size_t first = 0; first < n_columns; first += batch) {
-    std::vector<std::vector<double>> columns(std::min(batch, n_columns - first));
-    const Threads threads = context.threads.for_work(4 * rows.size() * columns.size());
-    read_nonzero(table, rows, first, columns, threads);
-    if (!context.shards.is_alone()) gather_columns(columns, context.shards);
-    threads.run(columns.size(), [&](auto j, auto) {
+    const std::size_t n = std::min(batch, n_columns - first);
+    const Threads threads = context.threads.for_work(4 * rows.size() * n);
+    ColumnSamples samples =
+        table.is_sparse() ? read_sparse(table, rows) : read_dense(table, rows, first, n, threads);
+    if (!context.shards.is_alone()) samples = gather(samples, context.shards);
+    threads.run(n, [&](auto j, auto) {
       const std::size_t column = first + j;
       const auto fit = is_categorical[column] ? BinMapper::categorical : BinMapper::numerical;
-      mappers[column] = fit({std::move(columns[j]), n_sampled, has_nan[column] != 0}, params);
+      mappers[column] = fit({samples.columns[j], n_sampled, has_nan[column] != 0}, params);
     });
   }
   return mappers;

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdint>
 #include <numeric>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -14,7 +15,7 @@ namespace silvic {
 // Ascending by `key_of(item)`, a double that is never NaN. A radix sort on the leading 33 bits
 // does nearly all the work; comparisons finish the runs that agree on those.
 template <class T, class KeyOf>
-void sort_by_key(std::vector<T>& items, KeyOf key_of) {
+void sort_by_key(std::span<T> items, KeyOf key_of) {
   const auto less = [&](const T& a, const T& b) { return key_of(a) < key_of(b); };
   if (items.size() < 512) {
     std::sort(items.begin(), items.end(), less);
@@ -34,15 +35,18 @@ void sort_by_key(std::vector<T>& items, KeyOf key_of) {
     const std::uint64_t key = prefix(item);
     for (int d = 0; d < kDigits; ++d) ++places[d][(key >> (d * kDigitBits)) & kMask];
   }
-  std::vector<T> moved(items.size());
+  std::vector<T> spare(items.size());
+  std::span<T> from = items;
+  std::span<T> to = spare;
   for (int d = 0; d < kDigits; ++d) {
     auto& place = places[d];
     if (*std::max_element(place.begin(), place.end()) == items.size()) continue;
     std::uint32_t start = 0;
     for (auto& slot : place) start += std::exchange(slot, start);
-    for (const T& item : items) moved[place[(prefix(item) >> (d * kDigitBits)) & kMask]++] = item;
-    items.swap(moved);
+    for (const T& item : from) to[place[(prefix(item) >> (d * kDigitBits)) & kMask]++] = item;
+    std::swap(from, to);
   }
+  if (from.data() != items.data()) std::copy(from.begin(), from.end(), items.begin());
 
   auto at = std::is_sorted_until(items.begin(), items.end(), less);
   while (at != items.end()) {

@@ -33,7 +33,7 @@ std::pair<double, CurvePoint> integrate(const Targets& targets, std::span<const 
     entries[row] = {-scores[row], row};
     heaviest = std::max(heaviest, targets.weight(row));
   }
-  sort_by_key(entries, [](const Entry& entry) { return entry.key; });
+  sort_by_key(std::span(entries), [](const Entry& entry) { return entry.key; });
 
   const FixedPoint grid(heaviest, std::ssize(scores));
   std::int64_t positive = 0;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <stdexcept>
 #include <utility>
 
+#include "numeric/buffer.hpp"
 #include "numeric/math.hpp"
 #include "numeric/require.hpp"
 #include "parallel/fixed_point.hpp"
@@ -62,13 +64,17 @@ double Objective::weighted_mean(std::vector<double> values, const Context& conte
 }
 
 std::vector<double> Objective::class_log_shares(const Context& context) const {
-  std::vector<std::vector<double>> members(targets_.n_classes);
+  std::vector<std::size_t> ends(targets_.n_classes + 1);
+  for (const double label : targets_.y) ++ends[static_cast<std::size_t>(label) + 1];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  Buffer<double> by_class(n_rows());
   for (std::size_t row = 0; row < n_rows(); ++row) {
-    members[static_cast<std::size_t>(targets_.y[row])].push_back(targets_.weight(row));
+    by_class[ends[static_cast<std::size_t>(targets_.y[row])]++] = targets_.weight(row);
   }
   std::vector<double> shares;
   double total = 0;
-  for (const auto& weights : members) {
+  for (std::size_t k = 0, begin = 0; k < targets_.n_classes; begin = ends[k++]) {
+    const auto weights = by_class.span().subspan(begin, ends[k] - begin);
     total += shares.emplace_back(reproducible_sum(weights, context));
   }
   for (double& share : shares) share = portable_log(std::max(share / total, 1e-15));
