@@ -78,7 +78,7 @@ def test_numbers_in_place_of_text_levels_are_refused(clean):
 
 
 @pytest.mark.parametrize(
-    "choice", [["city", "size", "rooms"], [4, 1, 3], [0, 1, 0, 1, 1, 0] == np.ones(6)]
+    "choice", [["city", "size", "rooms"], [4, 1, 3], np.ones(6) == [0, 1, 0, 1, 1, 0]]
 )
 def test_categorical_features_by_name_position_or_mask(choice):
     model = SilvicRegressor(n_estimators=1, categorical_features=choice).fit(FRAME, Y)

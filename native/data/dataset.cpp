@@ -39,7 +39,8 @@ class Encoder {
       const Group& group = layout_.groups[g];
       if (group.storage == Storage::wide) bins_[g].wide = Buffer<Bin>(n_rows_);
       if (group.storage != Storage::dense) continue;
-      bins_[g].dense.by_row = Buffer<std::uint8_t>(n_rows_ * group.row_bytes());
+      bins_[g].dense.by_row =
+          Buffer<std::uint8_t>(n_rows_ * group.row_bytes() + Group::kMaxDenseColumns);
       bins_[g].dense.by_column = Buffer<std::uint8_t>(n_rows_ * group.features.size());
     }
     threads_.run_blocks(n_rows_, kBlockRows, [&](auto begin, auto end, auto worker) {

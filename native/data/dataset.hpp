@@ -16,7 +16,7 @@ namespace silvic {
 // Only the members for the group's kind of storage are filled.
 struct GroupBins {
   struct Dense {
-    Buffer<std::uint8_t> by_row;     // n_rows x Group::row_bytes()
+    Buffer<std::uint8_t> by_row;     // n_rows x Group::row_bytes(), then room for whole-line reads
     Buffer<std::uint8_t> by_column;  // n_columns x n_rows
   } dense;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 
 #include "backend/cpu/histogram_kernels.hpp"
@@ -9,8 +10,8 @@
 namespace silvic::cpu {
 namespace {
 
-// A block's rows and packed gradients stay in the L2 cache from one pass to the next.
-constexpr std::size_t kBlockRows = 4096;
+// A block's bins and packed gradients, and those of the next block, stay in the L2 cache.
+constexpr std::size_t kBlockRows = 1024;
 constexpr std::size_t kWordsPerWideCell = 2;
 
 std::size_t ceil_divide(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
@@ -43,6 +44,7 @@ class HistogramBuilder::Accumulator {
         features_(job.features),
         cells_(reinterpret_cast<Cell*>(scratch.cells.data())),
         packed_(reinterpret_cast<Cell*>(scratch.packed.data())),
+        gathered_(scratch.gathered.data()),
         out_(out) {}
 
   void run(RowRuns runs, std::size_t begin, std::size_t end) {
@@ -50,7 +52,7 @@ class HistogramBuilder::Accumulator {
       while (!rows.empty()) {
         if (n_held_ == format_.row_limit()) flush();
         const std::size_t n = std::min({rows.size(), kBlockRows, format_.row_limit() - n_held_});
-        add(rows.first(n));
+        add(rows.first(n), rows.first(std::min(2 * n, rows.size())).last(n));
         n_held_ += n;
         rows = rows.subspan(n);
       }
@@ -63,19 +65,32 @@ class HistogramBuilder::Accumulator {
   }
 
  private:
-  void add(std::span<const Row> rows) {
+  void add(std::span<const Row> rows, std::span<const Row> next_rows) {
     pack_rows(format_, gradients_, rows, packed_);
     switch (group_.storage) {
-      case Storage::dense: add_dense(rows); break;
+      case Storage::dense: add_dense(rows, next_rows); break;
       case Storage::wide: add_wide_rows(bins_.wide.data(), rows, packed_, cells_); break;
       case Storage::sparse: total_ += add_sparse_rows(bins_.sparse, rows, packed_, cells_); break;
     }
   }
 
-  void add_dense(std::span<const Row> rows) {
+  void add_dense(std::span<const Row> rows, std::span<const Row> next_rows) {
+    const std::size_t lowest = features_.front()->column;
+    const std::size_t width = features_.back()->column - lowest + 1;
+    const std::uint8_t* bins = &bins_.dense.by_row[lowest];
+    const std::size_t row_bytes = group_.row_bytes();
+    const std::size_t stride = std::max<std::size_t>(std::bit_ceil(width), 16);
+    const auto gather = stride == 16   ? gather_rows<16>
+                        : stride == 32 ? gather_rows<32>
+                                       : gather_rows<64>;
+    gather(bins, row_bytes, rows, gathered_);
+    const std::array<Upcoming, 4> upcoming{{{bins, row_bytes},
+                                            {gradients_, sizeof(IntegerGradient)},
+                                            {bins + stride - 1, row_bytes},
+                                            {bins, 0}}};
+
     const std::size_t n = features_.size();
-    const std::size_t n_passes =
-        ceil_divide(n * sizeof(Cell), kMaxPassColumns * sizeof(std::uint64_t));
+    const std::size_t n_passes = ceil_divide(n, kMaxPassColumns);
     for (std::size_t pass = 0; pass < n_passes; ++pass) {
       const std::size_t first = n * pass / n_passes;
       const std::size_t n_columns = n * (pass + 1) / n_passes - first;
@@ -84,9 +99,10 @@ class HistogramBuilder::Accumulator {
       for (std::size_t j = 0; j < n_columns; ++j) {
         columns[j] = static_cast<std::uint8_t>(features_[first + j]->column - base);
       }
-      add_dense_rows<Cell>({&bins_.dense.by_row[base], group_.row_bytes(), columns.data(), rows,
-                            packed_, cells_ + first * kColumnCells},
-                           n_columns);
+      add_dense_rows<Cell>(
+          {gathered_ + (base - lowest), stride, columns.data(), packed_,
+           cells_ + first * kColumnCells, next_rows, upcoming[std::min(pass, upcoming.size() - 1)]},
+          n_columns);
     }
   }
 
@@ -118,6 +134,7 @@ class HistogramBuilder::Accumulator {
   std::span<const Feature* const> features_;
   Cell* cells_;
   Cell* packed_;
+  std::uint8_t* gathered_;
   Histogram& out_;
   std::size_t n_held_ = 0;
   bool flushed_ = false;
@@ -181,7 +198,8 @@ void HistogramBuilder::run_job(const Job& job, RowRuns runs, std::size_t begin, 
                                Histogram& out, Scratch& scratch) const {
   if (scratch.cells.empty()) {
     scratch = {Buffer<std::uint64_t>(scratch_cells_ * kWordsPerWideCell),
-               Buffer<std::uint64_t>(kBlockRows * kWordsPerWideCell)};
+               Buffer<std::uint64_t>(kBlockRows * kWordsPerWideCell),
+               Buffer<std::uint8_t>((kBlockRows + 1) * Group::kMaxDenseColumns)};
   }
   // Narrow cells are quicker to update, unless they have to be unpacked too often.
   const Group& group = data_.layout().groups[job.group];

@@ -36,6 +36,7 @@ class HistogramBuilder {
   struct Scratch {
     Buffer<std::uint64_t> cells;
     Buffer<std::uint64_t> packed;
+    Buffer<std::uint8_t> gathered;
   };
 
   template <class Cells>

@@ -15,8 +15,8 @@ namespace silvic::cpu {
 // Cells from one dense column to the next. Not a power of two, so that the same bin of
 // neighbouring columns doesn't compete for one cache set.
 inline constexpr std::size_t kColumnCells = 264;
-// The columns that one pass over a block of rows updates; their cells fit the L1 cache.
-inline constexpr std::size_t kMaxPassColumns = 16;
+// The columns that one pass over a block of rows updates; their cells take half the L1 cache.
+inline constexpr std::size_t kMaxPassColumns = 8;
 // How many rows ahead scattered memory is requested.
 inline constexpr std::size_t kLookAhead = 32;
 
@@ -26,27 +26,47 @@ void pack_rows(Cells cells, const IntegerGradient* gradients, std::span<const Ro
   for (std::size_t i = 0; i < rows.size(); ++i) packed[i] = cells.pack(gradients[rows[i]]);
 }
 
+// Copies `Bytes` of each row next to each other. A tight loop has many cache misses in flight.
+template <std::size_t Bytes>
+void gather_rows(const std::uint8_t* bins, std::size_t row_bytes, std::span<const Row> rows,
+                 std::uint8_t* __restrict out) {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    std::memcpy(out + i * Bytes, bins + rows[i] * row_bytes, Bytes);
+  }
+}
+
+// Memory that the next block will gather, to be requested while this one is added up.
+struct Upcoming {
+  const void* first;  // row 0's
+  std::size_t stride;
+};
+
 template <class Cell>
 struct DensePass {
-  const std::uint8_t* bins;  // of row 0, at the pass's first column
+  const std::uint8_t* bins;  // gathered, from the pass's first column on
   std::size_t row_bytes;
   const std::uint8_t* columns;  // counted from that first column
-  std::span<const Row> rows;
   const Cell* packed;
   Cell* cells;
+  std::span<const Row> next_rows;  // as many as this block has
+  Upcoming upcoming;
 };
 
 template <class Cell, std::size_t Columns, bool Adjacent>
 void add_dense_rows(const DensePass<Cell>& pass) {
-  const auto [bins, row_bytes, columns, rows, packed, cells] = pass;
-  const std::size_t last = rows.size() - 1;
-  for (std::size_t i = 0; i <= last; ++i) {
-    __builtin_prefetch(bins + rows[std::min(i + kLookAhead, last)] * row_bytes);
-    const std::uint8_t* row = bins + rows[i] * row_bytes;
+  const auto [bins, row_bytes, columns, packed, cells, next_rows, upcoming] = pass;
+  for (std::size_t i = 0; i < next_rows.size(); ++i) {
+    __builtin_prefetch(static_cast<const char*>(upcoming.first) + next_rows[i] * upcoming.stride, 0,
+                       2);
+    const std::uint8_t* row = bins + i * row_bytes;
     const Cell value = packed[i];
-#pragma GCC unroll 16
+    // Loads are what limits this loop, so four bins share one.
+    std::uint32_t word = 0;
+#pragma GCC unroll 8
     for (std::size_t j = 0; j < Columns; ++j) {
-      (cells + j * kColumnCells)[row[Adjacent ? j : columns[j]]] += value;
+      if (Adjacent && j % 4 == 0) std::memcpy(&word, row + j, sizeof(word));
+      const std::size_t bin = Adjacent ? (word >> (j % 4 * 8)) & 0xFF : row[columns[j]];
+      (cells + j * kColumnCells)[bin] += value;
     }
   }
 }
