@@ -51,7 +51,9 @@ class BaseSilvic(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _store_params(self, arguments: dict[str, Any]) -> None:
         """Take a constructor's `locals()`."""
-        vars(self).update({name: value for name, value in arguments.items() if value is not self})
+        self.__dict__.update(
+            {name: value for name, value in arguments.items() if value is not self}
+        )
 
     @abstractmethod
     def _read_targets(
@@ -112,7 +114,7 @@ class BaseSilvic(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _shallow_copy(self) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__.update(self.__dict__)
         return twin
 
     def _read(
@@ -233,7 +235,7 @@ class BaseSilvic(BaseEstimator, ABC):  # type: ignore[misc]
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return _state.to_stored(vars(self))
+        return _state.to_stored(self.__dict__)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(_state.from_stored(state))
+        self.__dict__.update(_state.from_stored(state))

@@ -51,7 +51,7 @@ class Column(ABC):
         """Return the values in a type that the core reads, with NaN for missing."""
         values, positions = self.factorize()
         floats = [np.nan if is_missing(value) else self._as_float(value) for value in values]
-        return np.array([*floats, np.nan])[positions]
+        return np.array([*floats, np.nan]).take(positions)
 
     def _as_float(self, value: Any) -> float:
         if isinstance(value, str | bytes):
@@ -112,7 +112,7 @@ class FrameColumn(Column):
 
     def _is_pandas_object(self) -> bool:
         series = self._series
-        return series.implementation.is_pandas_like() and series.to_native().dtype == np.object_
+        return series.implementation.is_pandas_like() and bool(series.to_native().dtype == object)
 
     def numbers(self) -> NDArray[Any]:
         if not (self._dtype.is_numeric() or self._dtype == nw.Boolean):

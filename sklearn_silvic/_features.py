@@ -1,6 +1,6 @@
 """X, in any of its forms, turned into a table that the core reads."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -43,7 +43,7 @@ class Features:
                 raise ValueError(f"{name} is empty: its shape is {self._frame.shape}.")
         else:
             if isinstance(X, np.ma.MaskedArray):
-                X = X.astype(np.float64).filled(np.nan)
+                X = np.ma.filled(X.astype(np.float64), np.nan)
             X = self._matrix = check_array(
                 X,
                 accept_sparse=("csr", "csc"),
@@ -59,7 +59,9 @@ class Features:
             self._matrix = _canonical_rows(X)
         validate_data(estimator, X, reset=reset, skip_check_array=True)
         self._factorized: dict[int, Factorized] = {}
-        self._labels = range(self.n_columns) if self._frame is None else self._frame.columns
+        self._labels: Sequence[Any] = (
+            range(self.n_columns) if self._frame is None else self._frame.columns
+        )
 
     def _column(self, index: int) -> Column:
         if self._frame is not None:

@@ -15,8 +15,17 @@ from sklearn_silvic._types import Floats
 
 # Each accepted spelling, LightGBM's included, and the core's name for it.
 _OBJECTIVES = dict.fromkeys(
-    ["squared_error", "regression", "regression_l2", "l2", "mean_squared_error", "mse"]
-    + ["l2_root", "root_mean_squared_error", "rmse"],
+    [
+        "squared_error",
+        "regression",
+        "regression_l2",
+        "l2",
+        "mean_squared_error",
+        "mse",
+        "l2_root",
+        "root_mean_squared_error",
+        "rmse",
+    ],
     "squared_error",
 )
 

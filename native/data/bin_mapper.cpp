@@ -64,8 +64,7 @@ BinMapper BinMapper::categorical(FeatureSample sample, const BinParams& params) 
     if (rows_of_code[code] >= params.min_data_in_bin) codes.push_back(code);
   }
   if (codes.size() > kMaxLevels) {
-    std::stable_sort(codes.begin(), codes.end(),
-                     [&](auto a, auto b) { return rows_of_code[a] > rows_of_code[b]; });
+    std::ranges::sort(codes, {}, [&](auto code) { return std::pair(-rows_of_code[code], code); });
     codes.resize(kMaxLevels);
     std::sort(codes.begin(), codes.end());
   }

@@ -17,9 +17,9 @@ namespace silvic {
 // Node 0 is the root, and split k makes nodes 2k + 1 (left) and 2k + 2 (right).
 struct GrownTree {
   struct Branch {
-    std::size_t node;
+    std::size_t node = 0;
     Split split;
-    double left_blend_rows;
+    double left_blend_rows = 0;
   };
 
   std::vector<Branch> branches;

@@ -1,7 +1,6 @@
 #include "model/state.hpp"
 
 #include <bit>
-#include <cstring>
 #include <utility>
 
 #include "numeric/require.hpp"
@@ -61,7 +60,7 @@ class Reader {
   T get() {
     require(rest_.size() >= sizeof(T), "the data end too early");
     T value;
-    std::memcpy(&value, rest_.data(), sizeof(T));
+    rest_.copy(reinterpret_cast<char*>(&value), sizeof(T));
     rest_.remove_prefix(sizeof(T));
     return value;
   }

@@ -37,15 +37,15 @@ void gather_rows(const std::uint8_t* bins, std::size_t row_bytes, std::span<cons
 
 // Memory that the next block will gather, to be requested while this one is added up.
 struct Upcoming {
-  const void* first;  // row 0's
-  std::size_t stride;
+  const void* first = nullptr;  // row 0's
+  std::size_t stride = 0;
 };
 
 template <class Cell>
 struct DensePass {
-  const std::uint8_t* bins;  // gathered, from the pass's first column on
-  std::size_t row_bytes;
-  const std::uint8_t* columns;  // counted from that first column
+  const std::uint8_t* bins = nullptr;  // gathered, from the pass's first column on
+  std::size_t row_bytes = 0;
+  const std::uint8_t* columns = nullptr;  // counted from that first column
   const Cell* packed;
   Cell* cells;
   std::span<const Row> next_rows;  // as many as this block has
