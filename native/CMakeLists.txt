@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(silvic LANGUAGES CXX)
 
 option(SILVIC_WERROR "Treat compiler warnings as errors" OFF)
+option(SILVIC_PYTHON "Build the extension module as well as the core library" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -16,13 +17,25 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-fno-fast-math -ffp-contract=off -fno-trapping-math)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${SILVIC_WERROR}>:-Werror>)
 
+cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH root)
+foreach(name jobs.h histogram.metal partition.metal)
+  file(READ ${root}/metal/${name} text)
+  string(APPEND metal_source "${text}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${root}/metal/${name})
+endforeach()
+configure_file(backend/metal/source.cpp.in metal_source.cpp @ONLY)
+
 find_package(Threads REQUIRED)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
      backend/*.cpp data/*.cpp learner/*.cpp model/*.cpp numeric/*.cpp objective/*.cpp
      parallel/*.cpp)
-add_library(silvic STATIC ${core_sources})
-target_include_directories(silvic PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(silvic PUBLIC Threads::Threads)
+add_library(silvic STATIC ${core_sources} ${CMAKE_CURRENT_BINARY_DIR}/metal_source.cpp)
+target_include_directories(silvic PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${root})
+target_link_libraries(silvic PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+if(NOT SILVIC_PYTHON)
+  return()
+endif()
 
 set(PYBIND11_FINDPYTHON ON)
 find_package(pybind11 CONFIG REQUIRED)

@@ -39,6 +39,7 @@ class BaseSilvic(BaseEstimator, ABC):  # type: ignore[misc]
     scoring: Any
     warm_start: bool
     importance_type: str
+    device: str
     n_jobs: int | None
     random_state: int | np.random.RandomState | None
 
@@ -168,6 +169,7 @@ class BaseSilvic(BaseEstimator, ABC):  # type: ignore[misc]
         outcome = training.run(callback)
 
         self._model = outcome.model
+        self.device_ = outcome.device
         self.n_iter_ = outcome.n_iterations_run
         self.best_iteration_ = outcome.model.n_iterations
         self.train_score_ = np.array(outcome.training_scores)

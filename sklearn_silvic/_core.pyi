@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 MAX_ROWS: int
 MAX_LEAVES: int
 MAX_THREADS: int
+METAL_SOURCE: str
 
 class Collective(Protocol):
     """Joins shards. Each one makes the same calls in the same order, and gets the same answers."""
@@ -51,6 +52,8 @@ class Dataset:
         n_threads: int,
         shards: Collective | None = None,
     ) -> None: ...
+    @property
+    def n_dense_values(self) -> int: ...
 
 def hold_out(
     ids: NDArray[np.uint32],
@@ -146,10 +149,32 @@ class TreeParams:
     seed: int
     def __init__(self) -> None: ...
 
-class Booster:
-    """Runs on its objective's threads and shards."""
+class DeviceError(RuntimeError): ...
+class NoDeviceError(DeviceError): ...
 
-    def __init__(self, dataset: Dataset, objective: Objective, params: TreeParams, /) -> None: ...
+class MetalOptions:
+    """See native/backend/metal/metal_backend.hpp."""
+
+    stand_in: str
+    cpu_cutoff: int
+    slice_rows: int
+    def __init__(self) -> None: ...
+
+def metal_self_test(options: MetalOptions, /) -> str:
+    """Return the GPU's name if it agrees with the CPU, and raise DeviceError otherwise."""
+
+class Booster:
+    """Runs on its objective's threads and shards. It keeps no state between iterations."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        objective: Objective,
+        params: TreeParams,
+        metal: MetalOptions | None = None,
+    ) -> None: ...
+    @property
+    def has_used_gpu(self) -> bool: ...
     def grow(self, iteration: int, scores: NDArray[np.float64]) -> Model:
         """Add one iteration's trees to `scores`, and return them."""
 
@@ -171,6 +196,7 @@ def trace_backend(
     in_bag: NDArray[np.bool_],
     splits: list[tuple[int, int, list[int]]],
     n_threads: int,
+    metal: MetalOptions | None = None,
 ) -> tuple[list[NDArray[np.int64]], NDArray[np.uint32]]:
     """Return the root's histogram, then both children's of each split, and each row's leaf.
 

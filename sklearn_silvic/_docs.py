@@ -79,6 +79,9 @@ warm_start : bool, default=False
     Let `fit` add iterations to the fitted model, up to `n_estimators` in all.
 importance_type : {"gain", "split"}, default="gain"
     Whether `feature_importances_` adds up the gains of a feature's splits or counts them.
+device : {"auto", "cpu", "metal"}, default="auto"
+    Where trees are grown. It never changes the model. On a Mac, "auto" times the first iterations
+    of a large fit on the CPU and the GPU, and keeps the faster. "metal" insists on the GPU.
 n_jobs : int or None, default=None
     Threads. None means the physical cores available, lowered by OMP_NUM_THREADS and
     threadpoolctl. -1 means all logical cores, -2 all but one. It never changes the model.
@@ -95,6 +98,8 @@ is_categorical_ : ndarray of shape (n_features_in_,)
     Which features are categorical.
 feature_importances_ : ndarray of shape (n_features_in_,)
     Each feature's share of all splits or gains. All zero if no tree has a split.
+device_ : {"cpu", "metal"}
+    Where the last iteration was grown.
 n_iter_ : int
     The iterations run.
 best_iteration_ : int

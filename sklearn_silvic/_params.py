@@ -57,6 +57,7 @@ CONSTRAINTS: dict[str, list[Any]] = {
     "scoring": [StrOptions({"loss", *get_scorer_names()}), callable, None],
     "warm_start": ["boolean"],
     "importance_type": [StrOptions({"gain", "split"})],
+    "device": [StrOptions({"auto", "cpu", "metal"})],
     "n_jobs": [_integers(1), _integers(-(2**31), -1), None],
     "random_state": ["random_state"],
 }

@@ -95,6 +95,7 @@ class SilvicRegressor(RegressorMixin, BaseSilvic):  # type: ignore[misc]
         scoring: Any = "loss",
         warm_start: bool = False,
         importance_type: str = "gain",
+        device: str = "auto",
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:

@@ -13,7 +13,11 @@ class RunningScores:
         self._table = table
         self._rows = rows
         self._n_threads = n_threads
-        self.values: Floats = np.repeat(model.intercept[:, None], len(rows), axis=1)
+        self.values: Floats = np.empty((model.n_outputs, len(rows)))
+        self.reset(model)
+
+    def reset(self, model: _core.Model) -> None:
+        self.values[:] = model.intercept[:, None]
         self.add(model)
 
     def add(self, step: _core.Model) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.metrics import check_scoring
 from sklearn.utils import _safe_indexing
 
 from sklearn_silvic import _core
+from sklearn_silvic._device import DeviceBooster
 from sklearn_silvic._monitor import Curve, Metric, Patience
 from sklearn_silvic._params import tree_params
 from sklearn_silvic._sample import Sample
@@ -28,6 +30,7 @@ _SCORED_TRAINING_ROWS = 10_000
 @dataclass(frozen=True)
 class Outcome:
     model: _core.Model  # the iterations to keep
+    device: str
     n_iterations_run: int
     training_scores: list[float]
     validation_scores: list[float]
@@ -105,7 +108,7 @@ class Training:
                     curve.scores.add(step)
                 curve.record()
 
-    def _make_booster(self) -> _core.Booster:
+    def _make_booster(self) -> DeviceBooster:
         estimator = self._estimator
         dataset = _core.Dataset(
             self._table,
@@ -118,7 +121,17 @@ class Training:
             seed=estimator._seed,
             n_threads=self._n_threads,
         )
-        return _core.Booster(dataset, self._objective, tree_params(estimator, estimator._seed))
+        return DeviceBooster(
+            partial(
+                _core.Booster, dataset, self._objective, tree_params(estimator, estimator._seed)
+            ),
+            estimator.device,
+            dataset.n_dense_values,
+            (estimator.n_estimators - self._start.n_iterations) * self._start.n_outputs,
+        )
+
+    def _restore_scores(self) -> None:
+        self._scores.reset(self._current_model())
 
     def run(self, callback: Callback | None) -> Outcome:
         estimator = self._estimator
@@ -133,18 +146,19 @@ class Training:
         patience = None
         if history and estimator.early_stopping:
             patience = Patience(history, max(n_done, 1), estimator.n_iter_no_change, estimator.tol)
-        booster = self._make_booster()
-        stop = False
-        while n_done < estimator.n_estimators and not stop:
-            self._take(booster.grow(n_done, self._scores.values))
-            n_done += 1
-            stop = patience is not None and patience.is_exhausted()
-            if callback is not None and callback(n_done, history[-1] if history else None):
-                stop = True
+        with self._make_booster() as booster:
+            stop = False
+            while n_done < estimator.n_estimators and not stop:
+                self._take(booster.grow(n_done, self._scores.values, self._restore_scores))
+                n_done += 1
+                stop = patience is not None and patience.is_exhausted()
+                if callback is not None and callback(n_done, history[-1] if history else None):
+                    stop = True
 
         model = self._current_model()
         return Outcome(
             model.first(patience.best) if patience else model,
+            booster.device,
             n_done,
             self._training_curve.history if self._training_curve else [],
             history,

@@ -10,6 +10,10 @@ settings.register_profile("long", max_examples=2000, derandomize=False, **_COMMO
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--real-gpu", action="store_true", help="test Apple's GPU, not the stand-in")
+
+
 @pytest.fixture
 def eager_threads():
     """Make the smallest piece of work worth a thread, so that small data takes parallel paths."""

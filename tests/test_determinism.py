@@ -6,22 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from support.core import make_dataset, model_bytes
-from support.data import awkward_data, classes, every_storage, numerical, tree_settings
+from support.data import classes, every_storage, numerical, problems
 from support.shards import run_shards
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
 from sklearn_silvic._params import tree_params
-
-
-@st.composite
-def problems(draw):
-    """An unfitted estimator, X, y and weights."""
-    X, y, categorical = draw(awkward_data())
-    n_classes = draw(st.sampled_from([0, 2, 3]))
-    kind = SilvicClassifier if n_classes else SilvicRegressor
-    model = kind(**draw(tree_settings()), categorical_features=categorical, n_jobs=1)
-    weights = np.random.default_rng(0).lognormal(size=len(y)) if draw(st.booleans()) else None
-    return model, X, classes(y, n_classes) if n_classes else y, weights
 
 
 @pytest.mark.usefixtures("eager_threads")

@@ -59,6 +59,11 @@ class Backend {
   virtual void split(std::span<const SplitRequest> requests) = 0;
   // Each row's leaf, valid until the next tree starts. No split may follow.
   virtual std::span<const LeafId> finish_tree() = 0;
+
+  // Lets a back end that may fail compare a child's histogram, summed over shards, with the totals
+  // that the parent's promised. Throws if they differ.
+  virtual void verify(Histogram& /*histogram*/, Sums /*totals*/) const {}
+  virtual bool has_used_gpu() const { return false; }
 };
 
 }  // namespace silvic

@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "backend/backend.hpp"
 #include "data/dataset.hpp"
 #include "model/scores.hpp"
 #include "numeric/require.hpp"
@@ -55,8 +56,12 @@ struct BoundDataset {
 
 // `shards` is None, or has the methods of the Collective protocol in _core.pyi.
 std::unique_ptr<Collective> make_collective(const py::object& shards);
+// The CPU's if `metal_options` is None.
+std::unique_ptr<Backend> make_backend(const Dataset& data, Threads threads,
+                                      const py::object& metal_options);
 
 void bind_data(py::module_& module);
+void bind_device(py::module_& module);
 void bind_model(py::module_& module);
 void bind_training(py::module_& module);
 void bind_probes(py::module_& module);

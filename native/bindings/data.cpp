@@ -55,6 +55,14 @@ BoundDataset make_dataset(const BoundTable& table, const Array<Row>& rows, const
   return {without_gil(build), ids};
 }
 
+std::size_t count_dense_values(const BoundDataset& dataset) {
+  std::size_t n_columns = 0;
+  for (const Group& group : dataset.data.layout().groups) {
+    if (group.storage == Storage::dense) n_columns += group.features.size();
+  }
+  return n_columns * dataset.data.n_rows();
+}
+
 Array<Row> hold_out(const Array<Row>& ids, const Array<std::uint32_t>& strata,
                     const Array<std::int64_t>& wanted, std::uint64_t seed,
                     const py::object& shards) {
@@ -75,7 +83,8 @@ void bind_data(py::module_& module) {
   py::class_<BoundDataset>(module, "Dataset")
       .def(py::init(&make_dataset), "table"_a, "rows"_a, "ids"_a, py::kw_only(), "is_categorical"_a,
            "max_bin"_a, "min_data_in_bin"_a, "subsample_for_bin"_a, "seed"_a, "n_threads"_a,
-           "shards"_a = py::none());
+           "shards"_a = py::none())
+      .def_property_readonly("n_dense_values", count_dense_values);
   module.def("hold_out", hold_out, "ids"_a, "strata"_a, "wanted"_a, "seed"_a,
              "shards"_a = py::none());
 }

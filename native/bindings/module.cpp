@@ -13,6 +13,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("use_isa", use_isa);
   module.def("exchange_thread_grain", exchange_thread_grain);
   bindings::bind_data(module);
+  bindings::bind_device(module);
   bindings::bind_model(module);
   bindings::bind_training(module);
   bindings::bind_probes(module);

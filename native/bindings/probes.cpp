@@ -3,7 +3,6 @@
 #include <functional>
 #include <tuple>
 
-#include "backend/cpu/cpu_backend.hpp"
 #include "bindings/bindings.hpp"
 #include "numeric/math.hpp"
 
@@ -40,7 +39,8 @@ using ProbeSplit = std::tuple<LeafId, std::size_t, std::vector<std::uint8_t>>;
 py::tuple trace_backend(const BoundDataset& dataset, const Array<std::int32_t>& gradients,
                         const Array<std::uint32_t>& hessians, int bits,
                         const std::vector<std::size_t>& features, const Array<bool>& in_bag,
-                        const std::vector<ProbeSplit>& splits, std::size_t n_threads) {
+                        const std::vector<ProbeSplit>& splits, std::size_t n_threads,
+                        const py::object& metal_options) {
   const Dataset& data = dataset.data;
   const Layout& layout = data.layout();
   const auto n_rows = static_cast<py::ssize_t>(data.n_rows());
@@ -53,10 +53,10 @@ py::tuple trace_backend(const BoundDataset& dataset, const Array<std::int32_t>& 
               std::ranges::adjacent_find(features, std::greater_equal{}) == features.end(),
           "features must ascend and exist");
 
-  cpu::CpuBackend backend(data, Threads(n_threads));
+  const auto backend = make_backend(data, Threads(n_threads), metal_options);
   for (py::ssize_t row = 0; row < n_rows; ++row) {
-    backend.gradients()[row] = {gradients.data()[row],
-                                precision.unit_hessian ? 1 : hessians.data()[row]};
+    backend->gradients()[row] = {gradients.data()[row],
+                                 precision.unit_hessian ? 1 : hessians.data()[row]};
   }
   std::vector<std::uint8_t> bag(in_bag.data(), in_bag.data() + n_rows);
   for (auto& flag : bag) flag &= 1;
@@ -64,7 +64,7 @@ py::tuple trace_backend(const BoundDataset& dataset, const Array<std::int32_t>& 
   Histogram left(layout.n_bins, precision.unit_hessian);
   Histogram right(layout.n_bins, precision.unit_hessian);
   py::list histograms;
-  backend.start_tree({precision, features, bag}, left);
+  backend->start_tree({precision, features, bag}, left);
   histograms.append(to_array(left, layout.n_bins));
   LeafId n_leaves = 1;
   for (const auto& [leaf, feature, goes_left] : splits) {
@@ -73,11 +73,11 @@ py::tuple trace_backend(const BoundDataset& dataset, const Array<std::int32_t>& 
                 std::ranges::max(goes_left) <= 1,
             "a split is out of range");
     const SplitRequest request{leaf, feature, goes_left, &left, &right};
-    backend.split({&request, 1});
+    backend->split({&request, 1});
     histograms.append(to_array(left, layout.n_bins));
     histograms.append(to_array(right, layout.n_bins));
   }
-  return py::make_tuple(histograms, copy_to_array(backend.finish_tree()));
+  return py::make_tuple(histograms, copy_to_array(backend->finish_tree()));
 }
 
 }  // namespace
@@ -86,7 +86,7 @@ void bind_probes(py::module_& module) {
   using namespace py::literals;
   module.def("describe_features", describe_features);
   module.def("trace_backend", trace_backend, "dataset"_a, "gradients"_a, "hessians"_a, "bits"_a,
-             "features"_a, "in_bag"_a, "splits"_a, "n_threads"_a);
+             "features"_a, "in_bag"_a, "splits"_a, "n_threads"_a, "metal"_a = py::none());
   module.def("portable_exp", portable_exp);
   module.def("portable_log", portable_log);
 }

@@ -3,7 +3,6 @@
 #include <string>
 #include <utility>
 
-#include "backend/cpu/cpu_backend.hpp"
 #include "bindings/bindings.hpp"
 #include "learner/booster.hpp"
 #include "model/predictor.hpp"
@@ -51,10 +50,10 @@ class BoundObjective {
 };
 
 std::unique_ptr<Booster> make_booster(const BoundDataset& dataset, const BoundObjective& objective,
-                                      const TreeParams& params) {
+                                      const TreeParams& params, const py::object& metal_options) {
   const Context context = objective.context();
   return std::make_unique<Booster>(dataset.data, objective.get(), params,
-                                   std::make_unique<cpu::CpuBackend>(dataset.data, context.threads),
+                                   make_backend(dataset.data, context.threads, metal_options),
                                    context);
 }
 
@@ -108,7 +107,9 @@ void bind_training(py::module_& module) {
       .def("roc_auc", &BoundObjective::metric<roc_auc>)
       .def("average_precision", &BoundObjective::metric<average_precision>);
   py::class_<Booster>(module, "Booster")
-      .def(py::init(&make_booster), py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
+      .def(py::init(&make_booster), "dataset"_a, "objective"_a, "params"_a, "metal"_a = py::none(),
+           py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
+      .def_property_readonly("has_used_gpu", &Booster::has_used_gpu)
       .def("grow", grow, "iteration"_a, "scores"_a.noconvert());
 }
 

@@ -47,7 +47,7 @@ struct Group {
 
 struct Layout {
   std::vector<Feature> features;  // in the table's order
-  std::vector<Group> groups;
+  std::vector<Group> groups;      // the dense ones first
   std::size_t n_bins = 0;
 };
 

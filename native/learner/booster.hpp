@@ -26,6 +26,8 @@ class Booster {
   // Adds the new trees' outputs to `scores`, and returns them as a model without intercept.
   Model grow(std::int64_t iteration, const Scores& scores);
 
+  bool has_used_gpu() const { return backend_->has_used_gpu(); }
+
  private:
   Tree grow_tree(std::int64_t iteration, std::size_t output, const Scores& scores);
 

@@ -104,7 +104,9 @@ void Grower::split(LeafRank rank) {
                              right.histogram.get()};
   backend_.split({&request, 1});
   for (const Child& child : children) {
-    if (child.histogram) shards_.sum(child.histogram->flat());
+    if (!child.histogram) continue;
+    shards_.sum(child.histogram->flat());
+    backend_.verify(*child.histogram, leaves_[child.leaf].state.sums);
   }
 
   if (subtract) larger = {larger.leaf, std::move(of_parent), true};

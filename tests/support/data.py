@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
 
+from sklearn_silvic import SilvicClassifier, SilvicRegressor
+
 AWKWARD = np.array([0.0, -0.0, np.nan, np.inf, -np.inf, 5e-324, -5e-324, 1e308, -1e308, 1, 1e-40])
 
 
@@ -97,3 +99,14 @@ def tree_settings():
             "random_state": st.integers(0, 2**32 - 1),
         },
     )
+
+
+@st.composite
+def problems(draw):
+    """An unfitted estimator, X, y and weights."""
+    X, y, categorical = draw(awkward_data())
+    n_classes = draw(st.sampled_from([0, 2, 3]))
+    kind = SilvicClassifier if n_classes else SilvicRegressor
+    model = kind(**draw(tree_settings()), categorical_features=categorical, n_jobs=1)
+    weights = np.random.default_rng(0).lognormal(size=len(y)) if draw(st.booleans()) else None
+    return model, X, classes(y, n_classes) if n_classes else y, weights

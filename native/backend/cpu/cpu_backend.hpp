@@ -11,7 +11,9 @@ class CpuBackend final : public Backend {
  public:
   CpuBackend(const Dataset& data, Threads threads)
       : gradients_(data.n_rows()),
-        order_(data, threads),
+        rows_(data.n_rows()),
+        spare_(data.n_rows()),
+        order_(data, slices(threads.for_work(data.n_rows() / 2).count()), threads),
         builder_(data, gradients_.span(), threads) {}
 
   std::span<IntegerGradient> gradients() override { return gradients_.span(); }
@@ -30,10 +32,25 @@ class CpuBackend final : public Backend {
     }
   }
 
-  std::span<const LeafId> finish_tree() override { return order_.leaf_of_each_row(); }
+  std::span<const LeafId> finish_tree() override {
+    order_.write_leaf_of_each_row(spare_.span());
+    return spare_.span();
+  }
 
  private:
+  std::vector<RowOrder::Slice> slices(std::size_t n) {
+    std::vector<RowOrder::Slice> all;
+    for (std::size_t s = 0; s < n; ++s) {
+      const std::size_t first = rows_.size() * s / n;
+      const std::size_t size = rows_.size() * (s + 1) / n - first;
+      all.push_back({first, rows_.span().subspan(first, size), spare_.data() + first});
+    }
+    return all;
+  }
+
   Buffer<IntegerGradient> gradients_;
+  Buffer<Row> rows_;
+  Buffer<std::uint32_t> spare_;  // rows on their way right; at the end, each row's leaf
   RowOrder order_;
   HistogramBuilder builder_;
 };

@@ -1,10 +1,11 @@
 // Which rows are in which leaf.
 //
 // The rows are cut into fixed slices, and each slice is partitioned on its own, so threads never
-// have to merge their results. A leaf is one range of the order in each slice, and its rows
-// ascend within that range.
+// have to merge their results. In each slice a leaf is one range of rows in the bag and one of
+// rows outside it.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -17,44 +18,53 @@ namespace silvic::cpu {
 
 class RowOrder {
  public:
-  RowOrder(const Dataset& data, Threads threads);
+  // Borrowed memory for the `order.size()` rows from `first_row` on.
+  struct Slice {
+    std::size_t first_row;
+    std::span<Row> order;
+    Row* spare;  // as long as `order`
+  };
+
+  // Positions in a slice's order.
+  struct Range {
+    std::size_t begin = 0;
+    std::size_t size = 0;
+  };
+  using Ranges = std::array<Range, 2>;  // in the bag, and outside it
+
+  RowOrder(const Dataset& data, std::vector<Slice> slices, Threads threads);
 
   // Puts every row in leaf 0.
   void reset(std::span<const std::uint8_t> in_bag);
-  // Returns the right child's id.
-  LeafId split(const SplitRequest& request);
+  // Returns the right child's id. If the caller has already moved the rows in the bag,
+  // `moved_left` says how many went left in each slice.
+  LeafId split(const SplitRequest& request, std::span<const std::size_t> moved_left = {});
+
+  const Ranges& ranges(LeafId leaf, std::size_t slice) const {
+    return ranges_[leaf * slices_.size() + slice];
+  }
+  std::size_t n_rows(LeafId leaf) const;
   // Valid until the next call of any method.
   std::span<const std::span<const Row>> rows_in_bag(LeafId leaf);
-  std::span<const LeafId> leaf_of_each_row();
+  // `out` may be the slices' spare memory.
+  void write_leaf_of_each_row(std::span<LeafId> out) const;
 
  private:
-  struct Range {
-    std::size_t begin = 0;
-    std::size_t end = 0;
-  };
+  LeafId n_leaves() const { return static_cast<LeafId>(ranges_.size() / slices_.size()); }
 
-  // A slice's rows in the bag, and those outside it.
-  static constexpr std::size_t kRangesPerSlice = 2;
-
-  std::span<Range> ranges(LeafId leaf, std::size_t slice) {
-    return std::span(ranges_).subspan((leaf * n_slices_ + slice) * kRangesPerSlice,
-                                      kRangesPerSlice);
-  }
-  LeafId n_leaves() const {
-    return static_cast<LeafId>(ranges_.size() / (n_slices_ * kRangesPerSlice));
-  }
-
+  // These move the ranges from `first_range` on, and count into n_left_.
   template <class Value>
-  void partition(LeafId leaf, const Value* column, const std::uint8_t* goes_left);
-  void partition_sparse(const SplitRequest& request);
+  void partition(LeafId leaf, std::size_t first_range, const Value* column,
+                 const std::uint8_t* goes_left);
+  void partition_sparse(const SplitRequest& request, std::size_t first_range);
+  LeafId record_split(LeafId leaf);
 
   const Dataset& data_;
+  std::vector<Slice> slices_;
   Threads threads_;
-  std::size_t n_slices_;
-  Buffer<Row> order_;
-  Buffer<std::uint32_t> spare_;      // rows on their way right; at the end, each row's leaf
   Buffer<std::uint8_t> exceptions_;  // rows that part from a sparse feature's zeros; else all 0
-  std::vector<Range> ranges_;
+  std::vector<Ranges> ranges_;       // by leaf and slice
+  std::vector<std::array<std::size_t, 2>> n_left_;
   std::vector<std::span<const Row>> runs_;
 };
 

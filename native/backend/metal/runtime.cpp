@@ -1,0 +1,77 @@
+#include "backend/metal/runtime.hpp"
+
+#include <dlfcn.h>
+
+namespace silvic::metal {
+namespace {
+
+constexpr const char* kObjectiveC = "/usr/lib/libobjc.A.dylib";
+constexpr const char* kMetal = "/System/Library/Frameworks/Metal.framework/Metal";
+constexpr const char* kCoreGraphics =
+    "/System/Library/Frameworks/CoreGraphics.framework/CoreGraphics";
+
+template <class Pointer>
+void look_up(void* library, const char* name, Pointer& out) {
+  out = reinterpret_cast<Pointer>(dlsym(library, name));
+  if (out == nullptr) throw DeviceError(std::string("the system lacks the function ") + name);
+}
+
+}  // namespace
+
+void Release::operator()(Id object) const noexcept { runtime->send(object, api::kRelease); }
+
+Runtime::Runtime(const std::string& stand_in) {
+  const auto open = [&](const char* path) {
+    return dlopen(stand_in.empty() ? path : stand_in.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  };
+  void* objective_c = open(kObjectiveC);
+  void* metal = open(kMetal);
+  if (objective_c == nullptr || metal == nullptr) throw NoDeviceError("this system has no Metal");
+  // The default device is only found once this is loaded.
+  open(kCoreGraphics);
+  look_up(objective_c, "objc_msgSend", send_);
+  look_up(objective_c, "sel_registerName", selector_);
+  look_up(objective_c, "objc_getClass", class_);
+  look_up(objective_c, "objc_autoreleasePoolPush", push_pool_);
+  look_up(objective_c, "objc_autoreleasePoolPop", pop_pool_);
+  look_up(metal, "MTLCreateSystemDefaultDevice", create_default_device_);
+  look_up(metal, "MTLCopyAllDevices", copy_all_devices_);
+}
+
+Object Runtime::own(Id object, const std::string& what, Id error) const {
+  if (object == nullptr) throw DeviceError("could not " + what + describe(error));
+  return {object, {this}};
+}
+
+Object Runtime::default_device() const {
+  if (Id device = create_default_device_()) return {device, {this}};
+  const Object all(copy_all_devices_(), {this});
+  if (!all || send(all.get(), api::kCount) == 0) throw NoDeviceError("Metal finds no GPU");
+  return {send(send(all.get(), api::kObjectAtIndex, 0), api::kRetain), {this}};
+}
+
+Id Runtime::class_named(const char* name) const {
+  Id found = class_(name);
+  if (found == nullptr) throw DeviceError(std::string("the system lacks the class ") + name);
+  return found;
+}
+
+Object Runtime::create(const char* class_name) const {
+  return own(send(send(class_named(class_name), api::kAlloc), api::kInit),
+             std::string("create ") + class_name);
+}
+
+Id Runtime::string(const char* text) const {
+  return send(class_named("NSString"), api::kStringWithCString, text, api::kUTF8StringEncoding);
+}
+
+std::string Runtime::text(Id string) const {
+  const char* characters = string == nullptr ? nullptr : send(string, api::kUtf8String);
+  return characters == nullptr ? "" : characters;
+}
+
+std::string Runtime::describe(Id error) const {
+  return error == nullptr ? "" : ": " + text(send(error, api::kLocalizedDescription));
+}
+
+}  // namespace silvic::metal

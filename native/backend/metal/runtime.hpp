@@ -1,0 +1,77 @@
+// Apple's Objective-C runtime, opened at run time, and owners for its objects.
+//
+// Nothing links against Apple's libraries, so this code builds everywhere, and tests can put a
+// stand-in in their place.
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+#include "backend/metal/api.hpp"
+
+namespace silvic::metal {
+
+// The GPU failed, or gave a wrong result.
+class DeviceError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class NoDeviceError : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
+class Runtime;
+
+struct Release {
+  const Runtime* runtime = nullptr;
+  void operator()(Id object) const noexcept;
+};
+// Holds one reference.
+using Object = std::unique_ptr<Instance, Release>;
+
+// Objects that methods not named alloc, new or copy return live until the innermost pool ends.
+using AutoreleasePool = std::unique_ptr<void, void (*)(void*)>;
+
+class Runtime {
+ public:
+  // Opens the system's libraries, or else the one at `stand_in`. They are never closed.
+  explicit Runtime(const std::string& stand_in);
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+
+  // On arm64, objc_msgSend must be called with the method's exact type.
+  template <class Result, class... Args>
+  Result send(Id receiver, Method<Result(Args...)> method,
+              std::type_identity_t<Args>... args) const {
+    using Typed = Result (*)(Id, void*, Args...);
+    return reinterpret_cast<Typed>(send_)(receiver, selector_(method.selector), args...);
+  }
+
+  // Takes over a reference. For a null object, throws with `what` and the error's text.
+  Object own(Id object, const std::string& what, Id error = nullptr) const;
+  AutoreleasePool pool() const { return {push_pool_(), pop_pool_}; }
+
+  // These need a pool.
+  Object default_device() const;
+  Object create(const char* class_name) const;
+  Id string(const char* text) const;
+  std::string text(Id string) const;
+  std::string describe(Id error) const;
+
+ private:
+  Id class_named(const char* name) const;
+
+  void* send_ = nullptr;
+  void* (*selector_)(const char*) = nullptr;
+  Id (*class_)(const char*) = nullptr;
+  void* (*push_pool_)() = nullptr;
+  void (*pop_pool_)(void*) = nullptr;
+  Id (*create_default_device_)() = nullptr;
+  Id (*copy_all_devices_)() = nullptr;
+};
+
+}  // namespace silvic::metal
