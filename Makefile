@@ -1,7 +1,8 @@
 # Every target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-NATIVE := $(shell find native -name '*.cpp' -o -name '*.hpp')
+NATIVE := $(shell find native -name '*.cpp' -o -name '*.hpp') $(wildcard metal/*)
+TEST_NATIVE := $(shell find tests -name '*.cpp' -o -name '*.hpp')
 INSTALL := $(BIN)/python -m pip install --quiet
 # Warnings fail `make lint`, but never a user's build: a newer compiler may have new ones.
 WERROR ?= OFF
@@ -9,7 +10,7 @@ BUILD := PATH="$(abspath $(BIN)):$$PATH" $(INSTALL) --no-build-isolation \
 	--config-settings=build-dir=build/editable \
 	--config-settings=cmake.define.SILVIC_WERROR=$(WERROR)
 
-.PHONY: build demo test lint format bench clean
+.PHONY: build demo test cross metal-check lint format bench clean
 
 build: .venv/built
 
@@ -19,18 +20,26 @@ demo: .venv/built
 test: .venv/built .venv/extra-test
 	$(BIN)/python -m pytest -q
 
+# Needs Linux on x86-64 with qemu-user, and downloads about 150 MB.
+cross: .venv/built .venv/extra-test .venv/extra-cross
+	$(BIN)/python -m pytest -q tests/cross
+
+metal-check: .venv/built .venv/extra-test .venv/extra-bench
+	@$(BIN)/python -m benchmarks.metal_check $(ARGS)
+
 lint: .venv/built .venv/extra-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	@$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+	@$(BIN)/clang-format --dry-run --Werror $(NATIVE) $(TEST_NATIVE)
 	$(MAKE) --always-make --old-file=.venv/tools WERROR=ON build
 	@printf '%s\n' $(filter native/%.cpp,$(NATIVE)) | xargs -n 1 -P 2 $(BIN)/clang-tidy --quiet -p build/editable
+	@printf '%s\n' $(filter %.cpp,$(TEST_NATIVE)) | xargs -I % -P 2 $(BIN)/clang-tidy --quiet % -- -std=c++20 -Inative -I.
 
 format: .venv/extra-dev
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
-	@$(BIN)/clang-format -i $(NATIVE)
+	@$(BIN)/clang-format -i $(NATIVE) $(TEST_NATIVE)
 
 bench: .venv/built .venv/extra-bench
 	$(BIN)/python -m benchmarks.speed $(ARGS)

@@ -11,16 +11,16 @@ from sklearn.base import is_classifier
 from sklearn.metrics import log_loss, mean_squared_error
 
 # (classification, leaves, threads) -> estimator
-Factory = Callable[[bool, int, int], Any]
+Factory = Callable[[bool, int, int | None], Any]
 
 
-def silvic(classify: bool, leaves: int, threads: int) -> Any:
+def silvic(classify: bool, leaves: int, threads: int | None) -> Any:
     from sklearn_silvic import SilvicClassifier, SilvicRegressor
 
     return (SilvicClassifier if classify else SilvicRegressor)(num_leaves=leaves, n_jobs=threads)
 
 
-def lightgbm(classify: bool, leaves: int, threads: int, **extra: Any) -> Any:
+def lightgbm(classify: bool, leaves: int, threads: int | None, **extra: Any) -> Any:
     from lightgbm import LGBMClassifier, LGBMRegressor
 
     kind = LGBMClassifier if classify else LGBMRegressor

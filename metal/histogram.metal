@@ -2,15 +2,10 @@
 
 // The host doesn't wait to learn a child's size: the partition leaves it in `moved`.
 inline RowRange rows_of(constant HistogramJob& job, device const uint* moved) {
-  RowRange rows;
-  rows.begin = job.range.begin;
-  rows.size = job.range.size;
-  if (job.part == kLeftRows) rows.size = moved[0];
-  if (job.part == kRightRows) {
-    rows.begin += moved[0];
-    rows.size -= moved[0];
-  }
-  return rows;
+  const uint begin = job.range.begin;
+  if (job.part == kLeftRows) return RowRange{begin, moved[0]};
+  if (job.part == kRightRows) return RowRange{begin + moved[0], job.range.size - moved[0]};
+  return RowRange{begin, job.range.size};
 }
 
 // Each threadgroup adds one block of rows into one plane of cells, and copies them to `partials`.

@@ -35,8 +35,7 @@ kernel void partition_rows(constant PartitionJob& job [[buffer(0)]],
   if (lane == 0) {
     for (uint side = 0; side < 2; ++side) {
       const uint wanted = atomic_load_explicit(&tally[side], memory_order_relaxed);
-      const uint start =
-          atomic_fetch_add_explicit(&moved[side], wanted, memory_order_relaxed);
+      const uint start = atomic_fetch_add_explicit(&moved[side], wanted, memory_order_relaxed);
       atomic_store_explicit(&tally[side], start, memory_order_relaxed);
     }
   }

@@ -209,7 +209,8 @@ struct Device : Object {
     if (selector == "maxBufferLength") return max_buffer_length();
     if (selector == "maxThreadgroupMemoryLength") return threadgroup_memory();
     if (selector == "newLibraryWithSource:options:error:") return load_library(message);
-    if (selector == "newCommandQueue") return fails(selector) ? 0 : owned(std::make_shared<Queue>());
+    if (selector == "newCommandQueue")
+      return fails(selector) ? 0 : owned(std::make_shared<Queue>());
     if (selector == "newBufferWithLength:options:") {
       rule(message.a > 0 && message.a <= max_buffer_length(), "a buffer is empty or too long");
       rule(message.b == 0, "a buffer is not shared");

@@ -125,8 +125,8 @@ const char* emulate(Kernel kernel, const Dispatch& dispatch) {
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the compiler chooses these names
-#define ACCESS_HOOKS(size)                                                           \
-  void __tsan_read##size(const void* address) { before_access(address, size); }      \
+#define ACCESS_HOOKS(size)                                                      \
+  void __tsan_read##size(const void* address) { before_access(address, size); } \
   void __tsan_write##size(const void* address) { before_access(address, size); }
 
 extern "C" {

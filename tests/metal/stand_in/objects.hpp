@@ -17,7 +17,7 @@ struct Size {
 
 struct Message {
   std::string_view selector;
-  Word a, b, c;        // the first arguments
+  Word a, b, c;          // the first arguments
   Size groups, threads;  // or those of a dispatch
 };
 

@@ -1,0 +1,35 @@
+name: test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  linux:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: .ci/run
+      - run: sudo apt-get update && sudo apt-get install -y qemu-user
+      - run: make cross
+
+  macos-arm64:
+    runs-on: macos-15
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      # LightGBM, the tests' oracle, needs it.
+      - run: brew install libomp
+      - run: make test
+      # The runner's GPU is paravirtual, so its times say little.
+      - run: make metal-check ARGS="--share 0.1"
+        if: ${{ !cancelled() }}

@@ -1,0 +1,118 @@
+// Fits a range of models without Python, and prints the instruction set, then a line for each
+// model: a hash of its stored bytes and of its predictions.
+#include <cmath>
+#include <iostream>
+#include <numeric>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "backend/cpu/cpu_backend.hpp"
+#include "learner/booster.hpp"
+#include "model/predictor.hpp"
+#include "model/state.hpp"
+#include "parallel/isa.hpp"
+
+namespace {
+
+using namespace silvic;
+
+constexpr std::size_t kRows = 20'000;
+constexpr std::size_t kColumns = 40;
+
+double uniform(std::size_t column, Row row) {
+  return Draws(1, Purpose::node).of(column).of_row(row) * 0x1p-32;
+}
+
+// Two categorical columns, eight dense ones of which one has NaN, and sparse ones.
+double cell(std::size_t column, Row row) {
+  const double u = uniform(column, row);
+  if (column < 2) return std::floor(u * (column == 0 ? 9 : 400));
+  if (column == 2 && u < 0.1) return std::nan("");
+  return column < 10 || u < 0.05 ? uniform(column + kColumns, row) - 0.4 : 0;
+}
+
+struct Problem {
+  Problem() : rows(kRows), values(kColumns * kRows) {
+    std::iota(rows.begin(), rows.end(), 0);
+    for (std::size_t j = 0; j < kColumns; ++j) {
+      for (const Row row : rows) values[j * kRows + row] = cell(j, row);
+      columns.push_back({reinterpret_cast<const std::byte*>(&values[j * kRows]), sizeof(double),
+                         kRows, Element::float64});
+    }
+    for (const Row row : rows) {
+      const double levels = uniform(99, static_cast<Row>(cell(0, row) + cell(1, row)));
+      const double gap = std::isnan(cell(2, row)) ? 1 : 0;
+      signal.push_back(1 + levels + gap + cell(3, row) * cell(4, row) + 2 * cell(20, row));
+      weights.push_back(0.1 + uniform(98, row));
+    }
+  }
+
+  std::vector<Row> rows;
+  std::vector<double> values;
+  std::vector<Strided> columns;
+  std::vector<double> signal;
+  std::vector<double> weights;
+};
+
+std::uint64_t hash(std::string_view bytes) {
+  Draws state;
+  for (const char byte : bytes) state = state.of(static_cast<unsigned char>(byte));
+  return state.bits();
+}
+
+void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, bool with_options) {
+  Collective alone;
+  const Context context{Threads(2), alone};
+  const Table table = Table::from_columns(problem.columns);
+  std::vector<bool> is_categorical(kColumns);
+  is_categorical[0] = is_categorical[1] = true;
+  const Dataset data({table, problem.rows, problem.rows}, is_categorical, {}, 0, context);
+
+  std::vector<double> y = problem.signal;
+  for (double& value : y) {
+    if (n_classes > 0)
+      value = static_cast<double>(static_cast<std::size_t>(2 * value + 4) % n_classes);
+  }
+  const auto objective = make_objective(
+      loss, {y, with_options ? std::span(problem.weights) : std::span<const double>{}, n_classes});
+  TreeParams params;
+  params.learning_rate = 0.2;
+  params.num_leaves = 40;
+  params.min_child_samples = 10;
+  params.max_cat_threshold = 32;
+  if (with_options) {
+    params.subsample = params.colsample_bytree = params.colsample_bynode = 0.8;
+    params.path_smooth = params.reg_alpha = params.reg_lambda = 0.7;
+    params.extra_trees = n_classes != 2;
+  }
+  Booster booster(data, *objective, params,
+                  std::make_unique<cpu::CpuBackend>(data, context.threads), context);
+  Model model(kColumns, objective->link(), objective->intercept(context));
+  std::vector<double> running;
+  for (const double start : model.intercept) running.insert(running.end(), kRows, start);
+  std::vector<double> predicted = running;
+  for (int i = 0; i < 5; ++i)
+    model.extend(booster.grow(i, {running.data(), model.n_outputs(), kRows}));
+
+  const Scores scores{predicted.data(), model.n_outputs(), kRows};
+  Predictor(model).add_scores(table, problem.rows, scores, context.threads);
+  apply_link(model.link, scores, context.threads);
+  std::cout << loss << ' ' << model.trees.back()->leaves.size() << ' ' << hash(write_state(model))
+            << ' '
+            << hash({reinterpret_cast<const char*>(predicted.data()),
+                     predicted.size() * sizeof(double)})
+            << '\n';
+}
+
+}  // namespace
+
+int main() {  // NOLINT(bugprone-exception-escape)
+  std::cout << active_isa() << '\n';
+  const Problem problem;
+  for (const bool with_options : {false, true}) {
+    fit(problem, "squared_error", 0, with_options);
+    fit(problem, "binary_log_loss", 2, with_options);
+    fit(problem, "multiclass_log_loss", 3, with_options);
+  }
+}
