@@ -57,7 +57,7 @@ class Gpu {
 };
 
 struct Launch {
-  Kernel kernel;
+  Kernel kernel{};
   std::size_t n_groups = 0;
   std::size_t n_threads = 0;  // at least this many in all, as an alternative to n_groups
   std::size_t threadgroup_bytes = 0;
