@@ -17,7 +17,7 @@ build: .venv/built
 demo: .venv/built
 	$(BIN)/python examples/quickstart.py
 
-test: .venv/built .venv/extra-test
+test: .venv/built .venv/extra-test .venv/lightgbm3
 	$(BIN)/python -m pytest -q
 
 # Needs Linux on x86-64 with qemu-user, and downloads about 150 MB.
@@ -60,3 +60,9 @@ clean:
 .venv/extra-%: .venv/tools pyproject.toml
 	$(BUILD) --editable '.[$*]'
 	touch $@
+
+# The last LightGBM 3, beside the current one. It has no wheel for arm64 macOS.
+.venv/lightgbm3: | .venv/tools
+ifeq ($(shell uname),Linux)
+	$(INSTALL) --no-deps --target $@ lightgbm==3.3.5
+endif

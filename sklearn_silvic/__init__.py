@@ -11,8 +11,9 @@ if _find_spec("sklearn_silvic._core") is None:
     )
 
 from sklearn_silvic._classifier import SilvicClassifier
+from sklearn_silvic._lightgbm.load import from_lightgbm, load_model
 from sklearn_silvic._regressor import SilvicRegressor
 from sklearn_silvic._versions import show_versions
 
-__all__ = ["SilvicClassifier", "SilvicRegressor", "show_versions"]
+__all__ = ["SilvicClassifier", "SilvicRegressor", "from_lightgbm", "load_model", "show_versions"]
 __version__ = _version("sklearn-silvic")

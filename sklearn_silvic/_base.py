@@ -1,28 +1,29 @@
-"""What the estimators share: the steps of `fit`, raw scores, and pickling."""
+"""The steps of `fit`, which all estimators share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Mapping
+from copy import copy
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import check_random_state
 
-from sklearn_silvic import _core, _state
+from sklearn_silvic import _core
+from sklearn_silvic._ensemble import Ensemble
 from sklearn_silvic._features import Features
-from sklearn_silvic._levels import Levels
+from sklearn_silvic._lightgbm.objectives import NAMES
+from sklearn_silvic._lightgbm.params import translate
+from sklearn_silvic._progress import Callback, CallbackSupport, Progress, watch
 from sklearn_silvic._sample import Sample
-from sklearn_silvic._scores import RunningScores
 from sklearn_silvic._targets import read_weights
-from sklearn_silvic._threads import count_threads
-from sklearn_silvic._training import Callback, Training
-from sklearn_silvic._types import Floats, Rows
+from sklearn_silvic._training import Training
+from sklearn_silvic._types import Floats
 
 
-class BaseSilvic(BaseEstimator, ABC):  # type: ignore[misc]
+class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
     # Requested by default, so that Pipeline(transform_input=["X_val"]) needs no further set-up.
     __metadata_request__fit: ClassVar = {"X_val": True, "y_val": True, "sample_weight_val": True}
 
@@ -38,23 +39,30 @@ class BaseSilvic(BaseEstimator, ABC):  # type: ignore[misc]
     tol: float
     scoring: Any
     warm_start: bool
-    importance_type: str
     device: str
-    n_jobs: int | None
+    verbose: int
     random_state: int | np.random.RandomState | None
-
-    n_features_in_: int
-    _model: _core.Model
-    _levels: dict[int, Levels]
-    _seed: int
-    # An X and its raw scores, on the snapshots that scorers are given during fit.
-    _known_scores: tuple[Any, Floats] | None = None
 
     def _store_params(self, arguments: dict[str, Any]) -> None:
         """Take a constructor's `locals()`."""
         self.__dict__.update(
             {name: value for name, value in arguments.items() if value is not self}
         )
+
+    @classmethod
+    def from_lightgbm_params(cls, params: Mapping[str, Any]) -> Self:
+        """Return an unfitted estimator with the settings of a LightGBM parameter dict.
+
+        Aliases are understood and keep LightGBM's meaning: `subsample` does nothing without
+        `subsample_freq`. Settings that only concern how LightGBM runs are dropped. One ValueError
+        lists all that have no counterpart here.
+        """
+        arguments, refused = translate(params, cls)
+        if refused:
+            raise ValueError(
+                f"{cls.__name__} does not support these LightGBM settings: {', '.join(refused)}."
+            )
+        return cls(**arguments)
 
     @abstractmethod
     def _read_targets(
@@ -107,22 +115,17 @@ class BaseSilvic(BaseEstimator, ABC):  # type: ignore[misc]
             raise TypeError(f"callback must be callable, not {callback!r}.")
         if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
             raise ValueError("X_val and y_val go together, and sample_weight_val needs both.")
-        draft = self._shallow_copy()
         validation = None if X_val is None else (X_val, y_val, sample_weight_val)
-        draft._fit_in_place((X, y, sample_weight), validation, callback)
+        draft = copy(self)
+        watch(self, callback, partial(draft._fit_in_place, (X, y, sample_weight), validation))
         self.__dict__ = draft.__dict__
         return self
-
-    def _shallow_copy(self) -> Self:
-        twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
-        return twin
 
     def _read(
         self, data: tuple[Any, Any, Any], suffix: str, reset: bool
     ) -> tuple[Features, Sample]:
         X, y, sample_weight = data
-        features = Features(self, X, reset=reset, name=f"X{suffix}")
+        features = self._features(X, f"X{suffix}", reset=reset)
         sample_weight = read_weights(sample_weight, f"sample_weight{suffix}", features.n_rows)
         y, weights = self._read_targets(
             y, features.n_rows, sample_weight, name=f"y{suffix}", reset=reset
@@ -133,7 +136,7 @@ class BaseSilvic(BaseEstimator, ABC):  # type: ignore[misc]
         self,
         data: tuple[Any, Any, Any],
         validation: tuple[Any, Any, Any] | None,
-        callback: Callback | None,
+        progress: Progress,
     ) -> None:
         start = self._model if self.warm_start and self.__sklearn_is_fitted__() else None
         if start is not None and self.n_estimators < start.n_iterations:
@@ -141,6 +144,8 @@ class BaseSilvic(BaseEstimator, ABC):  # type: ignore[misc]
                 f"n_estimators={self.n_estimators} is less than the {start.n_iterations} "
                 "iterations that warm_start=True continues from."
             )
+        if start is None:
+            self._origin = None
         features, sample = self._read(data, "", reset=start is None)
         # A warm start keeps a seed that was drawn, and with it the validation split.
         if isinstance(self.random_state, Integral):
@@ -159,85 +164,37 @@ class BaseSilvic(BaseEstimator, ABC):  # type: ignore[misc]
                 for index in np.flatnonzero(self.is_categorical_).tolist()
             }
 
-        table = features.table(self._levels)
+        table = self._encode(features)
         training = Training(self, table, sample, start)
         if validation is not None:
             features, held_out = self._read(validation, "_val", reset=False)
-            table = features.table(self._levels)
+            table = self._encode(features)
         if held_out is not None:
             training.validate_on(table, held_out)
-        outcome = training.run(callback)
-
+        self._loss = NAMES[self._core_objective()[0]]
+        outcome = training.run(progress)
         self._model = outcome.model
-        self.device_ = outcome.device
-        self.n_iter_ = outcome.n_iterations_run
-        self.best_iteration_ = outcome.model.n_iterations
-        self.train_score_ = np.array(outcome.training_scores)
-        self.validation_score_ = np.array(outcome.validation_scores)
-        self.best_score_ = outcome.validation_scores[self.best_iteration_] if held_out else None
+        self._record_run(
+            outcome.n_iterations_run,
+            outcome.device,
+            outcome.training_scores,
+            outcome.validation_scores,
+        )
+
+    def _record_run(
+        self, n_iterations: int, device: str, training: list[float], validation: list[float]
+    ) -> None:
+        self.device_ = device
+        self.n_iter_ = n_iterations
+        self.best_iteration_ = self._model.n_iterations
+        self.train_score_ = np.array(training)
+        self.validation_score_ = np.array(validation)
+        self.best_score_ = validation[self.best_iteration_] if validation else None
 
     def _snapshot(self, model: _core.Model, X: Any, scores: Floats) -> Self:
         """Return a fitted estimator that answers for `X` without going through the trees."""
-        snapshot = self._shallow_copy()
+        snapshot = copy(self)
         snapshot._model = model
         snapshot._known_scores = (X, scores.copy())
         snapshot.n_iter_ = snapshot.best_iteration_ = model.n_iterations
         return snapshot
-
-    def _table(self, X: Any) -> tuple[_core.Table, Rows, int]:
-        """Return the arguments of a prediction: the table, its rows and the thread count."""
-        check_is_fitted(self)
-        table = Features(self, X, reset=False).table(self._levels)
-        return table, np.arange(table.n_rows, dtype=np.uint32), count_threads(self.n_jobs)
-
-    def _raw_scores(self, X: Any) -> Floats:
-        """Return a new array of shape (outputs, rows)."""
-        if self._known_scores is not None and self._known_scores[0] is X:
-            return self._known_scores[1].copy()
-        arguments = self._table(X)
-        return RunningScores(self._model, *arguments).values
-
-    def _staged_raw_scores(self, X: Any) -> Iterator[Floats]:
-        arguments = self._table(X)
-        model = self._model
-        scores = RunningScores(model.first(0), *arguments)
-        for iteration in range(model.n_iterations):
-            scores.add(model.step(iteration))
-            yield scores.values.copy()
-
-    def apply(self, X: Any) -> NDArray[np.int32]:
-        """Return the leaf that each row reaches in each tree.
-
-        Parameters
-        ----------
-        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
-            Features.
-
-        Returns
-        -------
-        leaves : ndarray of shape (n_samples, n_trees)
-            Leaf numbers, from 0. With K > 2 classes, tree `iteration * K + k` is class k's.
-        """
-        arguments = self._table(X)
-        return self._model.find_leaves(*arguments)
-
-    @property
-    def feature_importances_(self) -> Floats:
-        check_is_fitted(self)
-        totals = self._model.importances(by_gain=self.importance_type == "gain")
-        return totals / totals.sum() if totals.any() else totals
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_model" in vars(self)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.input_tags.sparse = True
-        return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        return _state.to_stored(self.__dict__)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(_state.from_stored(state))

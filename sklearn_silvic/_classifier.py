@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import starmap
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -12,11 +13,11 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.class_weight import compute_class_weight
 
+from sklearn_silvic import _core
 from sklearn_silvic._base import BaseSilvic
 from sklearn_silvic._docs import with_shared_docs
 from sklearn_silvic._params import CONSTRAINTS
 from sklearn_silvic._targets import read_labels, read_weights
-from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
 
 
@@ -49,6 +50,7 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
     (150, 3)
     """
 
+    _task = "classifier"
     _parameter_constraints: ClassVar = {
         **CONSTRAINTS,
         "objective": [StrOptions({"log_loss", "binary", "multiclass"})],
@@ -102,6 +104,7 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
         importance_type: str = "gain",
         device: str = "auto",
         n_jobs: int | None = None,
+        verbose: int = 0,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self._store_params(locals())
@@ -169,10 +172,15 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
         labels: NDArray[Any] = self.classes_[best]
         return labels
 
-    def _probabilities(self, scores: Floats) -> Floats:
-        scores = _one_row_a_class(scores)
-        self._model.apply_link(scores, count_threads(self.n_jobs))
-        return np.ascontiguousarray(scores.T)
+    def _probabilities(self, scores: Floats, n_iterations: int = 0) -> Floats:
+        return np.ascontiguousarray(self._linked(_one_row_a_class(scores), n_iterations).T)
+
+    def _log_probabilities(self, scores: Floats, n_iterations: int = 0) -> Floats:
+        link = self._model.link
+        linear_part = _core.Link(_core.Curve.identity, link.scale, link.averages)
+        scores = self._linked(_one_row_a_class(scores), n_iterations, linear_part)
+        is_softmax = link.curve == _core.Curve.softmax
+        return np.ascontiguousarray((log_softmax(scores, 0) if is_softmax else log_expit(scores)).T)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict the most probable class.
@@ -206,7 +214,7 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithm of `predict_proba`, which stays finite where that underflows."""
-        return _log_probabilities(self._raw_scores(X))
+        return self._log_probabilities(self._raw_scores(X))
 
     def decision_function(self, X: Any) -> Floats:
         """Return the raw scores.
@@ -225,19 +233,21 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """Yield the result of `predict` after each iteration."""
-        yield from map(self._labels, self._staged_raw_scores(X))
+        for scores, _ in self._staged_raw_scores(X):
+            yield self._labels(scores)
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """Yield the result of `predict_proba` after each iteration."""
-        yield from map(self._probabilities, self._staged_raw_scores(X))
+        yield from starmap(self._probabilities, self._staged_raw_scores(X))
 
     def staged_predict_log_proba(self, X: Any) -> Iterator[Floats]:
         """Yield the result of `predict_log_proba` after each iteration."""
-        yield from map(_log_probabilities, self._staged_raw_scores(X))
+        yield from starmap(self._log_probabilities, self._staged_raw_scores(X))
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """Yield the result of `decision_function` after each iteration."""
-        yield from map(_decisions, self._staged_raw_scores(X))
+        for scores, _ in self._staged_raw_scores(X):
+            yield _decisions(scores)
 
 
 def _one_row_a_class(scores: Floats) -> Floats:
@@ -245,10 +255,7 @@ def _one_row_a_class(scores: Floats) -> Floats:
     return np.concatenate([-scores, scores]) if len(scores) == 1 else scores
 
 
-def _log_probabilities(scores: Floats) -> Floats:
-    logs = log_expit(_one_row_a_class(scores)) if len(scores) == 1 else log_softmax(scores, axis=0)
-    return np.ascontiguousarray(logs.T)
-
-
 def _decisions(scores: Floats) -> Floats:
+    if len(scores) == 2:  # LightGBM can fit two classes with a score for each
+        scores = scores[1:] - scores[:1]
     return scores.ravel() if len(scores) == 1 else np.ascontiguousarray(scores.T)

@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from decimal import Decimal
 from numbers import Real
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
+
+# What levels came from: a pandas category, another type that holds levels, or any other column.
+Source = Literal["pandas", "typed", "plain"]
 
 _CORE_DTYPES = tuple(np.dtype(name) for name in ("float64", "float32", "int64", "int32"))
 
@@ -39,6 +42,10 @@ class Column(ABC):
     def holds_levels(self) -> bool:
         """Whether the column's type says that it is categorical."""
         return False
+
+    @property
+    def source(self) -> Source:
+        return "typed" if self.holds_levels else "plain"
 
     @abstractmethod
     def factorize(self) -> tuple[list[Any], NDArray[np.integer]]:
@@ -109,6 +116,13 @@ class FrameColumn(Column):
             # The first rows may all be missing, so the type's name is no guide.
             return any(isinstance(value, str) for value in self._series.to_numpy())
         return isinstance(self._dtype, nw.String | nw.Categorical | nw.Enum)
+
+    @property
+    def source(self) -> Source:
+        series = self._series
+        if series.implementation.is_pandas() and series.to_native().dtype == "category":
+            return "pandas"
+        return super().source
 
     def _is_pandas_object(self) -> bool:
         series = self._series

@@ -85,6 +85,9 @@ device : {"auto", "cpu", "metal"}, default="auto"
 n_jobs : int or None, default=None
     Threads. None means the physical cores available, lowered by OMP_NUM_THREADS and
     threadpoolctl. -1 means all logical cores, -2 all but one. It never changes the model.
+verbose : int, default=0
+    1 prints the iteration, the validation score and the time left about once a second, and 2
+    after every iteration. 0 and below are silent.
 random_state : int, RandomState or None, default=0
     Seeds sampling, rounding and the validation split. An int gives the same model on any machine.
 """

@@ -31,9 +31,14 @@ def _canonical_rows(matrix: Any) -> Any:
 
 
 class Features:
-    """A checked X. With `reset`, its column names and count are recorded on the estimator."""
+    """A checked X. With `reset`, its column names and count are recorded on the estimator.
 
-    def __init__(self, estimator: BaseEstimator, X: Any, *, reset: bool, name: str = "X") -> None:
+    With `underscores`, the recorded names are LightGBM's, which have those in place of spaces.
+    """
+
+    def __init__(
+        self, estimator: BaseEstimator, X: Any, *, reset: bool, name: str, underscores: bool
+    ) -> None:
         self._frame: nw.DataFrame[Any] | None = None
         self._matrix: Any = None
         if is_into_dataframe(X):
@@ -57,11 +62,24 @@ class Features:
             raise ValueError(f"{name} has more than {_core.MAX_ROWS:,} rows or columns.")
         if sparse.issparse(X):
             self._matrix = _canonical_rows(X)
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
         self._factorized: dict[int, Factorized] = {}
         self._labels: Sequence[Any] = (
             range(self.n_columns) if self._frame is None else self._frame.columns
         )
+        if underscores and self._frame is not None:
+            names = [str(label).replace(" ", "_") for label in self._labels]
+            if names == list(getattr(estimator, "feature_names_in_", ())):
+                return
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+    @property
+    def is_numeric_matrix(self) -> bool:
+        return self._frame is None and self._matrix.dtype.kind in "biuf"
+
+    def find_pandas_categories(self) -> list[int]:
+        if self._frame is None or not self._frame.implementation.is_pandas():
+            return []
+        return [j for j, dtype in enumerate(self._frame.to_native().dtypes) if dtype == "category"]
 
     def _column(self, index: int) -> Column:
         if self._frame is not None:
@@ -100,22 +118,26 @@ class Features:
 
     def learn_levels(self, index: int, rows: Rows, min_rows: int) -> Levels:
         """In an array a negative number marks a missing level; in a frame it is a level."""
-        column = self._column(index).factorize()
+        column = self._column(index)
+        factorized = column.factorize()
         if not sparse.issparse(self._matrix):
-            self._factorized[index] = column
+            self._factorized[index] = factorized
         return Levels.learn(
             self._labels[index],
-            column,
+            factorized,
             rows,
             min_rows=min_rows,
             allow_negative=self._frame is not None,
+            source=column.source,
         )
 
-    def _codes(self, index: int, levels: Levels) -> NDArray[np.int32]:
+    def _codes(self, index: int, levels: Levels, is_categorical: bool = True) -> NDArray[Any]:
         column = self._factorized.pop(index, None) or self._column(index).factorize()
-        return levels.encode(self._labels[index], column)
+        codes = levels.encode(self._labels[index], column)
+        # LightGBM splits an ordered category's codes as numbers.
+        return codes if is_categorical else np.where(codes < 0, np.nan, codes)
 
-    def table(self, levels: Mapping[int, Levels]) -> _core.Table:
+    def table(self, levels: Mapping[int, Levels], is_categorical: NDArray[np.bool_]) -> _core.Table:
         """Replace the columns in `levels` by their codes. Other floats are not copied."""
         matrix = self._matrix
         if sparse.issparse(matrix):
@@ -124,11 +146,13 @@ class Features:
             return _core.Table.from_sparse_rows(
                 matrix.data, matrix.indices, matrix.indptr, self.n_columns
             )
-        if self._frame is None and not levels and matrix.dtype.kind in "biuf":
+        if self.is_numeric_matrix and not levels:
             return _core.Table.from_matrix(matrix.astype(core_dtype(matrix.dtype), copy=False))
         return _core.Table.from_columns(
             [
-                self._codes(j, levels[j]) if j in levels else self._column(j).numbers()
+                self._codes(j, levels[j], is_categorical[j])
+                if j in levels
+                else self._column(j).numbers()
                 for j in range(self.n_columns)
             ]
         )

@@ -1,12 +1,12 @@
 """The levels of a categorical feature, and the codes that stand for them in the core."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sklearn_silvic._columns import is_missing, is_number
+from sklearn_silvic._columns import Source, is_missing, is_number
 from sklearn_silvic._types import Rows
 
 Factorized = tuple[list[Any], NDArray[np.integer]]
@@ -22,13 +22,23 @@ def _plain(value: Any) -> Any:
 class Levels:
     """Values in the order of their codes. They match by equality, so 10 and 10.0 are one level."""
 
-    def __init__(self, values: Sequence[Any]) -> None:
+    def __init__(self, values: Sequence[Any], source: Source) -> None:
+        self.source = source
         self.values = list(values)
         self._codes = {value: code for code, value in enumerate(self.values)}
+        if len(self._codes) < len(self.values) or source not in get_args(Source):
+            raise ValueError("a list of levels is damaged")
 
     @classmethod
     def learn(
-        cls, label: object, column: Factorized, rows: Rows, *, min_rows: int, allow_negative: bool
+        cls,
+        label: object,
+        column: Factorized,
+        rows: Rows,
+        *,
+        min_rows: int,
+        allow_negative: bool,
+        source: Source,
     ) -> "Levels":
         """Take, in sorted order, the values that at least `min_rows` of `rows` have.
 
@@ -43,7 +53,7 @@ class Levels:
             if not is_missing(value) and (allow_negative or not is_number(value) or value >= 0)
         ]
         try:
-            return cls(sorted(kept, key=lambda value: (isinstance(value, str), value)))
+            return cls(sorted(kept, key=lambda value: (isinstance(value, str), value)), source)
         except TypeError as error:
             raise TypeError(
                 f"The levels of column {label!r} of X cannot be sorted ({error}). "

@@ -59,6 +59,7 @@ CONSTRAINTS: dict[str, list[Any]] = {
     "importance_type": [StrOptions({"gain", "split"})],
     "device": [StrOptions({"auto", "cpu", "metal"})],
     "n_jobs": [_integers(1), _integers(-(2**31), -1), None],
+    "verbose": [_integers(-(2**31))],
     "random_state": ["random_state"],
 }
 

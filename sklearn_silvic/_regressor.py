@@ -53,6 +53,7 @@ class SilvicRegressor(RegressorMixin, BaseSilvic):  # type: ignore[misc]
     (442,)
     """
 
+    _task = "regressor"
     _parameter_constraints: ClassVar = {**CONSTRAINTS, "objective": [StrOptions(set(_OBJECTIVES))]}
 
     objective: str
@@ -97,6 +98,7 @@ class SilvicRegressor(RegressorMixin, BaseSilvic):  # type: ignore[misc]
         importance_type: str = "gain",
         device: str = "auto",
         n_jobs: int | None = None,
+        verbose: int = 0,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self._store_params(locals())
@@ -112,22 +114,29 @@ class SilvicRegressor(RegressorMixin, BaseSilvic):  # type: ignore[misc]
     def _core_objective(self) -> tuple[str, int]:
         return _OBJECTIVES[self.objective], 0
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any, *, raw_score: bool = False) -> Floats:
         """Predict the target.
 
         Parameters
         ----------
         X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
             Features.
+        raw_score : bool, default=False
+            Return the sum of the trees, before a link such as the exponential.
 
         Returns
         -------
         y : ndarray of shape (n_samples,)
             Predictions.
         """
-        return self._raw_scores(X).ravel()
+        scores = self._raw_scores(X)
+        return _by_row(scores if raw_score else self._linked(scores))
 
-    def staged_predict(self, X: Any) -> Iterator[Floats]:
+    def staged_predict(self, X: Any, *, raw_score: bool = False) -> Iterator[Floats]:
         """Yield the result of `predict` after each iteration."""
-        for scores in self._staged_raw_scores(X):
-            yield scores.ravel()
+        for scores, n_iterations in self._staged_raw_scores(X):
+            yield _by_row(scores if raw_score else self._linked(scores, n_iterations))
+
+
+def _by_row(scores: Floats) -> Floats:
+    return scores.ravel() if len(scores) == 1 else np.ascontiguousarray(scores.T)

@@ -7,6 +7,8 @@ from sklearn_silvic import _core
 from sklearn_silvic._levels import Levels
 
 FORMAT = 1
+# Only on the snapshots that scorers and callbacks are given.
+_DURING_FIT = ("_known_scores", "_callback_fit_ctx", "_skl_callbacks_to_teardown")
 
 
 def to_stored(attributes: dict[str, Any]) -> dict[str, Any]:
@@ -15,8 +17,9 @@ def to_stored(attributes: dict[str, Any]) -> dict[str, Any]:
     if "_model" in state:
         state["_model"] = state["_model"].to_bytes()
         state["_checksum"] = zlib.crc32(state["_model"])
-        state["_levels"] = {index: levels.values for index, levels in state["_levels"].items()}
-    state.pop("_known_scores", None)
+        state["_levels"] = {j: (own.values, own.source) for j, own in state["_levels"].items()}
+    for name in _DURING_FIT:
+        state.pop(name, None)
     return state
 
 
@@ -33,7 +36,7 @@ def from_stored(state: dict[str, Any]) -> dict[str, Any]:
             raise ValueError("its format is unknown")
         if "_model" in attributes or "n_iter_" in attributes:
             _restore_fitted(attributes)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"The saved estimator is damaged: {cause}.") from error
     return attributes
@@ -43,15 +46,16 @@ def _restore_fitted(attributes: dict[str, Any]) -> None:
     if zlib.crc32(attributes["_model"]) != attributes.pop("_checksum"):
         raise ValueError("its trees don't match their checksum")
     model = attributes["_model"] = _core.Model.from_bytes(attributes["_model"])
-    levels = {index: Levels(values) for index, values in attributes["_levels"].items()}
+    levels = {index: Levels(*stored) for index, stored in attributes["_levels"].items()}
     attributes["_levels"] = levels
 
     mask = attributes["is_categorical_"]
     n_names = len(attributes.get("feature_names_in_", mask))
     if not model.n_features == attributes["n_features_in_"] == len(mask) == n_names:
         raise ValueError("its parts disagree on the number of features")
-    if sorted(levels) != mask.nonzero()[0].tolist():
+    # A model from LightGBM may take a categorical feature's values as its codes.
+    unlisted = set(mask.nonzero()[0].tolist()) - set(levels)
+    if not all(mask[index] for index in levels) or (unlisted and not attributes.get("_origin")):
         raise ValueError("its levels don't match its categorical features")
-    n_classes = len(attributes.get("classes_", ()))
-    if model.n_outputs != (n_classes if n_classes > 2 else 1):
+    if "classes_" in attributes and len(attributes["classes_"]) != max(model.n_outputs, 2):
         raise ValueError("its trees don't match its classes")

@@ -1,8 +1,7 @@
 """The boosting loop. The core does one iteration a call, so Ctrl-C and callbacks act in between."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from sklearn_silvic import _core
 from sklearn_silvic._device import DeviceBooster
 from sklearn_silvic._monitor import Curve, Metric, Patience
 from sklearn_silvic._params import tree_params
+from sklearn_silvic._progress import HookArguments, Progress
 from sklearn_silvic._sample import Sample
 from sklearn_silvic._scores import RunningScores
 from sklearn_silvic._threads import count_threads
@@ -20,8 +20,6 @@ from sklearn_silvic._types import Floats
 
 if TYPE_CHECKING:
     from sklearn_silvic._base import BaseSilvic
-
-Callback = Callable[[int, float | None], object]
 
 # Scorers other than the loss see about this many training rows, since they cost more than a tree.
 _SCORED_TRAINING_ROWS = 10_000
@@ -47,6 +45,13 @@ class Training:
         self._sample = sample
         self._n_threads = count_threads(estimator.n_jobs)
         self._objective = self._make_objective(sample.y, sample.weights)
+        if start is not None and start.link != self._objective.link:
+            raise ValueError(
+                f"warm_start=True cannot continue this model with objective="
+                f"{estimator.objective!r}: its trees stand for scores of another kind. It was "
+                "fitted with another loss, or by LightGBM as a random forest or with an option "
+                "such as reg_sqrt or sigmoid."
+            )
         self._start = start or self._objective.constant_model(estimator.n_features_in_)
         self._model = self._start.first(0)
         self._steps: list[_core.Model] = []  # not yet part of _model
@@ -114,7 +119,7 @@ class Training:
             self._table,
             self._sample.rows,
             self._sample.ids,
-            is_categorical=[j in estimator._levels for j in range(estimator.n_features_in_)],
+            is_categorical=estimator.is_categorical_.tolist(),
             max_bin=estimator.max_bin,
             min_data_in_bin=estimator.min_data_in_bin,
             subsample_for_bin=estimator.subsample_for_bin,
@@ -133,7 +138,24 @@ class Training:
     def _restore_scores(self) -> None:
         self._scores.reset(self._current_model())
 
-    def run(self, callback: Callback | None) -> Outcome:
+    def _hook_arguments(self, final: _core.Model | None = None) -> HookArguments:
+        """Describe the training rows, and the model so far or the `final` one."""
+        estimator, sample = self._estimator, self._sample
+        X = cache(partial(_take_rows, sample))
+
+        def attributes() -> dict[str, Any]:
+            model = final or self._current_model()
+            return estimator._snapshot(model, None if final else X(), self._scores.values).__dict__
+
+        weights = {} if sample.sample_weight is None else {"sample_weight": sample.sample_weight}
+        return {
+            "X": X,
+            "y": cache(partial(estimator._decode_targets, sample.y)),
+            "metadata": weights.copy,
+            "reconstruction_attributes": attributes,
+        }
+
+    def run(self, progress: Progress) -> Outcome:
         estimator = self._estimator
         n_done = self._start.n_iterations
         # Replaying a warm start's trees gives it the same scores as one unbroken fit.
@@ -147,17 +169,21 @@ class Training:
         if history and estimator.early_stopping:
             patience = Patience(history, max(n_done, 1), estimator.n_iter_no_change, estimator.tol)
         with self._make_booster() as booster:
+            progress.start(n_done, self._hook_arguments())
             stop = False
             while n_done < estimator.n_estimators and not stop:
+                progress.begin_iteration()
                 self._take(booster.grow(n_done, self._scores.values, self._restore_scores))
                 n_done += 1
                 stop = patience is not None and patience.is_exhausted()
-                if callback is not None and callback(n_done, history[-1] if history else None):
-                    stop = True
+                stop |= progress.end_iteration(history[-1] if history else None)
 
         model = self._current_model()
+        if patience is not None:
+            model = model.first(patience.best)
+        progress.finish(model.n_iterations, self._hook_arguments(model))
         return Outcome(
-            model.first(patience.best) if patience else model,
+            model,
             booster.device,
             n_done,
             self._training_curve.history if self._training_curve else [],

@@ -8,6 +8,7 @@ from support.data import every_storage
 
 from sklearn_silvic import _core
 
+ZERO = float(np.float32(1e-35))
 COLUMNS = {
     "normal": lambda rng: rng.normal(size=5000),
     "positive": lambda rng: rng.lognormal(size=3000),
@@ -35,12 +36,12 @@ def test_thresholds_equal_lightgbms(kind, max_bin, min_data_in_bin):
     x = COLUMNS[kind](np.random.default_rng(0))
     settings = {"max_bin": max_bin, "min_data_in_bin": min_data_in_bin}
     ours, theirs = upper_bounds(x[:, None], **settings)[0][:-1], lightgbm_thresholds(x, settings)
-    # The bounds of the zero bin differ on purpose.
-    np.testing.assert_array_equal(ours[abs(ours) > 1e-30], theirs[abs(theirs) > 1e-30])
+    # A value on LightGBM's lower bound of zero is read as zero there, so ours is the next one down.
+    np.testing.assert_array_equal(ours, np.where(theirs == -ZERO, np.nextafter(-ZERO, -1), theirs))
     assert len(ours) > 2
 
 
-def test_the_zero_bin_holds_nothing_but_zero():
+def test_tiny_values_stay_out_of_the_zero_bin():
     x = np.repeat([-1e-49, 0, 1e-49], 5)
     assert len(set(np.searchsorted(upper_bounds(x[:, None])[0], x))) == 3
 

@@ -1,8 +1,13 @@
 // Models. Python holds each one with its predictor, and never changes it.
+#include <algorithm>
+#include <map>
+#include <string>
 #include <string_view>
 #include <utility>
 
 #include "bindings/bindings.hpp"
+#include "model/contributions.hpp"
+#include "model/lightgbm_text.hpp"
 #include "model/predictor.hpp"
 #include "model/state.hpp"
 
@@ -31,18 +36,74 @@ Array<std::int32_t> find_leaves(const Predictor& self, const BoundTable& table,
   return leaves;
 }
 
-void link_scores(const Predictor& self, Array<double> scores, std::size_t n_threads) {
-  const Scores out = view_scores(scores);
-  without_gil([&] { apply_link(self.model().link, out, Threads(n_threads)); });
+Array<double> contributions(const Predictor& self, const BoundTable& table, const Array<Row>& rows,
+                            std::size_t n_threads) {
+  const Model& model = self.model();
+  const auto selected = view(rows);
+  Array<double> values({selected.size(), model.n_outputs(), model.n_features + 1});
+  const std::span out(values.mutable_data(), values.size());
+  without_gil([&] {
+    std::ranges::fill(out, 0);
+    add_contributions(model, table.table, selected, out.data(), Threads(n_threads));
+  });
+  return values;
 }
 
-std::vector<std::uint32_t> level_codes(const Branch& branch) {
-  const LevelSet& levels = branch.condition.levels;
-  std::vector<std::uint32_t> codes;
-  for (std::uint32_t code = 0; code / 32 < levels.words.size(); ++code) {
-    if (levels.contains(code)) codes.push_back(code);
+void link_scores(Link link, Array<double> scores, std::size_t n_iterations, std::size_t n_threads) {
+  const Scores out = view_scores(scores);
+  without_gil([&] { apply_link(link, n_iterations, out, Threads(n_threads)); });
+}
+
+Predictor from_lightgbm(std::string_view text, std::size_t first_line, std::size_t n_features,
+                        std::size_t n_outputs, Link link) {
+  auto trees = read_lightgbm_trees(text, first_line, n_features);
+  if (n_outputs == 0 || trees.empty() || trees.size() % n_outputs != 0) {
+    throw py::value_error("line " + std::to_string(first_line) +
+                          ": the trees that start here don't make whole iterations");
   }
-  return codes;
+  Model model(n_features, link, std::vector<double>(n_outputs));
+  model.trees = std::move(trees);
+  return Predictor(std::move(model));
+}
+
+std::vector<std::string> to_lightgbm(const Predictor& self) {
+  const Model model = self.model().without_intercept();
+  std::vector<std::string> blocks;
+  blocks.reserve(model.trees.size());
+  for (const auto& tree : model.trees) blocks.push_back(write_lightgbm_tree(*tree, blocks.size()));
+  return blocks;
+}
+
+// For each feature with numerical splits, its lowest and highest threshold.
+std::map<std::uint32_t, std::pair<double, double>> threshold_ranges(const Predictor& self) {
+  std::map<std::uint32_t, std::pair<double, double>> ranges;
+  for (const auto& tree : self.model().trees) {
+    for (const Branch& branch : tree->branches) {
+      const double at = branch.condition.threshold;
+      if (!branch.condition.levels.empty()) continue;
+      auto& range = ranges.try_emplace(branch.condition.feature, at, at).first->second;
+      range = {std::min(range.first, at), std::max(range.second, at)};
+    }
+  }
+  return ranges;
+}
+
+void bind_link(py::module_& module) {
+  using namespace py::literals;
+  py::enum_<Curve>(module, "Curve")
+      .value("identity", Curve::identity)
+      .value("sigmoid", Curve::sigmoid)
+      .value("softmax", Curve::softmax)
+      .value("exp", Curve::exp)
+      .value("softplus", Curve::softplus)
+      .value("signed_square", Curve::signed_square);
+  py::class_<Link>(module, "Link")
+      .def(py::init<Curve, double, bool>(), "curve"_a, "scale"_a = 1, "averages"_a = false)
+      .def_readonly("curve", &Link::curve)
+      .def_readonly("scale", &Link::scale)
+      .def_readonly("averages", &Link::averages)
+      .def("__eq__", [](Link a, Link b) { return a == b; }, py::is_operator())
+      .def("apply", link_scores, "scores"_a.noconvert(), "n_iterations"_a, "n_threads"_a);
 }
 
 void bind_trees(py::module_& module) {
@@ -53,7 +114,9 @@ void bind_trees(py::module_& module) {
   py::class_<Branch>(module, "Branch")
       .def_property_readonly("feature", [](const Branch& b) { return b.condition.feature; })
       .def_property_readonly("threshold", [](const Branch& b) { return b.condition.threshold; })
-      .def_property_readonly("levels", level_codes)
+      .def_property_readonly("levels", [](const Branch& b) { return b.condition.levels.codes(); })
+      .def_property_readonly("missing_type",
+                             [](const Branch& b) { return static_cast<int>(b.condition.missing); })
       .def("goes_left", [](const Branch& b, double value) { return b.condition.goes_left(value); })
       .def_readonly("left", &Branch::left)
       .def_readonly("right", &Branch::right)
@@ -69,10 +132,14 @@ void bind_trees(py::module_& module) {
 void bind_model(py::module_& module) {
   using namespace py::literals;
   using Self = const Predictor&;
+  bind_link(module);
   bind_trees(module);
   py::class_<Predictor>(module, "Model")
       .def_static("from_bytes", [](const py::bytes& state) { return Predictor(read_state(state)); })
       .def("to_bytes", [](Self self) { return py::bytes(write_state(self.model())); })
+      .def_static("from_lightgbm", from_lightgbm)
+      .def("to_lightgbm", to_lightgbm)
+      .def_property_readonly("link", [](Self self) { return self.model().link; })
       .def_property_readonly("n_features", [](Self self) { return self.model().n_features; })
       .def_property_readonly("n_outputs", [](Self self) { return self.model().n_outputs(); })
       .def_property_readonly("n_iterations", [](Self self) { return self.model().n_iterations(); })
@@ -82,6 +149,9 @@ void bind_model(py::module_& module) {
       .def("first", [](Self self, std::size_t n) { return Predictor(self.model().first(n)); })
       .def("step", [](Self self, std::size_t i) { return Predictor(self.model().step(i)); })
       .def("extended", extended)
+      .def("without_intercept", [](Self self) { return Predictor(self.model().without_intercept()); })
+      .def("recoded", [](Self self, const Model::Recoding& codes) { return Predictor(self.model().recoded(codes)); })
+      .def("threshold_ranges", threshold_ranges)
       .def(
           "importances",
           [](Self self, bool by_gain) {
@@ -90,7 +160,7 @@ void bind_model(py::module_& module) {
           "by_gain"_a)
       .def("add_scores", add_scores, "table"_a, "rows"_a, "scores"_a.noconvert(), "n_threads"_a)
       .def("find_leaves", find_leaves)
-      .def("apply_link", link_scores, "scores"_a.noconvert(), "n_threads"_a);
+      .def("contributions", contributions);
 }
 
 }  // namespace silvic::bindings

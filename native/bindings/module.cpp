@@ -1,12 +1,12 @@
 // sklearn_silvic._core. Its interface is documented in sklearn_silvic/_core.pyi.
 #include "bindings/bindings.hpp"
-#include "learner/params.hpp"
+#include "model/tree.hpp"
 #include "parallel/isa.hpp"
 
 PYBIND11_MODULE(_core, module) {
   using namespace silvic;
   module.attr("MAX_ROWS") = kMaxRows;
-  module.attr("MAX_LEAVES") = TreeParams::kMaxLeaves;
+  module.attr("MAX_LEAVES") = Tree::kMaxLeaves;
   module.attr("MAX_THREADS") = Threads::kMost;
   module.def("supported_isas", supported_isas);
   module.def("active_isa", active_isa);

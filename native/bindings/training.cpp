@@ -102,6 +102,7 @@ void bind_training(py::module_& module) {
       .def(py::init<const std::string&, Array<double>, std::optional<Array<double>>, std::size_t,
                     std::size_t, const py::object&>(),
            "name"_a, "y"_a, "weights"_a, "n_classes"_a, "n_threads"_a, "shards"_a = py::none())
+      .def_property_readonly("link", [](const BoundObjective& self) { return self.get().link(); })
       .def("constant_model", &BoundObjective::constant_model)
       .def("mean_loss", &BoundObjective::mean_loss)
       .def("roc_auc", &BoundObjective::metric<roc_auc>)

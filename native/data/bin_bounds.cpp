@@ -114,11 +114,12 @@ std::vector<double> find_upper_bounds(std::span<const double> sorted, int max_bi
     const double share = static_cast<double>(negative.size()) / static_cast<double>(sorted.size());
     const int n_bins = std::max(1, static_cast<int>(share * (max_bins - 1)));
     append_inner_bounds(negative, n_bins, min_rows, bounds);
-    bounds.push_back(-std::numeric_limits<double>::denorm_min());
+    const bool is_clear = negative.back() <= kBelowZero;
+    bounds.push_back(is_clear ? kBelowZero : -std::numeric_limits<double>::denorm_min());
   }
   const std::int64_t spare_bins = max_bins - 1 - std::ssize(bounds);
   if (!positive.empty() && spare_bins > 0) {
-    bounds.push_back(0.0);
+    bounds.push_back(positive.front() > kNearZero ? kNearZero : 0);
     append_inner_bounds(positive, spare_bins, min_rows, bounds);
   }
   bounds.push_back(kInfinity);

@@ -1,8 +1,9 @@
 // Where a numerical feature's bins end.
 //
 // Bins hold about equally many sampled rows, zero has a bin of its own, and a bound lies midway
-// between two neighbouring values. The bounds equal LightGBM's for the same sample, except that
-// the zero bin here holds nothing but zero, so that a feature's units never matter.
+// between two neighbouring values. The bounds are LightGBM's for the same sample, whose zero bin
+// spans kNearZero either way. Only where sampled values lie within that span does the bin end at
+// zero itself, so that a feature's units never matter.
 #pragma once
 
 #include <cstdint>

@@ -6,7 +6,6 @@
 #include <functional>
 
 #include "data/bin_bounds.hpp"
-#include "data/table.hpp"
 #include "numeric/require.hpp"
 #include "numeric/sort.hpp"
 
@@ -52,7 +51,7 @@ BinMapper BinMapper::categorical(FeatureSample sample, const BinParams& params) 
   std::vector<std::int64_t> rows_of_code{sample.n_rows - std::ssize(sample.nonzero)};
   for (const double value : sample.nonzero) {
     if (!(value >= 0)) continue;
-    require(value <= kMaxRows, "a level code is too large");
+    require(value < 0x1p26, "a categorical feature has a code of 67,108,864 or more");
     const auto code = static_cast<std::size_t>(value);
     if (code >= rows_of_code.size()) rows_of_code.resize(code + 1);
     ++rows_of_code[code];

@@ -12,7 +12,7 @@ namespace {
 
 // The estimators check parameters for users. This is what the core needs to stay within bounds.
 TreeParams checked(const TreeParams& params) {
-  require(params.num_leaves >= 2 && params.num_leaves <= TreeParams::kMaxLeaves,
+  require(params.num_leaves >= 2 && params.num_leaves <= Tree::kMaxLeaves,
           "num_leaves must be from 2 to 131,072");
   require(params.gradient_bits == 0 || (params.gradient_bits >= Precision::kMinBits &&
                                         params.gradient_bits <= Precision::kMaxBits),

@@ -7,8 +7,6 @@
 namespace silvic {
 
 struct TreeParams {
-  static constexpr std::int64_t kMaxLeaves = 131'072;
-
   double learning_rate = 1;
   std::int64_t num_leaves = 2;
   std::int64_t max_depth = 0;  // 0 for no limit

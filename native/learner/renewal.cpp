@@ -86,11 +86,14 @@ Condition condition_of(const Split& split, const Feature& feature) {
   condition.feature = static_cast<std::uint32_t>(feature.source);
   if (feature.mapper.is_categorical()) {
     for (const Bin bin : split.levels) condition.levels.insert(feature.mapper.code_of(bin));
+    condition.missing = Missing::nan;
     return condition;
   }
   condition.threshold = feature.mapper.upper_bounds()[split.threshold];
   condition.missing = feature.mapper.has_nan_bin() ? Missing::nan : Missing::none;
-  condition.missing_left = split.missing_left;
+  // Some readers of LightGBM's format send NaN to this side whatever the missing type.
+  condition.missing_left =
+      feature.mapper.has_nan_bin() ? split.missing_left : 0 <= condition.threshold;
   return condition;
 }
 
@@ -122,6 +125,7 @@ RenewedTree renew(const GrownTree& grown, const LeafSums& sums, const Layout& la
   }
 
   RenewedTree renewed{std::move(builder).finish(), {}};
+  renewed.tree.shrinkage = params.learning_rate;
   for (const std::size_t node : grown.node_of_leaf) {
     renewed.leaf_values.push_back(summary(node).value);
   }

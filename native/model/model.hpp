@@ -1,6 +1,7 @@
 // An ensemble: for each output, an intercept plus one tree an iteration, added in that order.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <utility>
@@ -25,6 +26,14 @@ struct Model {
   // Appends another model's trees.
   void extend(const Model& more);
 
+  // The same scores from an intercept of zero, which the first iteration's values take over.
+  Model without_intercept() const;
+  // For each feature listed, the new code of every level in its splits.
+  using Recoding = std::map<std::uint32_t, std::map<std::uint32_t, std::uint32_t>>;
+  Model recoded(const Recoding& recoding) const;
+
+  // Those that a split or a linear leaf reads, ascending.
+  std::vector<std::uint32_t> used_features() const;
   // For each feature, the total gain of its splits, or their number.
   std::vector<double> importances(bool by_gain) const;
 

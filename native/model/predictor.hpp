@@ -33,21 +33,19 @@ class Predictor {
     double threshold;
     std::uint32_t slot;                 // the feature's place among those used
     std::array<std::uint32_t, 3> next;  // for at most the threshold, above it, and NaN
-    const LevelSet* levels;             // null unless categorical
+    const Condition* special;  // null where the threshold decides
   };
 
   struct Walk {
     std::size_t first_step;
     std::uint32_t n_branches;
-    bool has_levels;
+    bool has_special;
   };
-
-  class Block;
 
   template <class Use>
   void for_each_tree(const Table& table, std::span<const Row> rows, Threads threads,
                      const Use& use) const;
-  template <std::size_t Lanes, bool HasLevels>
+  template <std::size_t Lanes, bool HasSpecial>
   void walk(const Walk& tree, const double* values, std::size_t stride,
             std::uint32_t* leaves) const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "numeric/math.hpp"
 #include "parallel/isa.hpp"
@@ -25,17 +26,37 @@ SILVIC_LOOP void find_terms(Scores scores, std::size_t first, std::size_t n, dou
   }
 }
 
-SILVIC_LOOP void link_rows(Link link, Scores scores, std::size_t first, std::size_t n) {
-  std::array<double, kBlockRows> top;  // NOLINT(*-member-init): written before it is read
-  std::array<double, kBlockRows> sum;  // NOLINT(*-member-init)
-  if (link == Link::softmax) find_terms(scores, first, n, top.data(), sum.data());
+template <class Function>
+SILVIC_LOOP void transform(Scores scores, std::size_t first, std::size_t n, Function function) {
   for (std::size_t k = 0; k < scores.n_outputs; ++k) {
     double* score = scores.of(k) + first;
-    if (link == Link::softmax) {
-      for (std::size_t i = 0; i < n; ++i) score[i] = portable_exp(score[i] - top[i]) / sum[i];
-    } else {
-      for (std::size_t i = 0; i < n; ++i) score[i] = sigmoid(score[i]);
-    }
+    for (std::size_t i = 0; i < n; ++i) score[i] = function(score[i]);
+  }
+}
+
+SILVIC_LOOP void softmax(Scores scores, std::size_t first, std::size_t n) {
+  std::array<double, kBlockRows> top;  // NOLINT(*-member-init): written before it is read
+  std::array<double, kBlockRows> sum;  // NOLINT(*-member-init)
+  find_terms(scores, first, n, top.data(), sum.data());
+  for (std::size_t k = 0; k < scores.n_outputs; ++k) {
+    double* score = scores.of(k) + first;
+    for (std::size_t i = 0; i < n; ++i) score[i] = portable_exp(score[i] - top[i]) / sum[i];
+  }
+}
+
+SILVIC_LOOP void link_rows(Link link, double divisor, Scores scores, std::size_t first,
+                           std::size_t n) {
+  if (divisor != 1 || link.scale != 1) {
+    transform(scores, first, n, [=](double x) { return x / divisor * link.scale; });
+  }
+  switch (link.curve) {
+    case Curve::identity: return;
+    case Curve::sigmoid: return transform(scores, first, n, [](double x) { return sigmoid(x); });
+    case Curve::softmax: return softmax(scores, first, n);
+    case Curve::exp: return transform(scores, first, n, [](double x) { return portable_exp(x); });
+    case Curve::softplus: return transform(scores, first, n, [](double x) { return softplus(x); });
+    case Curve::signed_square:
+      return transform(scores, first, n, [](double x) { return x * std::abs(x); });
   }
 }
 
@@ -46,11 +67,12 @@ void softmax_terms(const Scores& scores, std::size_t first, std::size_t n, doubl
   vectorized<find_terms>(scores, first, n, top, sum);
 }
 
-void apply_link(Link link, const Scores& scores, Threads threads) {
-  if (link == Link::identity) return;
+void apply_link(Link link, std::size_t n_iterations, const Scores& scores, Threads threads) {
+  if (link == Link{}) return;
+  const auto divisor = static_cast<double>(link.averages ? n_iterations : 1);
   threads.for_work(scores.n_rows * scores.n_outputs)
       .run_blocks(scores.n_rows, kBlockRows, [&](auto begin, auto end, auto) {
-        vectorized<link_rows>(link, scores, begin, end - begin);
+        vectorized<link_rows>(link, divisor, scores, begin, end - begin);
       });
 }
 

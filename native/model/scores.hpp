@@ -18,10 +18,26 @@ struct Scores {
 };
 
 // The numbers are stored in model states.
-enum class Link : std::uint8_t { identity = 0, sigmoid = 1, softmax = 2 };
+enum class Curve : std::uint8_t {
+  identity = 0,
+  sigmoid = 1,
+  softmax = 2,
+  exp = 3,
+  softplus = 4,
+  signed_square = 5,
+};
 
-// In place.
-void apply_link(Link link, const Scores& scores, Threads threads);
+// A prediction is curve(scale * score). A random forest first divides by its iterations.
+struct Link {
+  Curve curve = Curve::identity;
+  double scale = 1;
+  bool averages = false;
+
+  friend bool operator==(Link, Link) = default;
+};
+
+// In place, for scores that add up `n_iterations`.
+void apply_link(Link link, std::size_t n_iterations, const Scores& scores, Threads threads);
 
 // For `n` rows from `first`: each row's top score, and its sum of exp(score - top).
 void softmax_terms(const Scores& scores, std::size_t first, std::size_t n, double* top,

@@ -44,6 +44,19 @@ class Writer {
     put_summary(branch.summary);
   }
 
+  void put_tree(const Tree& tree) {
+    put_list(tree.branches, [&](const Branch& branch) { put_branch(branch); });
+    put_list(tree.leaves, [&](const NodeSummary& leaf) { put_summary(leaf); });
+    put_list(tree.linear_leaves, [&](const LinearLeaf& leaf) {
+      put(leaf.constant);
+      put_list(leaf.terms, [&](LinearLeaf::Term term) {
+        put(term.feature);
+        put(term.coefficient);
+      });
+    });
+    put(tree.shrinkage);
+  }
+
   std::string finish() && { return std::move(bytes_); }
 
  private:
@@ -73,6 +86,12 @@ class Reader {
     return items;
   }
 
+  bool get_flag() {
+    const auto flag = get<std::uint8_t>();
+    require(flag <= 1, "a flag is neither 0 nor 1");
+    return flag == 1;
+  }
+
   NodeSummary get_summary() { return {get<double>(), get<double>(), get<std::int64_t>()}; }
 
   Branch get_branch() {
@@ -81,17 +100,20 @@ class Reader {
     condition.feature = get<std::uint32_t>();
     condition.threshold = get<double>();
     condition.missing = get<Missing>();
-    const auto missing_left = get<std::uint8_t>();
-    require((condition.missing == Missing::none || condition.missing == Missing::nan) &&
-                missing_left <= 1,
-            "a split's rule for missing values is unknown");
-    condition.missing_left = missing_left == 1;
+    require(condition.missing <= Missing::nan, "a split's rule for missing values is unknown");
+    condition.missing_left = get_flag();
     condition.levels.words = get_list([&] { return get<std::uint32_t>(); });
     branch.left = get<std::int32_t>();
     branch.right = get<std::int32_t>();
     branch.gain = get<double>();
     branch.summary = get_summary();
     return branch;
+  }
+
+  Tree get_tree() {
+    const auto get_term = [&] { return LinearLeaf::Term{get<std::uint32_t>(), get<double>()}; };
+    return {get_list([&] { return get_branch(); }), get_list([&] { return get_summary(); }),
+            get_list([&] { return LinearLeaf{get<double>(), get_list(get_term)}; }), get<double>()};
   }
 
  private:
@@ -105,12 +127,11 @@ std::string write_state(const Model& model) {
   out.put(kMagic);
   out.put(kVersion);
   out.put(static_cast<std::uint32_t>(model.n_features));
-  out.put(model.link);
+  out.put(model.link.curve);
+  out.put(model.link.scale);
+  out.put(static_cast<std::uint8_t>(model.link.averages));
   out.put_list(model.intercept, [&](double value) { out.put(value); });
-  out.put_list(model.trees, [&](const auto& tree) {
-    out.put_list(tree->branches, [&](const Branch& branch) { out.put_branch(branch); });
-    out.put_list(tree->leaves, [&](const NodeSummary& leaf) { out.put_summary(leaf); });
-  });
+  out.put_list(model.trees, [&](const auto& tree) { out.put_tree(*tree); });
   return std::move(out).finish();
 }
 
@@ -119,11 +140,10 @@ Model read_state(std::string_view state) {
   require(in.get<std::uint32_t>() == kMagic, "the data are not a model");
   require(in.get<std::uint32_t>() == kVersion, "the format version is unknown");
   const auto n_features = in.get<std::uint32_t>();
-  const auto link = in.get<Link>();
+  const Link link{in.get<Curve>(), in.get<double>(), in.get_flag()};
   Model model(n_features, link, in.get_list([&] { return in.get<double>(); }));
   model.trees = in.get_list([&] {
-    Tree tree{in.get_list([&] { return in.get_branch(); }),
-              in.get_list([&] { return in.get_summary(); })};
+    Tree tree = in.get_tree();
     tree.check(n_features);
     return std::make_shared<const Tree>(std::move(tree));
   });

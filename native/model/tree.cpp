@@ -1,5 +1,7 @@
 #include "model/tree.hpp"
 
+#include <bit>
+
 #include "numeric/require.hpp"
 
 namespace silvic {
@@ -10,9 +12,32 @@ void check_summary(const NodeSummary& summary) {
           "a node has an impossible value, weight or count");
 }
 
+void check_linear(const LinearLeaf& leaf, std::size_t n_features) {
+  require(std::isfinite(leaf.constant), "a linear leaf's constant is not finite");
+  for (const auto [feature, coefficient] : leaf.terms) {
+    require(feature < n_features, "a linear leaf uses a feature that doesn't exist");
+    require(std::isfinite(coefficient), "a linear leaf's coefficient is not finite");
+  }
+}
+
 }  // namespace
 
+std::vector<std::uint32_t> LevelSet::codes() const {
+  std::vector<std::uint32_t> all;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    for (std::uint32_t word = words[i]; word != 0; word &= word - 1) {
+      all.push_back(static_cast<std::uint32_t>(32 * i + std::countr_zero(word)));
+    }
+  }
+  return all;
+}
+
 void Tree::check(std::size_t n_features) const {
+  require(std::ssize(leaves) <= kMaxLeaves, "a tree has more than 131,072 leaves");
+  require(std::isfinite(shrinkage), "a tree's shrinkage is not finite");
+  require(linear_leaves.empty() || linear_leaves.size() == leaves.size(),
+          "only some of a tree's leaves are linear");
+  for (const LinearLeaf& leaf : linear_leaves) check_linear(leaf, n_features);
   require(leaves.size() == branches.size() + 1, "a tree has the wrong number of leaves");
   for (const NodeSummary& leaf : leaves) check_summary(leaf);
   // There are as many links as nodes below the root, so if none is reached twice, all are reached.

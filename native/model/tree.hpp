@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "numeric/math.hpp"
+
 namespace silvic {
 
 // A set of level codes, one bit each.
@@ -20,17 +22,20 @@ struct LevelSet {
     words[code / 32] |= 1U << (code % 32);
   }
 
-  // NaN and negative values are in no set.
+  // Fractions are cut off. NaN and negative codes are in no set.
   bool contains(double value) const {
-    if (!(value >= 0 && value < 32 * static_cast<double>(words.size()))) return false;
-    const auto code = static_cast<std::size_t>(value);
+    if (!(value > -1 && value < 32 * static_cast<double>(words.size()))) return false;
+    const auto code = static_cast<std::size_t>(static_cast<std::int64_t>(value));
     return ((words[code / 32] >> (code % 32)) & 1) != 0;
   }
+
+  // Ascending.
+  std::vector<std::uint32_t> codes() const;
 };
 
-// What a numerical split treats as missing. With `none`, NaN is read as zero. The numbers are
-// stored in model states.
-enum class Missing : std::uint8_t { none = 0, nan = 2 };
+// What a numerical split treats as missing. Unless that is `nan`, NaN is read as zero. The numbers
+// are stored in model states, and are LightGBM's.
+enum class Missing : std::uint8_t { none = 0, zero = 1, nan = 2 };
 
 struct Condition {
   std::uint32_t feature = 0;
@@ -39,8 +44,12 @@ struct Condition {
   bool missing_left = false;
   LevelSet levels;  // the levels that go left; empty for a numerical split
 
+  // Whether `value <= threshold` decides for every value but NaN.
+  bool is_plain() const { return levels.empty() && missing != Missing::zero; }
+
   bool goes_left(double value) const {
     if (!levels.empty()) return levels.contains(value);
+    if (missing == Missing::zero && !(std::abs(value) > kNearZero)) return missing_left;
     if (!std::isnan(value)) return value <= threshold;
     return missing == Missing::nan ? missing_left : 0 <= threshold;
   }
@@ -61,10 +70,29 @@ struct Branch {
   NodeSummary summary;
 };
 
+// Replaces the leaf's value, unless one of its features is NaN.
+struct LinearLeaf {
+  struct Term {
+    std::uint32_t feature = 0;
+    double coefficient = 0;
+  };
+
+  double constant = 0;
+  std::vector<Term> terms;
+};
+
 // Branch 0 is the root, unless the tree is a single leaf.
 struct Tree {
+  static constexpr std::int64_t kMaxLeaves = 131'072;
+
   std::vector<Branch> branches;
   std::vector<NodeSummary> leaves;
+  std::vector<LinearLeaf> linear_leaves;  // none, or one a leaf; only LightGBM fits these
+  double shrinkage = 1;                   // for the record: the values already include it
+
+  const NodeSummary& summary(std::int32_t node) const {
+    return node < 0 ? leaves[~node] : branches[node].summary;
+  }
 
   // Throws unless this is one binary tree of finite values on features below `n_features`.
   void check(std::size_t n_features) const;
@@ -72,7 +100,7 @@ struct Tree {
 
 class TreeBuilder {
  public:
-  explicit TreeBuilder(NodeSummary root) : tree_{{}, {root}}, parents_{0} {}
+  explicit TreeBuilder(NodeSummary root) : parents_{0} { tree_.leaves.push_back(root); }
 
   // The left child keeps the leaf's number. Returns the right child's.
   std::size_t split(std::size_t leaf, Condition condition, double gain, NodeSummary left,

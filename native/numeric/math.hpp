@@ -13,6 +13,12 @@ namespace silvic {
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+// LightGBM reads any feature value from -kNearZero to kNearZero as zero. kBelowZero is the largest
+// value under that range.
+inline constexpr double kNearZero = 1e-35F;
+inline constexpr double kBelowZero =
+    -std::bit_cast<double>(std::bit_cast<std::int64_t>(kNearZero) + 1);
+
 // Adding 1.5 * 2^52 to a number below 2^51 in magnitude leaves it, rounded to the nearest
 // integer, in the low bits of the sum. That converts both ways on every instruction set.
 inline constexpr int kExactBits = 51;

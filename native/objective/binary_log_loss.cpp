@@ -29,7 +29,7 @@ class BinaryLogLoss final : public Objective {
  public:
   using Objective::Objective;
 
-  Link link() const override { return Link::sigmoid; }
+  Link link() const override { return {Curve::sigmoid}; }
 
   std::vector<double> intercept(const Context& context) const override {
     const auto log_shares = class_log_shares(context);

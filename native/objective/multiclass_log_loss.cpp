@@ -35,7 +35,7 @@ class MulticlassLogLoss final : public Objective {
  public:
   using Objective::Objective;
 
-  Link link() const override { return Link::softmax; }
+  Link link() const override { return {Curve::softmax}; }
   std::size_t n_outputs() const override { return targets().n_classes; }
 
   std::vector<double> intercept(const Context& context) const override {

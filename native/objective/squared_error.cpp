@@ -10,7 +10,7 @@ class SquaredError final : public Objective {
  public:
   using Objective::Objective;
 
-  Link link() const override { return Link::identity; }
+  Link link() const override { return {Curve::identity}; }
   bool has_unit_hessian() const override { return true; }
 
   std::vector<double> intercept(const Context& context) const override {

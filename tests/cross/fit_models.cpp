@@ -97,7 +97,7 @@ void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, b
 
   const Scores scores{predicted.data(), model.n_outputs(), kRows};
   Predictor(model).add_scores(table, problem.rows, scores, context.threads);
-  apply_link(model.link, scores, context.threads);
+  apply_link(model.link, model.n_iterations(), scores, context.threads);
   std::cout << loss << ' ' << model.trees.back()->leaves.size() << ' ' << hash(write_state(model))
             << ' '
             << hash({reinterpret_cast<const char*>(predicted.data()),

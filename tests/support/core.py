@@ -49,3 +49,20 @@ def rows_of_nodes(tree, X):
 def same_partition(a, b):
     """Whether two labellings of the rows form the same groups."""
     return len(set(zip(a, b, strict=True))) == len(set(a)) == len(set(b))
+
+
+def raw_scores(estimator, X):
+    """In LightGBM's shape."""
+    return np.squeeze(estimator._raw_scores(X).T)
+
+
+def linked_scores(estimator, X):
+    """What `lightgbm.Booster.predict` returns."""
+    if not hasattr(estimator, "predict_proba"):
+        return estimator.predict(X)
+    probabilities = estimator.predict_proba(X)
+    return probabilities[:, 1] if estimator._model.n_outputs == 1 else probabilities
+
+
+def assert_close(ours, theirs, tolerance=1e-12):
+    np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)

@@ -1,0 +1,1 @@
+"""Interchange with LightGBM: model.txt and parameter names. See docs/lightgbm.md."""

@@ -1,0 +1,67 @@
+"""Levels, labels and parameters as JSON. What JSON lacks becomes {"kind": content}."""
+
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from narwhals.dependencies import get_pandas
+
+
+def encode(value: Any) -> Any:
+    """Raise TypeError for a value that `decode` could not bring back."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list):
+        return [encode(item) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": encode(list(value))}
+    if isinstance(value, dict):
+        return {"dict": [encode(list(pair)) for pair in value.items()]}
+    if isinstance(value, bytes):
+        return {"bytes": value.hex()}
+    if isinstance(value, Decimal):
+        return {"decimal": str(value)}
+    if (pandas := get_pandas()) and isinstance(value, pandas.Interval):
+        return {"interval": encode([value.left, value.right, value.closed])}
+    if not getattr(value, "nanosecond", 0) and not getattr(value, "nanoseconds", 0):
+        if isinstance(value, timedelta):
+            return {"timedelta": [value.days, value.seconds, value.microseconds]}
+        for kind in (datetime, date, time):
+            if isinstance(value, kind):
+                return {kind.__name__: value.isoformat()}
+    raise TypeError(f"{value!r} has no text form that reads back")
+
+
+def _interval(content: list[Any]) -> Any:
+    import pandas as pd
+
+    *ends, closed = content
+    for kind, convert in ((datetime, pd.Timestamp), (timedelta, pd.Timedelta)):
+        ends = [convert(end) if isinstance(end, kind) else end for end in ends]
+    return pd.Interval(*ends, closed=closed)
+
+
+_DECODERS: dict[str, Callable[[Any], Any]] = {
+    "tuple": tuple,
+    "dict": dict,
+    "bytes": bytes.fromhex,
+    "decimal": Decimal,
+    "interval": _interval,
+    "timedelta": lambda parts: timedelta(*parts),
+    "datetime": datetime.fromisoformat,
+    "date": date.fromisoformat,
+    "time": time.fromisoformat,
+}
+
+
+def decode(value: Any) -> Any:
+    if isinstance(value, list):
+        return [decode(item) for item in value]
+    if isinstance(value, dict):
+        ((kind, content),) = value.items()
+        return _DECODERS[kind](decode(content))
+    return value

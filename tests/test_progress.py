@@ -1,0 +1,101 @@
+"""`verbose`, and scikit-learn's callback objects."""
+
+import pickle
+import re
+
+import numpy as np
+import pytest
+from sklearn.metrics import r2_score
+from sklearn.model_selection import GridSearchCV
+from support.data import numerical
+
+from sklearn_silvic import SilvicRegressor
+
+X, y = numerical(400)
+
+
+@pytest.fixture
+def callbacks():
+    return pytest.importorskip("sklearn.callback", reason="needs scikit-learn 1.9")
+
+
+class Recorder:
+    def __init__(self, stop_at=None, fail=False):
+        self.events, self.checkpoints, self.stop_at, self.fail = [], [], stop_at, fail
+
+    def setup(self, estimator, context):
+        self.events.append("setup")
+
+    def teardown(self, estimator, context):
+        self.events.append("teardown")
+
+    def on_fit_task_begin(self, estimator, context):
+        self.events.append(f"+{context.task_name}")
+
+    def on_fit_task_end(self, estimator, context, *, fitted_estimator=None):
+        if self.fail:
+            raise KeyError("from the callback")
+        self.events.append(f"-{context.task_name}")
+        self.checkpoints.append(fitted_estimator)
+        return context.task_id == self.stop_at
+
+
+@pytest.mark.parametrize("verbose", [0, -1])
+def test_silence(verbose, capfd):
+    SilvicRegressor(n_estimators=3, verbose=verbose).fit(X, y)
+    assert tuple(capfd.readouterr()) == ("", "")
+
+
+def test_verbose_shows_the_score_and_the_time_left(capsys):
+    model = SilvicRegressor(n_estimators=5, verbose=2, early_stopping=True).fit(X, y)
+    lines = re.findall(
+        r"\[(\d)/5\] validation score (\S+), \d:\d\d:\d\d left", capsys.readouterr().out
+    )
+    expected = list(enumerate(model.validation_score_))[1:]
+    np.testing.assert_allclose(np.array(lines, dtype=float), expected, rtol=1e-5)
+    SilvicRegressor(n_estimators=5, verbose=1).fit(X, y)
+    assert re.match(r"(?s)\[1/5\] .*\[5/5\] .*Kept 5 of 5", capsys.readouterr().out)
+
+
+def test_a_callback_sees_each_iteration_and_can_stop_the_fit(callbacks):
+    recorder = Recorder(stop_at=1)
+    model = SilvicRegressor().set_callbacks(recorder).fit(X, y)
+    assert model.n_iter_ == 2
+    assert recorder.events == [
+        "setup",
+        "+fit",
+        *["+iteration", "-iteration"] * 2,
+        "-fit",
+        "teardown",
+    ]
+    stages = [*model.staged_predict(X), model.predict(X)]
+    for checkpoint, expected in zip(recorder.checkpoints, stages, strict=True):
+        restored = pickle.loads(pickle.dumps(checkpoint.set_callbacks()))
+        np.testing.assert_array_equal(restored.predict(X), expected)
+
+
+def test_a_failing_callback_is_torn_down_and_leaves_the_estimator_unfitted(callbacks):
+    recorder = Recorder(fail=True)
+    model = SilvicRegressor().set_callbacks(recorder)
+    before = set(vars(model))
+    with pytest.raises(KeyError, match="from the callback"):
+        model.fit(X, y)
+    assert (recorder.events[-1], set(vars(model))) == ("teardown", before)
+
+
+def test_scoring_monitor(callbacks):
+    monitor = callbacks.ScoringMonitor(scoring="r2")
+    weights = np.arange(len(y)) % 3
+    model = SilvicRegressor(n_estimators=4).set_callbacks(monitor).fit(X, y, weights)
+    logged = [row["r2"] for row in monitor.get_logs().data if row["task_name"] == "iteration"]
+    expected = [r2_score(y, stage, sample_weight=weights) for stage in model.staged_predict(X)]
+    np.testing.assert_allclose(logged, expected)
+
+
+def test_progress_bar_alone_and_in_a_search(callbacks, capsys):
+    model = SilvicRegressor(n_estimators=4)
+    search = GridSearchCV(model, {"num_leaves": [3, 4]}, cv=2)
+    search.set_callbacks(callbacks.ProgressBar(max_propagation_depth=None)).fit(X, y)
+    assert "SilvicRegressor" in capsys.readouterr().out
+    model.set_callbacks(callbacks.ProgressBar()).fit(X, y)
+    assert re.search("SilvicRegressor.*100%", capsys.readouterr().out)
