@@ -10,7 +10,12 @@ BUILD := PATH="$(abspath $(BIN)):$$PATH" $(INSTALL) --no-build-isolation \
 	--config-settings=build-dir=build/editable \
 	--config-settings=cmake.define.SILVIC_WERROR=$(WERROR)
 
-.PHONY: build demo test cross metal-check lint format bench clean
+# Python itself is not instrumented, so the sanitizer's library has to be loaded ahead of it.
+SANITIZED_PYTEST = LD_PRELOAD="$(foreach name,asan stdc++,$(shell $(CXX) -print-file-name=lib$(name).so))" \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH=tests \
+	SILVIC_CORE=$$(echo build/asan/_core*.so) $(BIN)/python -m pytest -q -p support.other_core --capture=sys
+
+.PHONY: build demo test fuzz cross metal-check lint format bench clean
 
 build: .venv/built
 
@@ -19,6 +24,10 @@ demo: .venv/built
 
 test: .venv/built .venv/extra-test .venv/lightgbm3
 	$(BIN)/python -m pytest -q
+
+# Needs Linux and gcc.
+fuzz: .venv/built .venv/extra-test build/asan/built
+	FUZZ_ROUNDS=$${FUZZ_ROUNDS:-100000} $(SANITIZED_PYTEST) tests/lightgbm_format/test_damaged_files.py
 
 # Needs Linux on x86-64 with qemu-user, and downloads about 150 MB.
 cross: .venv/built .venv/extra-test .venv/extra-cross
@@ -55,6 +64,13 @@ clean:
 
 .venv/built: .venv/tools pyproject.toml native/CMakeLists.txt $(NATIVE)
 	$(BUILD) --editable .
+	touch $@
+
+build/asan/built: .venv/tools native/CMakeLists.txt $(NATIVE)
+	PATH="$(abspath $(BIN)):$$PATH" cmake -S native -B $(@D) -G Ninja --log-level=WARNING \
+		-Dpybind11_DIR=$$($(BIN)/pybind11-config --cmakedir) -DPython_EXECUTABLE=$(abspath $(BIN))/python \
+		-DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+	$(BIN)/cmake --build $(@D) -j 2 -- --quiet
 	touch $@
 
 .venv/extra-%: .venv/tools pyproject.toml

@@ -36,8 +36,10 @@ def test_thresholds_equal_lightgbms(kind, max_bin, min_data_in_bin):
     x = COLUMNS[kind](np.random.default_rng(0))
     settings = {"max_bin": max_bin, "min_data_in_bin": min_data_in_bin}
     ours, theirs = upper_bounds(x[:, None], **settings)[0][:-1], lightgbm_thresholds(x, settings)
-    # A value on LightGBM's lower bound of zero is read as zero there, so ours is the next one down.
-    np.testing.assert_array_equal(ours, np.where(theirs == -ZERO, np.nextafter(-ZERO, -1), theirs))
+    np.testing.assert_array_equal(ours[abs(ours) > 1e-30], theirs[abs(theirs) > 1e-30])
+    # Its tree needs only one bound of an empty zero bin. It reads a value on the lower bound as
+    # zero, so ours is the next one down.
+    assert {np.nextafter(t, -1) if t < 0 else t for t in theirs[abs(theirs) == ZERO]} <= set(ours)
     assert len(ours) > 2
 
 

@@ -25,14 +25,25 @@ def test_contributions_equal_lightgbms(name):
     assert_close(ours.reshape(len(X), -1), booster.predict(X, pred_contrib=True), 1e-9)
 
 
-def test_contributions_of_deep_trees_equal_lightgbms(isa, eager_threads):
+def deep_model(max_depth):
     X = np.random.default_rng(0).exponential(size=(3000, 40)) ** 3
     model = SilvicRegressor(n_estimators=3, num_leaves=300, min_child_samples=1, n_jobs=3)
-    model.fit(X, X.sum(axis=1))
-    assert model.trees_to_dataframe().node_depth.max() > 25
-    ours = model.predict_contributions(X[:70])
-    assert_close(ours, model.to_lightgbm().predict(X[:70], pred_contrib=True), 1e-9)
+    model.set_params(max_depth=max_depth).fit(X, X.sum(axis=1))
+    assert model.trees_to_dataframe().node_depth.max() == max_depth + 1
+    return model, X[:70]
+
+
+def test_contributions_of_deep_trees_equal_lightgbms(isa, eager_threads):
+    model, X = deep_model(16)
+    ours = model.predict_contributions(X)
+    assert_close(ours, model.to_lightgbm().predict(X, pred_contrib=True), 1e-9)
     np.testing.assert_array_equal(model.predict_contributions(sparse.csr_array(X[5:6])), ours[5:6])
+
+
+def test_contributions_of_very_deep_trees_add_up():
+    # LightGBM is no oracle here: its own sums miss the score by about 0.1.
+    model, X = deep_model(60)
+    assert_close(model.predict_contributions(X).sum(axis=1), model.predict(X))
 
 
 def test_contributions_are_shapley_values_by_the_definition():

@@ -92,5 +92,5 @@ def test_scikit_learns_partial_dependence_display():
     )
     assert (np.diff(display.lines_[0, 0].get_ydata()) > 0).all()
     names = [label.get_text() for label in display.axes_[0, 1].get_xticklabels()]
-    heights = [bar.get_height() for bar in display.bars_[0, 1]]
+    heights = [bar.get_height() for bar in display.axes_[0, 1].patches]
     np.testing.assert_allclose(heights, [model.predict(X.assign(size=s)).mean() for s in names])

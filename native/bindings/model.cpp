@@ -102,7 +102,8 @@ void bind_link(py::module_& module) {
       .def_readonly("curve", &Link::curve)
       .def_readonly("scale", &Link::scale)
       .def_readonly("averages", &Link::averages)
-      .def("__eq__", [](Link a, Link b) { return a == b; }, py::is_operator())
+      .def(
+          "__eq__", [](Link a, Link b) { return a == b; }, py::is_operator())
       .def("apply", link_scores, "scores"_a.noconvert(), "n_iterations"_a, "n_threads"_a);
 }
 
@@ -149,8 +150,12 @@ void bind_model(py::module_& module) {
       .def("first", [](Self self, std::size_t n) { return Predictor(self.model().first(n)); })
       .def("step", [](Self self, std::size_t i) { return Predictor(self.model().step(i)); })
       .def("extended", extended)
-      .def("without_intercept", [](Self self) { return Predictor(self.model().without_intercept()); })
-      .def("recoded", [](Self self, const Model::Recoding& codes) { return Predictor(self.model().recoded(codes)); })
+      .def("without_intercept",
+           [](Self self) { return Predictor(self.model().without_intercept()); })
+      .def("recoded",
+           [](Self self, const Model::Recoding& codes) {
+             return Predictor(self.model().recoded(codes));
+           })
       .def("threshold_ranges", threshold_ranges)
       .def(
           "importances",

@@ -129,9 +129,11 @@ std::vector<Branch> read_branches(const Block& block, std::int64_t n, std::int64
 
   std::vector<Branch> branches;
   for (std::int64_t i = 0; i < n; ++i) {
-    Condition condition{static_cast<std::uint32_t>(features[i]), thresholds[i],
+    Condition condition{static_cast<std::uint32_t>(features[i]),
+                        thresholds[i],
                         static_cast<Missing>(types[i] >> kMissingTypeShift),
-                        (types[i] & kMissingLeftBit) != 0, {}};
+                        (types[i] & kMissingLeftBit) != 0,
+                        {}};
     if ((types[i] & kCategoricalBit) != 0) {
       const double set = std::exchange(condition.threshold, 0);
       if (set >= 0 && set < static_cast<double>(sets.size())) {
@@ -141,7 +143,8 @@ std::vector<Branch> read_branches(const Block& block, std::int64_t n, std::int64
     } else if (std::abs(condition.threshold) <= kNearZero) {
       condition.threshold = condition.threshold < 0 ? kBelowZero : kNearZero;
     }
-    branches.push_back({std::move(condition), static_cast<std::int32_t>(lefts[i]),
+    branches.push_back({std::move(condition),
+                        static_cast<std::int32_t>(lefts[i]),
                         static_cast<std::int32_t>(rights[i]),
                         clamp(gains[i], -kMaxDouble, kMaxDouble),
                         {values[i], weights[i], counts[i]}});

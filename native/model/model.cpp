@@ -11,7 +11,8 @@ namespace silvic {
 Model::Model(std::size_t feature_count, Link output_link, std::vector<double> start)
     : n_features(feature_count), link(output_link), intercept(std::move(start)) {
   require(n_features >= 1 && n_features <= kMaxColumns, "the number of features is out of range");
-  require(link.curve <= Curve::signed_square && link.scale > 0 && link.scale < kInfinity, "the link is unknown");
+  require(link.curve <= Curve::signed_square && link.scale > 0 && link.scale < kInfinity,
+          "the link is unknown");
   require(!intercept.empty(), "a model needs at least one output");
   require(
       std::all_of(intercept.begin(), intercept.end(), [](double x) { return std::isfinite(x); }),

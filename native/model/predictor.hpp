@@ -33,7 +33,7 @@ class Predictor {
     double threshold;
     std::uint32_t slot;                 // the feature's place among those used
     std::array<std::uint32_t, 3> next;  // for at most the threshold, above it, and NaN
-    const Condition* special;  // null where the threshold decides
+    const Condition* special;           // null where the threshold decides
   };
 
   struct Walk {

@@ -123,7 +123,7 @@ def test_ordered_categories_and_integer_columns_are_told_apart_by_the_frame():
 
 def test_an_estimator_brings_its_labels_parameters_and_best_iteration():
     X, y = numerical(600)
-    X, y = pd.DataFrame(X).add_prefix("x "), np.array(["low", "mid", "top"])[classes(y, 3)]
+    X, y = pd.DataFrame(X).add_prefix("x "), np.array([10, 20, 30])[classes(y, 3)]
     theirs = lightgbm.LGBMClassifier(num_leaves=9, learning_rate=0.9, reg_lambda=2, verbose=-1)
     stop = [lightgbm.early_stopping(3, verbose=False)]
     theirs.fit(X[:400], y[:400], eval_X=X[400:], eval_y=y[400:], callbacks=stop)

@@ -11,10 +11,10 @@ import zlib
 from contextlib import suppress
 
 import numpy as np
-from support.data import classes
-from support.lightgbm_models import train, training_data
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core, from_lightgbm, load_model
+from support.data import classes
+from support.lightgbm_models import train, training_data
 
 WORDS = [
     *b"0 1 -1 2 -2 3 9 31 32 0.5 1e308 1e999 -inf nan 131072 2147483647 -2147483648".split(),
