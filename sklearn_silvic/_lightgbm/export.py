@@ -25,6 +25,12 @@ if TYPE_CHECKING:
 FORMAT = 1
 # A split's set of levels takes a bit for every number up to its largest.
 _MAX_LEVEL_VALUE = 65_535
+# treelite would take the importance of a feature with such a name for a line of the last tree.
+_TREE_KEY = re.compile(
+    r"Tree|num_(leaves|cat|features)|split_(feature|gain)|threshold|decision_type"
+    r"|(leaf|internal)_(value|weight|count)|cat_(boundaries|threshold)|is_linear|shrinkage"
+    r"|(left|right)_child|leaf_(const|features|coeff)"
+)
 
 
 def exports_by_value(levels: Levels) -> bool:
@@ -38,7 +44,7 @@ def _safe_names(names: list[str]) -> list[str]:
     safe: dict[str, None] = {}
     for position, name in enumerate(names):
         name = re.sub(r'[\s\x00-\x1f\ud800-\udfff",:=\[\]{}\\]', "_", name) or "_"
-        while name in safe:
+        while name in safe or _TREE_KEY.fullmatch(name):
             name += f"_{position}"
         safe[name] = None
     return list(safe)

@@ -1,7 +1,6 @@
 """The layout of model.txt: a header, the trees, and a trailer. The core handles the trees."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -85,9 +84,7 @@ class Sections:
         flags = ("tree", "average_output")
         lines = [key if key in flags else f"{key}={value}" for key, value in self.header.items()]
         lines += ["", self.trees + "end of trees", "", "feature_importances:"]
-        # treelite would take a feature called "threshold" for a line of the last tree.
-        taken = {"Tree", *re.findall(r"^(\w+)=", self.trees, re.MULTILINE)}
-        lines += [f"{name}={count}" for name, count in importances.items() if name not in taken]
+        lines += [f"{name}={count}" for name, count in importances.items()]
         lines += ["", "parameters:"]
         lines += [f"[{key}: {value}]" for key, value in self.parameters.items()]
         lines += ["", "end of parameters", ""]
