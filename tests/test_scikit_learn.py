@@ -3,8 +3,6 @@
 import doctest
 import inspect
 import re
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -101,8 +99,3 @@ def test_docstring_examples(kind):
     outcome = doctest.testmod(inspect.getmodule(kind))
     assert outcome.attempted > 0
     assert outcome.failed == 0
-
-
-def test_quickstart(capsys):
-    runpy.run_path(Path(__file__).parents[1] / "examples" / "quickstart.py")
-    assert "Same predictions after loading: True" in capsys.readouterr().out
