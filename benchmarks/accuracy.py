@@ -4,7 +4,6 @@ import argparse
 from statistics import geometric_mean
 
 import numpy as np
-from sklearn.model_selection import train_test_split
 
 from benchmarks.peers import PEERS, held_out_loss
 from benchmarks.real_data import REAL_DATA, Problem
@@ -12,11 +11,7 @@ from benchmarks.real_data import REAL_DATA, Problem
 
 def mean_loss(peer: str, problem: Problem, n_splits: int) -> float:
     losses = []
-    for seed in range(n_splits):
-        strata = problem.y if problem.is_classification else None
-        X, X_test, y, y_test = train_test_split(
-            problem.X, problem.y, test_size=0.25, random_state=seed, stratify=strata
-        )
+    for X, X_test, y, y_test in problem.splits(n_splits):
         model = PEERS[peer](problem.is_classification, 31, 2).fit(X, y)
         losses.append(held_out_loss(model, X_test, y_test))
     return float(np.mean(losses))

@@ -55,6 +55,15 @@ def _flights(share: float) -> Problem:
     return Problem(flights.X.iloc[rows], flights.y[rows], True)
 
 
+def ranking_queries(n_queries: int, seed: int) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """Return X, relevance from 0 to 4, and each row's query, which has 5 to 99 rows."""
+    rng = np.random.default_rng(seed)
+    qid = np.repeat(np.arange(n_queries), rng.integers(5, 100, n_queries))
+    X = rng.standard_normal((len(qid), 30), dtype=np.float32)
+    worth = _signal(X, rng) + rng.normal(size=n_queries)[qid]
+    return X, np.digitize(worth, np.quantile(worth, [0.5, 0.8, 0.93, 0.98])), qid
+
+
 WORKLOADS = {
     "tall": Workload(_dense(1_000_000, 28, 2)),
     "deep": Workload(_dense(1_000_000, 28, 2), leaves=255),

@@ -12,8 +12,16 @@ if _find_spec("sklearn_silvic._core") is None:
 
 from sklearn_silvic._classifier import SilvicClassifier
 from sklearn_silvic._lightgbm.load import from_lightgbm, load_model
+from sklearn_silvic._ranker import SilvicRanker
 from sklearn_silvic._regressor import SilvicRegressor
 from sklearn_silvic._versions import show_versions
 
-__all__ = ["SilvicClassifier", "SilvicRegressor", "from_lightgbm", "load_model", "show_versions"]
+__all__ = [
+    "SilvicClassifier",
+    "SilvicRanker",
+    "SilvicRegressor",
+    "from_lightgbm",
+    "load_model",
+    "show_versions",
+]
 __version__ = _version("sklearn-silvic")

@@ -14,18 +14,21 @@ from sklearn.utils import check_random_state
 from sklearn_silvic import _core
 from sklearn_silvic._ensemble import Ensemble
 from sklearn_silvic._features import Features
-from sklearn_silvic._lightgbm.objectives import NAMES
+from sklearn_silvic._lightgbm.objectives import name_of
 from sklearn_silvic._lightgbm.params import translate
+from sklearn_silvic._losses import Loss
 from sklearn_silvic._progress import Callback, CallbackSupport, Progress, watch
-from sklearn_silvic._sample import Sample
-from sklearn_silvic._targets import read_weights
+from sklearn_silvic._sample import Inputs, Sample
+from sklearn_silvic._targets import read_offsets, read_weights
 from sklearn_silvic._training import Training
 from sklearn_silvic._types import Floats
 
 
 class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
     # Requested by default, so that Pipeline(transform_input=["X_val"]) needs no further set-up.
-    __metadata_request__fit: ClassVar = {"X_val": True, "y_val": True, "sample_weight_val": True}
+    __metadata_request__fit: ClassVar = dict.fromkeys(
+        ["X_val", "y_val", "sample_weight_val", "init_score_val"], True
+    )
 
     # The parameters that Python acts on. The others go to the core by name.
     n_estimators: int
@@ -71,12 +74,15 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
         """Return the targets as the core takes them, and the weights of the loss."""
 
     @abstractmethod
+    def _describe_loss(self) -> Loss:
+        """Call after the training targets are read."""
+
     def _decode_targets(self, y: Floats) -> NDArray[Any]:
         """Return targets as the user gave them."""
+        return y
 
-    @abstractmethod
-    def _core_objective(self) -> tuple[str, int]:
-        """Return the core's name for the loss, and the number of classes or 0."""
+    def _read_queries(self, qid: Any, name: str, n_rows: int) -> NDArray[np.intp] | None:
+        return None
 
     def fit(
         self,
@@ -87,6 +93,8 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
+        init_score: Any = None,
+        init_score_val: Any = None,
         callback: Callback | None = None,
     ) -> Self:
         """Fit the model. If that fails or is interrupted, the estimator stays as it was.
@@ -96,11 +104,14 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
         X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
             Features. NaN and nulls are missing values.
         y : array-like of shape (n_samples,)
-            Targets.
+            Targets. A regressor takes several as (n_samples, n_targets).
         sample_weight : array-like of shape (n_samples,), default=None
             Factors on each row's loss. A row of weight zero is as if absent.
         X_val, y_val, sample_weight_val : default=None
             Validation data, in the same forms. See `early_stopping`.
+        init_score, init_score_val : array-like, default=None
+            Offsets to the raw scores, one a row or one for each row and output. They are not part
+            of the model, so pass them to the prediction methods too.
         callback : callable, default=None
             Called as `callback(iteration, validation_score)` after each iteration, counted from
             1. The score is None without validation. A true result stops the fit.
@@ -110,34 +121,53 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
         self : object
             The fitted estimator.
         """
+        return self._fit(
+            Inputs(X, y, sample_weight, init_score),
+            Inputs(X_val, y_val, sample_weight_val, init_score_val),
+            callback,
+        )
+
+    def _fit(self, data: Inputs, validation: Inputs, callback: Callback | None) -> Self:
         self._validate_params()
         if callback is not None and not callable(callback):
             raise TypeError(f"callback must be callable, not {callback!r}.")
-        if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
-            raise ValueError("X_val and y_val go together, and sample_weight_val needs both.")
-        validation = None if X_val is None else (X_val, y_val, sample_weight_val)
+        validates = any(value is not None for value in vars(validation).values())
+        if validates and (validation.X is None or validation.y is None):
+            raise ValueError("X_val and y_val go together, and other _val arguments need both.")
+        if validates and (data.init_score is None) != (validation.init_score is None):
+            raise ValueError("With X_val, init_score and init_score_val go together.")
         draft = copy(self)
-        watch(self, callback, partial(draft._fit_in_place, (X, y, sample_weight), validation))
+        watch(self, callback, partial(draft._fit_in_place, data, validation if validates else None))
         self.__dict__ = draft.__dict__
         return self
 
-    def _read(
-        self, data: tuple[Any, Any, Any], suffix: str, reset: bool
-    ) -> tuple[Features, Sample]:
-        X, y, sample_weight = data
-        features = self._features(X, f"X{suffix}", reset=reset)
-        sample_weight = read_weights(sample_weight, f"sample_weight{suffix}", features.n_rows)
+    def _read(self, data: Inputs, suffix: str, reset: bool) -> tuple[Features, Sample]:
+        features = self._features(data.X, f"X{suffix}", reset=reset)
+        n_rows = features.n_rows
+        sample_weight = read_weights(data.sample_weight, f"sample_weight{suffix}", n_rows)
         y, weights = self._read_targets(
-            y, features.n_rows, sample_weight, name=f"y{suffix}", reset=reset
+            data.y, n_rows, sample_weight, name=f"y{suffix}", reset=reset
         )
-        return features, Sample.of_weighted_rows(X, y, weights, sample_weight)
+        offsets = None
+        if data.init_score is not None:
+            loss = self._describe_loss()
+            offsets = read_offsets(
+                data.init_score,
+                f"init_score{suffix}",
+                n_rows,
+                loss.count_outputs(y),
+                are_classes=loss.n_classes > 0,
+            )
+        return features, Sample.of_weighted_rows(
+            data.X,
+            y,
+            weights=weights,
+            sample_weight=sample_weight,
+            offsets=offsets,
+            queries=self._read_queries(data.qid, f"qid{suffix}", n_rows),
+        )
 
-    def _fit_in_place(
-        self,
-        data: tuple[Any, Any, Any],
-        validation: tuple[Any, Any, Any] | None,
-        progress: Progress,
-    ) -> None:
+    def _fit_in_place(self, data: Inputs, validation: Inputs | None, progress: Progress) -> None:
         start = self._model if self.warm_start and self.__sklearn_is_fitted__() else None
         if start is not None and self.n_estimators < start.n_iterations:
             raise ValueError(
@@ -155,7 +185,7 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
 
         held_out = None
         if validation is None and self.early_stopping not in ("auto", False):
-            stratify = self._core_objective()[1] > 0
+            stratify = self._describe_loss().n_classes > 0
             sample, held_out = sample.split(self.validation_fraction, self._seed, stratify=stratify)
         if start is None:
             self.is_categorical_ = features.find_categorical(self.categorical_features)
@@ -168,10 +198,12 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
         training = Training(self, table, sample, start)
         if validation is not None:
             features, held_out = self._read(validation, "_val", reset=False)
+            if held_out.y.shape[1:] != sample.y.shape[1:]:
+                raise ValueError("y_val and y differ in their number of columns.")
             table = self._encode(features)
         if held_out is not None:
             training.validate_on(table, held_out)
-        self._loss = NAMES[self._core_objective()[0]]
+        self._loss = name_of(self._describe_loss())
         outcome = training.run(progress)
         self._model = outcome.model
         self._record_run(

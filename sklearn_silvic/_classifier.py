@@ -16,6 +16,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn_silvic import _core
 from sklearn_silvic._base import BaseSilvic
 from sklearn_silvic._docs import with_shared_docs
+from sklearn_silvic._losses import Differentiate, Loss, by_row
 from sklearn_silvic._params import CONSTRAINTS
 from sklearn_silvic._targets import read_labels, read_weights
 from sklearn_silvic._types import Floats
@@ -27,8 +28,10 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
 
     Parameters
     ----------
-    objective : {"log_loss", "binary", "multiclass"}, default="log_loss"
-        The loss. All three mean log loss; "binary" refuses more than two classes.
+    objective : {"log_loss", "binary", "multiclass"} or callable, default="log_loss"
+        The loss. All three names mean log loss; "binary" refuses more than two classes. A callable
+        `(y, raw) -> (gradient, hessian)` gets positions in `classes_` and `decision_function`'s
+        scores, and returns unweighted values in the shape of `raw`.
     class_weight : dict, "balanced" or None, default=None
         Factors on the weights of each class's rows. "balanced" gives all classes the same total.
     scale_pos_weight : float, default=1.0
@@ -53,19 +56,19 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
     _task = "classifier"
     _parameter_constraints: ClassVar = {
         **CONSTRAINTS,
-        "objective": [StrOptions({"log_loss", "binary", "multiclass"})],
+        "objective": [StrOptions({"log_loss", "binary", "multiclass"}), callable],
         "class_weight": [dict, StrOptions({"balanced"}), None],
         "scale_pos_weight": [Interval(Real, 0, None, closed="neither")],
     }
 
-    objective: str
+    objective: str | Differentiate
     class_weight: dict[Any, float] | str | None
     scale_pos_weight: float
 
     def __init__(
         self,
         *,
-        objective: str = "log_loss",
+        objective: str | Differentiate = "log_loss",
         class_weight: dict[Any, float] | str | None = None,
         scale_pos_weight: float = 1.0,
         n_estimators: int = 100,
@@ -94,6 +97,8 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
         max_cat_threshold: int = 32,
         max_cat_to_onehot: int = 4,
         min_data_per_group: int = 100,
+        monotone_constraints: Any = None,
+        interaction_constraints: Any = None,
         gradient_bits: int | str = "auto",
         early_stopping: bool | str = "auto",
         validation_fraction: float = 0.1,
@@ -163,9 +168,10 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
     def _decode_targets(self, y: Floats) -> NDArray[Any]:
         return self.classes_.take(y.astype(np.intp))
 
-    def _core_objective(self) -> tuple[str, int]:
+    def _describe_loss(self) -> Loss:
         n_classes = len(self.classes_)
-        return "binary_log_loss" if n_classes == 2 else "multiclass_log_loss", n_classes
+        name = "binary_log_loss" if n_classes == 2 else "multiclass_log_loss"
+        return Loss(name, n_classes, custom=self.objective if callable(self.objective) else None)
 
     def _labels(self, scores: Floats) -> NDArray[Any]:
         best = (scores[0] > 0).astype(np.intp) if len(scores) == 1 else scores.argmax(axis=0)
@@ -182,71 +188,77 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
         is_softmax = link.curve == _core.Curve.softmax
         return np.ascontiguousarray((log_softmax(scores, 0) if is_softmax else log_expit(scores)).T)
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any, *, init_score: Any = None) -> NDArray[Any]:
         """Predict the most probable class.
 
         Parameters
         ----------
         X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
             Features.
+        init_score : array-like, default=None
+            Offsets to the raw scores, as in `fit`.
 
         Returns
         -------
         y : ndarray of shape (n_samples,)
             Labels from `classes_`.
         """
-        return self._labels(self._raw_scores(X))
+        return self._labels(self._raw_scores(X, init_score))
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, *, init_score: Any = None) -> Floats:
         """Predict each class's probability.
 
         Parameters
         ----------
         X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
             Features.
+        init_score : array-like, default=None
+            Offsets to the raw scores, as in `fit`.
 
         Returns
         -------
         probabilities : ndarray of shape (n_samples, n_classes)
             In the order of `classes_`.
         """
-        return self._probabilities(self._raw_scores(X))
+        return self._probabilities(self._raw_scores(X, init_score))
 
-    def predict_log_proba(self, X: Any) -> Floats:
+    def predict_log_proba(self, X: Any, *, init_score: Any = None) -> Floats:
         """Return the logarithm of `predict_proba`, which stays finite where that underflows."""
-        return self._log_probabilities(self._raw_scores(X))
+        return self._log_probabilities(self._raw_scores(X, init_score))
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Any, *, init_score: Any = None) -> Floats:
         """Return the raw scores.
 
         Parameters
         ----------
         X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
             Features.
+        init_score : array-like, default=None
+            Offsets to the raw scores, as in `fit`.
 
         Returns
         -------
         scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
             With two classes, the log-odds of `classes_[1]`. Otherwise the inputs of the softmax.
         """
-        return _decisions(self._raw_scores(X))
+        return _decisions(self._raw_scores(X, init_score))
 
-    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+    def staged_predict(self, X: Any, *, init_score: Any = None) -> Iterator[NDArray[Any]]:
         """Yield the result of `predict` after each iteration."""
-        for scores, _ in self._staged_raw_scores(X):
+        for scores, _ in self._staged_raw_scores(X, init_score):
             yield self._labels(scores)
 
-    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+    def staged_predict_proba(self, X: Any, *, init_score: Any = None) -> Iterator[Floats]:
         """Yield the result of `predict_proba` after each iteration."""
-        yield from starmap(self._probabilities, self._staged_raw_scores(X))
+        yield from starmap(self._probabilities, self._staged_raw_scores(X, init_score))
 
-    def staged_predict_log_proba(self, X: Any) -> Iterator[Floats]:
+    def staged_predict_log_proba(self, X: Any, *, init_score: Any = None) -> Iterator[Floats]:
         """Yield the result of `predict_log_proba` after each iteration."""
-        yield from starmap(self._log_probabilities, self._staged_raw_scores(X))
+        yield from starmap(self._log_probabilities, self._staged_raw_scores(X, init_score))
 
-    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+    def staged_decision_function(self, X: Any, *, init_score: Any = None) -> Iterator[Floats]:
         """Yield the result of `decision_function` after each iteration."""
-        for scores, _ in self._staged_raw_scores(X):
+        for scores, _ in self._staged_raw_scores(X, init_score):
             yield _decisions(scores)
 
 
@@ -258,4 +270,4 @@ def _one_row_a_class(scores: Floats) -> Floats:
 def _decisions(scores: Floats) -> Floats:
     if len(scores) == 2:  # LightGBM can fit two classes with a score for each
         scores = scores[1:] - scores[:1]
-    return scores.ravel() if len(scores) == 1 else np.ascontiguousarray(scores.T)
+    return by_row(scores)

@@ -72,6 +72,7 @@ class Curve(Enum):
     exp = 3
     softplus = 4
     signed_square = 5
+    sorted = 6
 
 class Link:
     """From scores to predictions: curve(scale * score), after any averaging over iterations."""
@@ -146,6 +147,7 @@ class Model:
     def tree(self, index: int, /) -> Tree: ...
     def first(self, n_iterations: int, /) -> Model: ...
     def step(self, iteration: int, /) -> Model: ...
+    def output(self, k: int, /) -> Model: ...
     def extended(self, steps: list[Model], /) -> Model: ...
     def without_intercept(self) -> Model: ...
     def recoded(self, codes: dict[int, dict[int, int]], /) -> Model:
@@ -167,20 +169,31 @@ class Model:
         """Return SHAP values of shape (rows, outputs, features + 1)."""
 
 class Objective:
-    """A loss on fixed targets. `n_classes` is 0 for regression."""
+    """A loss on fixed targets. Several targets have the shape (targets, rows)."""
 
     def __init__(
         self,
         name: str,
         y: NDArray[np.float64],
-        weights: NDArray[np.float64] | None,
-        n_classes: int,
-        n_threads: int,
+        weights: NDArray[np.float64] | None = None,
+        *,
+        n_classes: int = 0,
+        parameters: tuple[float, ...] = (),
+        query_ends: NDArray[np.uint32] | None = None,
+        n_threads: int = 1,
         shards: Collective | None = None,
     ) -> None: ...
     @property
     def link(self) -> Link: ...
-    def constant_model(self, n_features: int, /) -> Model: ...
+    @property
+    def n_outputs(self) -> int: ...
+    def take_given_derivatives(self) -> NDArray[np.float64]:
+        """From now on, read gradients and Hessians from the returned (2, outputs, rows) array."""
+
+    def derivatives(self, scores: NDArray[np.float64], /) -> NDArray[np.float64]:
+        """Return unweighted gradients and Hessians, of shape (2, outputs, rows)."""
+
+    def constant_model(self, n_features: int, offsets: NDArray[np.float64], /) -> Model: ...
     def mean_loss(self, scores: NDArray[np.float64], /) -> float: ...
     def roc_auc(self, scores: NDArray[np.float64], /) -> float: ...
     def average_precision(self, scores: NDArray[np.float64], /) -> float: ...

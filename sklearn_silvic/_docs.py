@@ -6,7 +6,7 @@ _Class = TypeVar("_Class", bound=type)
 
 _PARAMETERS = """\
 n_estimators : int, default=100
-    The most boosting iterations. Each adds a tree, or one for each class if there are over two.
+    The most boosting iterations. Each adds a tree for each output, or each of over two classes.
 learning_rate : float, default=0.1
     The factor on every leaf's output.
 num_leaves : int, default=31
@@ -60,6 +60,12 @@ max_cat_to_onehot : int, default=4
     Features with up to this many levels are split one level against the rest.
 min_data_per_group : int, default=100
     The fewest rows on either side of a split on a set of levels, and between two candidates.
+monotone_constraints : array-like, dict or None, default=None
+    1 where raw scores may only rise with a numerical feature, -1 where they may only fall, else
+    0. One entry a column, or a dict by column name or position.
+interaction_constraints : list of lists or None, default=None
+    Groups of column names or positions. The features along a path all come from one group. As
+    in LightGBM, a feature that is in no group is never used.
 gradient_bits : "auto" or int, default="auto"
     The precision, 2 to 24 bits, of the gradients from which splits are chosen. "auto" follows
     their spread, tree by tree. Leaf outputs always come from unrounded gradients.

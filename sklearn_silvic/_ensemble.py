@@ -16,6 +16,7 @@ from sklearn_silvic._levels import Levels
 from sklearn_silvic._lightgbm.export import model_text, write_atomically
 from sklearn_silvic._lightgbm.origin import Origin, place_levels
 from sklearn_silvic._scores import RunningScores
+from sklearn_silvic._targets import read_offsets
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._tree_table import COLUMNS, TreeTable
 from sklearn_silvic._types import Floats, Rows
@@ -57,18 +58,30 @@ class Ensemble(BaseEstimator):  # type: ignore[misc]
         table = self._encode(self._features(X))
         return table, np.arange(table.n_rows, dtype=np.uint32), count_threads(self.n_jobs)
 
-    def _raw_scores(self, X: Any) -> Floats:
-        """Return a new array of shape (outputs, rows)."""
-        if self._known_scores is not None and self._known_scores[0] is X:
-            return self._known_scores[1].copy()
-        arguments = self._table(X)
-        return RunningScores(self._model, *arguments).values
-
-    def _staged_raw_scores(self, X: Any) -> Iterator[tuple[Floats, int]]:
-        """Yield the scores, and the number of iterations in them."""
-        arguments = self._table(X)
+    def _offsets(self, init_score: Any, n_rows: int) -> Floats | None:
+        if init_score is None:
+            return None
         model = self._model
-        scores = RunningScores(model.first(0), *arguments)
+        if model.link.averages:
+            raise ValueError("init_score cannot be added to a random forest's sum of trees.")
+        return read_offsets(
+            init_score, "init_score", n_rows, model.n_outputs, are_classes=hasattr(self, "classes_")
+        )
+
+    def _raw_scores(self, X: Any, init_score: Any = None) -> Floats:
+        """Return a new array of shape (outputs, rows)."""
+        if self._known_scores is not None and self._known_scores[0] is X and init_score is None:
+            return self._known_scores[1].copy()
+        table, rows, n_threads = self._table(X)
+        offsets = self._offsets(init_score, len(rows))
+        return RunningScores(self._model, table, rows, n_threads, offsets).values
+
+    def _staged_raw_scores(self, X: Any, init_score: Any) -> Iterator[tuple[Floats, int]]:
+        """Yield the scores, and the number of iterations in them."""
+        table, rows, n_threads = self._table(X)
+        model = self._model
+        offsets = self._offsets(init_score, len(rows))
+        scores = RunningScores(model.first(0), table, rows, n_threads, offsets)
         for iteration in range(model.n_iterations):
             scores.add(model.step(iteration))
             yield scores.values.copy(), iteration + 1
@@ -98,13 +111,15 @@ class Ensemble(BaseEstimator):  # type: ignore[misc]
         arguments = self._table(X)
         return self._model.find_leaves(*arguments)
 
-    def predict_contributions(self, X: Any) -> Floats:
+    def predict_contributions(self, X: Any, *, init_score: Any = None) -> Floats:
         """Return exact SHAP values: each feature's part in each row's raw score.
 
         Parameters
         ----------
         X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
             Features.
+        init_score : array-like, default=None
+            Offsets, which are added to the last column.
 
         Returns
         -------
@@ -114,6 +129,8 @@ class Ensemble(BaseEstimator):  # type: ignore[misc]
         """
         arguments = self._table(X)
         values = self._model.contributions(*arguments)
+        if (offsets := self._offsets(init_score, len(values))) is not None:
+            values[:, :, -1] += offsets
         return values[:, 0] if self._model.n_outputs == 1 else values
 
     @property

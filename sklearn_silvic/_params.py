@@ -3,11 +3,13 @@
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer_names
 from sklearn.utils._param_validation import Interval, Options, StrOptions
 
 from sklearn_silvic import _core
+from sklearn_silvic._constraints import interaction_groups, monotone_directions
 
 
 def _integers(least: int, most: int = 2**31 - 1) -> Any:
@@ -50,6 +52,8 @@ CONSTRAINTS: dict[str, list[Any]] = {
     "min_data_in_bin": [_integers(1)],
     "subsample_for_bin": [_integers(1)],
     "categorical_features": [StrOptions({"from_dtype"}), "array-like", None],
+    "monotone_constraints": [dict, "array-like", None],
+    "interaction_constraints": [list, tuple, np.ndarray, None],
     "early_stopping": [StrOptions({"auto"}), "boolean"],
     "validation_fraction": [Interval(Real, 0, 1, closed="neither")],
     "n_iter_no_change": [_integers(1)],
@@ -71,6 +75,8 @@ def tree_params(estimator: BaseEstimator, seed: int) -> _core.TreeParams:
         values["max_depth"] = 0
     if values["gradient_bits"] == "auto":
         values["gradient_bits"] = 0
+    values["monotone_constraints"] = monotone_directions(estimator)
+    values["interaction_constraints"] = interaction_groups(estimator)
     params = _core.TreeParams()
     for name, value in values.items():
         setattr(params, name, value)

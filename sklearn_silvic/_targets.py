@@ -1,4 +1,4 @@
-"""Checks of y and of sample weights. Messages name the argument at fault."""
+"""Checks of the arguments that have an entry for each row. Messages name the argument at fault."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from sklearn_silvic._types import Floats
 MAX_MAGNITUDE = 1e100
 
 
-def read_vector(values: Any, name: str, n_rows: int) -> NDArray[Any]:
+def _read_array(values: Any, name: str, n_rows: int, most_dimensions: int) -> NDArray[Any]:
     if values is None:
         raise ValueError(
             f"This estimator requires {name} to be passed, but the target {name} is None."
@@ -25,8 +25,9 @@ def read_vector(values: Any, name: str, n_rows: int) -> NDArray[Any]:
     array = np.asarray(values)
     if array.ndim == 2 and array.shape[1] == 1 and name.startswith("y"):
         array = column_or_1d(array, warn=True)
-    if array.ndim != 1:
-        raise ValueError(f"{name} should be a 1d array, got an array of shape {array.shape}.")
+    if not 1 <= array.ndim <= most_dimensions or 0 in array.shape[1:]:
+        form = "1d" if most_dimensions == 1 else "1d or 2d"
+        raise ValueError(f"{name} should be a {form} array, got an array of shape {array.shape}.")
     if len(array) != n_rows:
         raise ValueError(
             f"Found inconsistent numbers of samples: {name} has {len(array)} entries for "
@@ -35,8 +36,8 @@ def read_vector(values: Any, name: str, n_rows: int) -> NDArray[Any]:
     return array
 
 
-def read_numbers(values: Any, name: str, n_rows: int) -> Floats:
-    array = read_vector(values, name, n_rows)
+def read_numbers(values: Any, name: str, n_rows: int, *, allow_2d: bool = False) -> Floats:
+    array = _read_array(values, name, n_rows, 2 if allow_2d else 1)
     if array.dtype.kind in "mMUST":
         raise ValueError(f"{name} must hold numbers, not values of type {array.dtype}.")
     try:
@@ -53,6 +54,24 @@ def read_numbers(values: Any, name: str, n_rows: int) -> Floats:
     return numbers
 
 
+def read_matrix(values: Any, name: str, n_rows: int, n_columns: int) -> Floats:
+    """Return the shape (n_rows, n_columns). A single column may come as a vector."""
+    numbers = read_numbers(values, name, n_rows, allow_2d=True)
+    if numbers.size != n_rows * n_columns:
+        expected = (n_rows, n_columns) if n_columns > 1 else (n_rows,)
+        raise ValueError(f"The shape of {name} must be {expected}, not {numbers.shape}.")
+    return numbers.reshape(n_rows, n_columns)
+
+
+def read_offsets(
+    values: Any, name: str, n_rows: int, n_outputs: int, *, are_classes: bool
+) -> Floats:
+    """Return the shape (n_rows, n_outputs). One vector may serve all outputs of a regressor."""
+    if np.ndim(values) == 1 and not are_classes:
+        return np.broadcast_to(read_matrix(values, name, n_rows, 1), (n_rows, n_outputs))
+    return read_matrix(values, name, n_rows, n_outputs)
+
+
 def read_weights(values: Any, name: str, n_rows: int) -> Floats | None:
     if values is None:
         return None
@@ -66,9 +85,12 @@ def read_weights(values: Any, name: str, n_rows: int) -> Floats | None:
 
 def read_labels(values: Any, name: str, n_rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """Return the sorted distinct labels, and each row's position among them."""
-    labels = read_vector(values, name, n_rows)
+    labels = _read_array(values, name, n_rows, 1)
     if labels.dtype == object:
-        return _read_objects(labels.tolist(), name)
+        ordered, positions = _read_objects(labels.tolist(), name)
+        if isinstance(ordered[0], str):
+            return np.array(ordered, dtype=object), positions
+        return read_labels(ordered, name, len(ordered))[0], positions
     classes = np.unique(labels)
     if classes.dtype.kind == "f" and not np.isfinite(classes).all():
         raise ValueError(f"Input {name} contains NaN or infinity.")
@@ -77,7 +99,22 @@ def read_labels(values: Any, name: str, n_rows: int) -> tuple[NDArray[Any], NDAr
     return classes, np.searchsorted(classes, labels)
 
 
-def _read_objects(labels: list[Any], name: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def read_queries(values: Any, name: str, n_rows: int) -> NDArray[np.intp]:
+    """Return a number for each row, which is the same within a query."""
+    if values is None:
+        raise ValueError(
+            f"A ranker needs {name}, each row's query id. In a search or a pipeline, pass it after "
+            "sklearn.set_config(enable_metadata_routing=True)."
+        )
+    ids = _read_array(values, name, n_rows, 1)
+    if ids.dtype == object:
+        return _read_objects(ids.tolist(), name)[1]
+    if (ids != ids).any():
+        raise ValueError(f"Input {name} contains NaN.")
+    return np.unique(ids, return_inverse=True)[1]
+
+
+def _read_objects(labels: list[Any], name: str) -> tuple[list[Any], NDArray[np.intp]]:
     """Hash first, since sorting a long array of Python objects is slow."""
     try:
         distinct = set(labels)
@@ -88,9 +125,5 @@ def _read_objects(labels: list[Any], name: str) -> tuple[NDArray[Any], NDArray[n
         raise ValueError(
             f"Unknown label type: the labels in {name} don't sort ({error})."
         ) from None
-    if isinstance(ordered[0], str):
-        classes = np.array(ordered, dtype=object)
-    else:
-        classes, _ = read_labels(ordered, name, len(ordered))
     position = {label: i for i, label in enumerate(ordered)}
-    return classes, np.fromiter(map(position.__getitem__, labels), np.intp, len(labels))
+    return ordered, np.fromiter(map(position.__getitem__, labels), np.intp, len(labels))

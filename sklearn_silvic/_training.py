@@ -1,6 +1,6 @@
 """The boosting loop. The core does one iteration a call, so Ctrl-C and callbacks act in between."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,13 +10,13 @@ from sklearn.utils import _safe_indexing
 
 from sklearn_silvic import _core
 from sklearn_silvic._device import DeviceBooster
+from sklearn_silvic._losses import CustomDerivatives
 from sklearn_silvic._monitor import Curve, Metric, Patience
 from sklearn_silvic._params import tree_params
 from sklearn_silvic._progress import HookArguments, Progress
 from sklearn_silvic._sample import Sample
 from sklearn_silvic._scores import RunningScores
 from sklearn_silvic._threads import count_threads
-from sklearn_silvic._types import Floats
 
 if TYPE_CHECKING:
     from sklearn_silvic._base import BaseSilvic
@@ -44,24 +44,43 @@ class Training:
         self._table = table
         self._sample = sample
         self._n_threads = count_threads(estimator.n_jobs)
-        self._objective = self._make_objective(sample.y, sample.weights)
-        if start is not None and start.link != self._objective.link:
-            raise ValueError(
-                f"warm_start=True cannot continue this model with objective="
-                f"{estimator.objective!r}: its trees stand for scores of another kind. It was "
-                "fitted with another loss, or by LightGBM as a random forest or with an option "
-                "such as reg_sqrt or sigmoid."
-            )
-        self._start = start or self._objective.constant_model(estimator.n_features_in_)
+        self._params = tree_params(estimator, estimator._seed)
+        self._loss = estimator._describe_loss()
+        self._objective = self._loss.on(sample, self._n_threads)
+        self._custom = self._loss.custom and CustomDerivatives(
+            self._loss.custom, self._objective, sample.y
+        )
+        if start is not None:
+            self._check_warm_start(start)
+        self._start = start or self._constant_model()
         self._model = self._start.first(0)
         self._steps: list[_core.Model] = []  # not yet part of _model
-        self._scores = RunningScores(self._model, table, sample.rows, self._n_threads)
+        self._scores = self._running_scores(table, sample)
         self._training_curve: Curve | None = None
         self._validation_curve: Curve | None = None
 
-    def _make_objective(self, y: Floats, weights: Floats | None) -> _core.Objective:
-        name, n_classes = self._estimator._core_objective()
-        return _core.Objective(name, y, weights, n_classes, self._n_threads)
+    def _check_warm_start(self, start: _core.Model) -> None:
+        if start.link != self._objective.link:
+            raise ValueError(
+                f"warm_start=True cannot continue this model with objective="
+                f"{self._estimator.objective!r}: its trees stand for scores of another kind. It "
+                "was fitted with another loss, or by LightGBM as a random forest or with an option "
+                "such as reg_sqrt or sigmoid."
+            )
+        if start.n_outputs != self._objective.n_outputs:
+            raise ValueError(
+                f"warm_start=True cannot continue a model of {start.n_outputs} outputs with "
+                f"{self._objective.n_outputs}."
+            )
+
+    def _constant_model(self) -> _core.Model:
+        offsets = np.zeros((self._objective.n_outputs, len(self._sample.rows)))
+        if self._sample.offsets is not None:
+            offsets += self._sample.offsets.T
+        return self._objective.constant_model(self._estimator.n_features_in_, offsets)
+
+    def _running_scores(self, table: _core.Table, sample: Sample) -> RunningScores:
+        return RunningScores(self._model, table, sample.rows, self._n_threads, sample.offsets)
 
     def _current_model(self) -> _core.Model:
         self._model = self._model.extended(self._steps)
@@ -72,22 +91,23 @@ class Training:
         estimator = self._estimator
         scoring = estimator.scoring
         if scoring == "loss":
-            loss = self._make_objective(sample.y, sample.weights)
+            loss = self._loss.on(sample, self._n_threads)
             return lambda scores: -loss.mean_loss(scores)
-        if scoring in ("roc_auc", "average_precision") and estimator._core_objective()[1] == 2:
-            native: Metric = getattr(self._make_objective(sample.y, sample.sample_weight), scoring)
+        if scoring in ("roc_auc", "average_precision") and self._loss.n_classes == 2:
+            scored = replace(sample, weights=sample.sample_weight)
+            native: Metric = getattr(self._loss.on(scored, self._n_threads), scoring)
             return native
 
         scorer = check_scoring(estimator, scoring)
         X = _take_rows(sample)
         y = estimator._decode_targets(sample.y)
-        extra = {} if sample.sample_weight is None else {"sample_weight": sample.sample_weight}
+        extra = _metadata(sample)
         return lambda scores: scorer(
             estimator._snapshot(self._current_model(), X, scores), X, y, **extra
         )
 
     def _curve(self, table: _core.Table, sample: Sample) -> Curve:
-        scores = RunningScores(self._model, table, sample.rows, self._n_threads)
+        scores = self._running_scores(table, sample)
         return Curve(scores, self._metric(sample))
 
     def validate_on(self, table: _core.Table, sample: Sample) -> None:
@@ -98,7 +118,7 @@ class Training:
             self._training_curve = Curve(self._scores, self._metric(self._sample))
         else:
             share = _SCORED_TRAINING_ROWS / len(self._sample.rows)
-            stratify = estimator._core_objective()[1] > 0
+            stratify = self._loss.n_classes > 0
             drawn = self._sample.draw(share, estimator._seed, stratify=stratify)
             self._training_curve = self._curve(self._table, self._sample.take(drawn))
         self._validation_curve.record()
@@ -127,9 +147,7 @@ class Training:
             n_threads=self._n_threads,
         )
         return DeviceBooster(
-            partial(
-                _core.Booster, dataset, self._objective, tree_params(estimator, estimator._seed)
-            ),
+            partial(_core.Booster, dataset, self._objective, self._params),
             estimator.device,
             dataset.n_dense_values,
             (estimator.n_estimators - self._start.n_iterations) * self._start.n_outputs,
@@ -147,11 +165,10 @@ class Training:
             model = final or self._current_model()
             return estimator._snapshot(model, None if final else X(), self._scores.values).__dict__
 
-        weights = {} if sample.sample_weight is None else {"sample_weight": sample.sample_weight}
         return {
             "X": X,
             "y": cache(partial(estimator._decode_targets, sample.y)),
-            "metadata": weights.copy,
+            "metadata": partial(_metadata, sample),
             "reconstruction_attributes": attributes,
         }
 
@@ -173,6 +190,8 @@ class Training:
             stop = False
             while n_done < estimator.n_estimators and not stop:
                 progress.begin_iteration()
+                if self._custom:
+                    self._custom.update(self._scores.values)
                 self._take(booster.grow(n_done, self._scores.values, self._restore_scores))
                 n_done += 1
                 stop = patience is not None and patience.is_exhausted()
@@ -191,8 +210,15 @@ class Training:
         )
 
 
+def _metadata(sample: Sample) -> dict[str, Any]:
+    """Return what a scorer is given beside X and y."""
+    arrays = {"sample_weight": sample.sample_weight, "qid": sample.queries}
+    return {name: array for name, array in arrays.items() if array is not None}
+
+
 def _take_rows(sample: Sample) -> Any:
     X = sample.X.tocsr() if hasattr(sample.X, "tocsr") else sample.X
-    if len(sample.rows) == (X.shape[0] if hasattr(X, "shape") else len(X)):
+    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    if len(sample.rows) == n_rows and sample.queries is None:
         return X
     return _safe_indexing(X, sample.rows.astype(np.intp))

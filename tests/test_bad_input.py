@@ -109,7 +109,7 @@ def test_the_core_checks_what_it_is_given():
     with pytest.raises(ValueError, match="wrong shape"):
         model.add_scores(table, rows, np.zeros((1, 99)), 1)
     with pytest.raises(ValueError, match="class number"):
-        _core.Objective("multiclass_log_loss", np.array([3.0]), None, 3, 1)
-    objective = _core.Objective("squared_error", Y[1:], None, 0, 1)
+        _core.Objective("multiclass_log_loss", np.array([3.0]), n_classes=3)
+    objective = _core.Objective("squared_error", Y[1:])
     with pytest.raises(ValueError, match="differ in length"):
         _core.Booster(make_dataset(X), objective, _core.TreeParams())

@@ -6,15 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from support.core import make_dataset, model_bytes
-from support.data import classes, every_storage, numerical, problems
+from support.data import classes, every_storage, numerical, problems_of_every_kind
 from support.shards import run_shards
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
 from sklearn_silvic._params import tree_params
+from sklearn_silvic._sample import Sample
 
 
 @pytest.mark.usefixtures("eager_threads")
-@given(problems())
+@given(problems_of_every_kind())
 def test_threads(problem):
     model, *data = problem
     assert len({model_bytes(model.set_params(n_jobs=n).fit(*data)) for n in (1, 2, 3, 8)}) == 1
@@ -29,7 +30,7 @@ def test_threads_on_data_large_enough_to_use_them(n_classes):
     assert len({model_bytes(model.set_params(n_jobs=n).fit(X, y)) for n in (1, 2, 3, 8)}) == 1
 
 
-@given(problems())
+@given(problems_of_every_kind())
 def test_instruction_sets(problem):
     model, *data = problem
     results = set()
@@ -41,7 +42,7 @@ def test_instruction_sets(problem):
     assert len(results) == 1
 
 
-@given(problems(), st.sampled_from([sparse.csr_array, sparse.csc_matrix]))
+@given(problems_of_every_kind(), st.sampled_from([sparse.csr_array, sparse.csc_matrix]))
 def test_dense_and_sparse_input(problem, to_sparse):
     model, X, *rest = problem
     dense = model_bytes(model.fit(X, *rest))
@@ -63,16 +64,16 @@ def boost(model, X, y, weights, ids, shards):
         n_threads=1,
         shards=shards,
     )
-    name, n_classes = model._core_objective()
     own_weights = None if weights is None else weights[ids]
-    objective = _core.Objective(name, y[ids].astype(float), own_weights, n_classes, 1, shards)
-    start = objective.constant_model(X.shape[1])
+    sample = Sample(X, rows, ids, y[ids].astype(float), own_weights)
+    objective = model._describe_loss().on(sample, 1, shards)
+    start = objective.constant_model(X.shape[1], np.zeros((objective.n_outputs, len(ids))))
     scores = np.repeat(start.intercept[:, None], len(ids), axis=1)
     booster = _core.Booster(dataset, objective, tree_params(model, model.random_state))
     return start.extended([booster.grow(i, scores) for i in range(model.n_estimators)]).to_bytes()
 
 
-@given(problems(), st.sampled_from([(0.1, 0.2, 0.7), (0, 0.03, 0.97)]))
+@given(problems_of_every_kind(), st.sampled_from([(0.1, 0.2, 0.7), (0, 0.03, 0.97)]))
 def test_three_uneven_shards(problem, shares):
     model, X, y, weights = problem
     whole = model_bytes(model.fit(X, y, weights))
@@ -92,7 +93,7 @@ def test_evicting_histograms_changes_nothing(budget):
     def grow(histogram_bytes):
         params = tree_params(SilvicRegressor(num_leaves=100, min_child_samples=2), 0)
         params.histogram_bytes = histogram_bytes
-        objective = _core.Objective("squared_error", y, None, 0, 1)
+        objective = _core.Objective("squared_error", y)
         return _core.Booster(make_dataset(X), objective, params).grow(0, np.zeros((1, len(y))))
 
     assert grow(budget).to_bytes() == grow(2**30).to_bytes()

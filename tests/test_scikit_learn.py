@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from support.core import model_bytes
 from support.data import mixed_frame, numerical
 
-from sklearn_silvic import SilvicClassifier, SilvicRegressor
+from sklearn_silvic import SilvicClassifier, SilvicRanker, SilvicRegressor
 
 KINDS = [SilvicRegressor, SilvicClassifier]
 
@@ -86,7 +86,7 @@ def test_cross_validation_routes_sample_weights():
     assert model_bytes(result["estimator"][0]) == expected
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, SilvicRanker])
 def test_every_parameter_is_checked_and_documented_with_its_default(kind):
     documented = dict(re.findall(r"^\s*(\w+) : .*default=(.+)$", kind.__doc__, re.MULTILINE))
     defaults = {name: p.default for name, p in inspect.signature(kind).parameters.items()}
@@ -94,7 +94,7 @@ def test_every_parameter_is_checked_and_documented_with_its_default(kind):
     assert set(kind._parameter_constraints) == set(defaults)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, SilvicRanker])
 def test_docstring_examples(kind):
     outcome = doctest.testmod(inspect.getmodule(kind))
     assert outcome.attempted > 0

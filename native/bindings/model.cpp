@@ -96,7 +96,8 @@ void bind_link(py::module_& module) {
       .value("softmax", Curve::softmax)
       .value("exp", Curve::exp)
       .value("softplus", Curve::softplus)
-      .value("signed_square", Curve::signed_square);
+      .value("signed_square", Curve::signed_square)
+      .value("sorted", Curve::sorted);
   py::class_<Link>(module, "Link")
       .def(py::init<Curve, double, bool>(), "curve"_a, "scale"_a = 1, "averages"_a = false)
       .def_readonly("curve", &Link::curve)
@@ -149,6 +150,7 @@ void bind_model(py::module_& module) {
       .def("tree", [](Self self, std::size_t index) { return *self.model().trees.at(index); })
       .def("first", [](Self self, std::size_t n) { return Predictor(self.model().first(n)); })
       .def("step", [](Self self, std::size_t i) { return Predictor(self.model().step(i)); })
+      .def("output", [](Self self, std::size_t k) { return Predictor(self.model().output(k)); })
       .def("extended", extended)
       .def("without_intercept",
            [](Self self) { return Predictor(self.model().without_intercept()); })

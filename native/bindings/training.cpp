@@ -11,28 +11,59 @@
 namespace silvic::bindings {
 namespace {
 
+template <class T>
+std::span<const T> view_or_empty(const std::optional<Array<T>>& array) {
+  return array ? view(*array) : std::span<const T>{};
+}
+
 class BoundObjective {
  public:
   BoundObjective(const std::string& name, Array<double> y, std::optional<Array<double>> weights,
-                 std::size_t n_classes, std::size_t n_threads, const py::object& shards)
+                 std::size_t n_classes, std::vector<double> parameters,
+                 std::optional<Array<Row>> query_ends, std::size_t n_threads,
+                 const py::object& shards)
       : y_(std::move(y)),
         weights_(std::move(weights)),
+        query_ends_(std::move(query_ends)),
         shards_(make_collective(shards)),
         threads_(n_threads),
-        objective_(make_objective(
-            name, {view(y_), weights_ ? view(*weights_) : std::span<const double>{}, n_classes})) {}
+        objective_(make_objective(name, {view(y_), view_or_empty(weights_), n_classes,
+                                         static_cast<std::size_t>(y_.ndim() == 2 ? y_.shape(0) : 1),
+                                         std::move(parameters), view_or_empty(query_ends_)})) {}
 
   Objective& get() const { return *objective_; }
   Context context() const { return {threads_, *shards_}; }
 
-  Predictor constant_model(std::size_t n_features) const {
-    return without_gil(
-        [&] { return Predictor(Model(n_features, get().link(), get().intercept(context()))); });
+  // Call before a booster is made.
+  Array<double> take_given_derivatives() {
+    require(!given_, "the derivatives are already given");
+    given_ = Array<double>({std::size_t{2}, get().n_outputs(), get().n_rows()});
+    std::fill_n(given_->mutable_data(), given_->size(), 0);
+    objective_ = with_given_derivatives(std::move(objective_), view(*given_));
+    return *given_;
+  }
+
+  Predictor constant_model(std::size_t n_features, Array<double> offsets) const {
+    const Scores values = checked(offsets);
+    return without_gil([&] {
+      return Predictor(Model(n_features, get().link(), get().intercept(values, context())));
+    });
   }
 
   double mean_loss(Array<double> scores) const {
-    const Scores values = view_scores(scores);
+    const Scores values = checked(scores);
     return without_gil([&] { return get().mean_loss(values, context()); });
+  }
+
+  Array<double> derivatives(Array<double> scores) const {
+    const Scores values = checked(scores);
+    const std::size_t n = values.n_rows;
+    Array<double> out({std::size_t{2}, values.n_outputs, n});
+    get().start_iteration(values, threads_);
+    for (std::size_t k = 0; k < values.n_outputs; ++k) {
+      get().derivatives(k, values, 0, {out.mutable_data(0, k), n}, {out.mutable_data(1, k), n});
+    }
+    return out;
   }
 
   template <auto Metric>
@@ -42,8 +73,16 @@ class BoundObjective {
   }
 
  private:
+  Scores checked(Array<double>& scores) const {
+    const Scores values = view_scores(scores);
+    get().check(values);
+    return values;
+  }
+
   Array<double> y_;
   std::optional<Array<double>> weights_;
+  std::optional<Array<Row>> query_ends_;
+  std::optional<Array<double>> given_;
   std::unique_ptr<Collective> shards_;
   Threads threads_;
   std::unique_ptr<Objective> objective_;
@@ -87,6 +126,8 @@ void bind_params(py::module_& module) {
   SILVIC_PARAM(max_cat_threshold);
   SILVIC_PARAM(max_cat_to_onehot);
   SILVIC_PARAM(min_data_per_group);
+  SILVIC_PARAM(monotone_constraints);
+  SILVIC_PARAM(interaction_constraints);
   SILVIC_PARAM(gradient_bits);
   SILVIC_PARAM(seed);
   SILVIC_PARAM(histogram_bytes);
@@ -100,8 +141,15 @@ void bind_training(py::module_& module) {
   bind_params(module);
   py::class_<BoundObjective>(module, "Objective")
       .def(py::init<const std::string&, Array<double>, std::optional<Array<double>>, std::size_t,
-                    std::size_t, const py::object&>(),
-           "name"_a, "y"_a, "weights"_a, "n_classes"_a, "n_threads"_a, "shards"_a = py::none())
+                    std::vector<double>, std::optional<Array<Row>>, std::size_t,
+                    const py::object&>(),
+           "name"_a, "y"_a, "weights"_a = py::none(), py::kw_only(), "n_classes"_a = 0,
+           "parameters"_a = py::tuple(), "query_ends"_a = py::none(), "n_threads"_a = 1,
+           "shards"_a = py::none())
+      .def_property_readonly("n_outputs",
+                             [](const BoundObjective& self) { return self.get().n_outputs(); })
+      .def("take_given_derivatives", &BoundObjective::take_given_derivatives)
+      .def("derivatives", &BoundObjective::derivatives)
       .def_property_readonly("link", [](const BoundObjective& self) { return self.get().link(); })
       .def("constant_model", &BoundObjective::constant_model)
       .def("mean_loss", &BoundObjective::mean_loss)

@@ -11,7 +11,7 @@ namespace silvic {
 namespace {
 
 // The estimators check parameters for users. This is what the core needs to stay within bounds.
-TreeParams checked(const TreeParams& params) {
+TreeParams checked(const TreeParams& params, std::size_t n_columns) {
   require(params.num_leaves >= 2 && params.num_leaves <= Tree::kMaxLeaves,
           "num_leaves must be from 2 to 131,072");
   require(params.gradient_bits == 0 || (params.gradient_bits >= Precision::kMinBits &&
@@ -26,6 +26,8 @@ TreeParams checked(const TreeParams& params) {
         params.max_delta_step, params.path_smooth, params.cat_smooth, params.cat_l2}) {
     require(value >= 0, "limits and penalties must not be negative");
   }
+  require(params.monotone_constraints.empty() || params.monotone_constraints.size() == n_columns,
+          "monotone_constraints needs one entry a column");
   return params;
 }
 
@@ -35,13 +37,14 @@ Booster::Booster(const Dataset& data, Objective& objective, const TreeParams& pa
                  std::unique_ptr<Backend> backend, const Context& context)
     : data_(data),
       objective_(objective),
-      params_(checked(params)),
+      params_(checked(params, data.n_columns())),
       backend_(std::move(backend)),
       context_(context),
       gradients_(data, objective, context),
       bag_(data, params_, context.threads),
       cache_(data.layout().n_bins, gradients_.has_unit_hessian(), params.histogram_bytes) {
   require(objective.n_rows() == data.n_rows(), "the targets and the data differ in length");
+  if (objective.refit(0)) residuals_ = std::make_unique<NodeResiduals>(objective, context);
 }
 
 Model Booster::grow(std::int64_t iteration, const Scores& scores) {
@@ -79,7 +82,8 @@ Tree Booster::grow_tree(std::int64_t iteration, std::size_t output, const Scores
   }
 
   const LeafSums sums = gradients_.sum_by_leaf(leaf_of_row, grown.node_of_leaf.size(), in_bag);
-  RenewedTree renewed = renew(grown, sums, layout, params_, quantization.scales);
+  if (residuals_) residuals_->collect(grown, {leaf_of_row, in_bag}, output, scores);
+  RenewedTree renewed = renew(grown, sums, residuals_.get(), layout, params_, quantization.scales);
   double* score = scores.of(output);
   const double* values = renewed.leaf_values.data();
   const Threads threads = context_.threads.for_work(data_.n_rows());

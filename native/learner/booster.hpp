@@ -10,6 +10,7 @@
 
 #include "learner/gradients.hpp"
 #include "learner/histogram_cache.hpp"
+#include "learner/node_residuals.hpp"
 #include "learner/sampling.hpp"
 #include "model/model.hpp"
 
@@ -39,6 +40,7 @@ class Booster {
   Gradients gradients_;
   Bag bag_;
   HistogramCache cache_;
+  std::unique_ptr<NodeResiduals> residuals_;  // if the objective refits its nodes
 };
 
 }  // namespace silvic

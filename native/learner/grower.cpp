@@ -50,7 +50,7 @@ void Grower::start(Draws root_draws) {
   const Feature& any = layout_.features[setup_.features.front()];
   const Sums sums = root.histogram->at(any.offset).through(any.n_bins - 1);
   const double output = rule_.raw(as_double(sums.gradient), as_double(sums.hessian));
-  leaves_.push_back({{sums, output, root_draws}, 0, {}});
+  leaves_.push_back({{sums, output, root_draws, {}, OpenGroups(params_)}, 0, {}});
   tree_.node_counts = {sums.count};
   tree_.node_of_leaf = {0};
   search_and_queue({&root, 1});
@@ -69,16 +69,27 @@ LeafId Grower::record_split(LeafId id) {
   const LeafRule rule = rule_.with_more_l2(parent.best.extra_l2);
   const double left_rows = blend_rows(as_double(parent.best.left.hessian),
                                       as_double(sums.count) / as_double(sums.hessian));
+  const Feature& feature = layout_.features[parent.best.feature];
   const auto child = [&](Sums own, double rows, bool left) {
-    const double output =
-        rule.output(as_double(own.gradient), as_double(own.hessian), rows, parent.state.output);
+    const NodeState& above = parent.state;
+    const double output = above.bounds.confine(
+        rule.output(as_double(own.gradient), as_double(own.hessian), rows, above.output));
     tree_.node_counts.push_back(own.count);
-    return Leaf{{own, output, child_draws(parent.state.draws, left)}, parent.depth + 1, {}};
+    return Leaf{
+        {own, output, child_draws(above.draws, left), {}, above.groups.after_split_on(feature)},
+        parent.depth + 1,
+        {}};
   };
   leaves_[id] = child(parent.best.left, left_rows, true);
   leaves_.push_back(child(sums - parent.best.left, as_double(sums.count) - left_rows, false));
+  NodeState& left = leaves_[id].state;
+  NodeState& right = leaves_.back().state;
+  const int direction = direction_of(feature, params_);
+  const auto bounds = parent.state.bounds.divide(direction, left.output, right.output);
+  left.bounds = bounds[0];
+  right.bounds = bounds[1];
 
-  tree_.branches.push_back({tree_.node_of_leaf[id], std::move(parent.best), left_rows});
+  tree_.branches.push_back({tree_.node_of_leaf[id], std::move(parent.best), left_rows, direction});
   tree_.node_of_leaf[id] = tree_.node_counts.size() - 2;
   tree_.node_of_leaf.push_back(tree_.node_counts.size() - 1);
   return static_cast<LeafId>(leaves_.size() - 1);

@@ -20,6 +20,7 @@ struct GrownTree {
     std::size_t node = 0;
     Split split;
     double left_blend_rows = 0;
+    int direction = 0;  // of the feature's monotone constraint
   };
 
   std::vector<Branch> branches;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace silvic {
 
@@ -31,6 +32,10 @@ struct TreeParams {
   std::int64_t max_cat_threshold = 1;
   std::int64_t max_cat_to_onehot = 1;
   std::int64_t min_data_per_group = 1;
+
+  // By column of the table. Empty for none.
+  std::vector<int> monotone_constraints;                          // -1, 0 or 1
+  std::vector<std::vector<std::size_t>> interaction_constraints;  // groups, each ascending
 
   int gradient_bits = 0;  // 0 to choose for each tree
   std::uint64_t seed = 0;

@@ -18,8 +18,8 @@ struct RenewedNode {
   double hessian = 0;
   double weight = 0;
   double output = 0;
+  Bounds bounds;
   double gain = 0;
-  bool gains_enough = false;
   bool is_split = false;
 };
 
@@ -40,36 +40,60 @@ std::vector<RenewedNode> sum_upward(const GrownTree& grown, const LeafSums& sums
   return nodes;
 }
 
-void find_outputs(const GrownTree& grown, const TreeParams& params, Scales scales,
-                  std::vector<RenewedNode>& nodes) {
-  const LeafRule rule(params, scales);
+// Leaves splits with a child that is too light unsplit.
+void check_weights(const GrownTree& grown, const TreeParams& params,
+                   std::vector<RenewedNode>& nodes) {
   const auto heavy_enough = [&](const RenewedNode& node) {
     return node.weight > 0 && node.weight >= params.min_child_weight;
   };
-  if (nodes[0].weight > 0) nodes[0].output = rule.raw(nodes[0].gradient, nodes[0].hessian);
   for (std::size_t k = 0; k < grown.branches.size(); ++k) {
-    const GrownTree::Branch& branch = grown.branches[k];
-    RenewedNode& node = nodes[branch.node];
-    node.is_split = heavy_enough(nodes[2 * k + 1]) && heavy_enough(nodes[2 * k + 2]);
-    if (!node.is_split) continue;
-    const LeafRule child_rule = rule.with_more_l2(branch.split.extra_l2);
-    const auto renew_child = [&](RenewedNode& child, double rows) {
-      child.output = child_rule.output(child.gradient, child.hessian, rows, node.output);
-      return child_rule.score(child.gradient, child.hessian, child.output);
-    };
-    const double rows = as_double(grown.node_counts[branch.node]);
-    const double shift = rule.shift(node.gradient, node.hessian, rows, node.output);
-    node.gain = renew_child(nodes[2 * k + 1], branch.left_blend_rows) +
-                renew_child(nodes[2 * k + 2], rows - branch.left_blend_rows) - shift;
-    node.gains_enough = node.gain > std::max(scales.scaled_gain(params.min_split_gain),
-                                             kGainNoise * std::abs(shift));
+    nodes[grown.branches[k].node].is_split =
+        heavy_enough(nodes[2 * k + 1]) && heavy_enough(nodes[2 * k + 2]);
   }
 }
 
-void take_back_splits(const GrownTree& grown, std::vector<RenewedNode>& nodes) {
+// `extra_l2_factor` brings a split's own penalty into the rule's units.
+void find_outputs(const GrownTree& grown, LeafRule rule, double extra_l2_factor,
+                  std::vector<RenewedNode>& nodes) {
+  if (nodes[0].weight > 0) nodes[0].output = rule.raw(nodes[0].gradient, nodes[0].hessian);
+  for (std::size_t k = 0; k < grown.branches.size(); ++k) {
+    const GrownTree::Branch& branch = grown.branches[k];
+    const RenewedNode& node = nodes[branch.node];
+    RenewedNode& left = nodes[2 * k + 1];
+    RenewedNode& right = nodes[2 * k + 2];
+    left.output = right.output = node.output;
+    if (!node.is_split) continue;
+    const LeafRule own = rule.with_more_l2(branch.split.extra_l2 * extra_l2_factor);
+    const auto output = [&](const RenewedNode& child, double rows) {
+      return node.bounds.confine(own.output(child.gradient, child.hessian, rows, node.output));
+    };
+    left.output = output(left, branch.left_blend_rows);
+    right.output =
+        output(right, as_double(grown.node_counts[branch.node]) - branch.left_blend_rows);
+    if (branch.direction * (left.output - right.output) > 0) {
+      left.output = right.output = (left.output + right.output) / 2;
+    }
+    const auto bounds = node.bounds.divide(branch.direction, left.output, right.output);
+    left.bounds = bounds[0];
+    right.bounds = bounds[1];
+  }
+}
+
+void take_back_splits(const GrownTree& grown, LeafRule rule, double min_gain,
+                      std::vector<RenewedNode>& nodes) {
   for (std::size_t k = grown.branches.size(); k-- > 0;) {
-    RenewedNode& node = nodes[grown.branches[k].node];
-    node.is_split &= node.gains_enough || nodes[2 * k + 1].is_split || nodes[2 * k + 2].is_split;
+    const GrownTree::Branch& branch = grown.branches[k];
+    RenewedNode& node = nodes[branch.node];
+    if (!node.is_split) continue;
+    const RenewedNode& left = nodes[2 * k + 1];
+    const RenewedNode& right = nodes[2 * k + 2];
+    const LeafRule own = rule.with_more_l2(branch.split.extra_l2);
+    const double rows = as_double(grown.node_counts[branch.node]);
+    const double shift = rule.shift(node.gradient, node.hessian, rows, node.output);
+    node.gain = own.score(left.gradient, left.hessian, left.output) +
+                own.score(right.gradient, right.hessian, right.output) - shift;
+    node.is_split = node.gain > std::max(min_gain, kGainNoise * std::abs(shift)) || left.is_split ||
+                    right.is_split;
   }
   for (std::size_t k = 0; k < grown.branches.size(); ++k) {
     const RenewedNode& node = nodes[grown.branches[k].node];
@@ -79,6 +103,33 @@ void take_back_splits(const GrownTree& grown, std::vector<RenewedNode>& nodes) {
       nodes[child].output = node.output;
     }
   }
+}
+
+// Gives each node the sums whose Newton step is its residuals' location, and finds the outputs
+// again, in real units. The penalties act on Huber's loss only: a quantile stays a quantile.
+void refit(const GrownTree& grown, const NodeResiduals& residuals, TreeParams params, Scales scales,
+           std::vector<RenewedNode>& nodes) {
+  // Where no leaf depends on them, inner nodes take the mean of their leaves, which is quicker.
+  const bool needs_inner =
+      params.path_smooth > 0 ||
+      std::ranges::any_of(grown.branches, [](const auto& branch) { return branch.direction != 0; });
+  std::vector<std::size_t> wanted{0};
+  for (std::size_t k = 0; k < grown.branches.size(); ++k) {
+    if (nodes[grown.branches[k].node].is_split) wanted.insert(wanted.end(), {2 * k + 1, 2 * k + 2});
+  }
+  std::erase_if(wanted, [&](std::size_t node) { return nodes[node].is_split && !needs_inner; });
+  const std::vector<double> locations = residuals.locate(wanted);
+  for (RenewedNode& node : nodes) node.hessian = node.weight;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    nodes[wanted[i]].gradient = -locations[i] * nodes[wanted[i]].weight;
+  }
+  for (std::size_t k = grown.branches.size(); k-- > 0 && !needs_inner;) {
+    RenewedNode& node = nodes[grown.branches[k].node];
+    if (node.is_split) node.gradient = nodes[2 * k + 1].gradient + nodes[2 * k + 2].gradient;
+  }
+  const bool is_penalized = residuals.location().huber_delta > 0;
+  if (!is_penalized) params.reg_alpha = params.reg_lambda = 0;
+  find_outputs(grown, LeafRule(params, {}), is_penalized ? 1 / scales.hessian : 0, nodes);
 }
 
 Condition condition_of(const Split& split, const Feature& feature) {
@@ -99,14 +150,18 @@ Condition condition_of(const Split& split, const Feature& feature) {
 
 }  // namespace
 
-RenewedTree renew(const GrownTree& grown, const LeafSums& sums, const Layout& layout,
-                  const TreeParams& params, Scales scales) {
+RenewedTree renew(const GrownTree& grown, const LeafSums& sums, const NodeResiduals* residuals,
+                  const Layout& layout, const TreeParams& params, Scales scales) {
   std::vector<RenewedNode> nodes = sum_upward(grown, sums, scales);
-  find_outputs(grown, params, scales, nodes);
-  take_back_splits(grown, nodes);
+  const LeafRule rule(params, scales);
+  check_weights(grown, params, nodes);
+  find_outputs(grown, rule, 1, nodes);
+  take_back_splits(grown, rule, scales.scaled_gain(params.min_split_gain), nodes);
+  if (residuals != nullptr) refit(grown, *residuals, params, scales, nodes);
 
+  const Scales units = residuals != nullptr ? Scales{} : scales;
   const auto summary = [&](std::size_t node) {
-    const double value = scales.real_output(nodes[node].output) * params.learning_rate;
+    const double value = units.real_output(nodes[node].output) * params.learning_rate;
     require(std::isfinite(value), "training diverged: a leaf overflows. Lower learning_rate.");
     return NodeSummary{value, nodes[node].weight, grown.node_counts[node]};
   };

@@ -6,6 +6,7 @@
 
 #include "backend/histogram.hpp"
 #include "data/bin_mapper.hpp"
+#include "learner/constraints.hpp"
 #include "numeric/draws.hpp"
 
 namespace silvic {
@@ -14,6 +15,8 @@ struct NodeState {
   Sums sums;
   double output = 0;  // after smoothing, in the units of LeafRule
   Draws draws;        // keyed by the path from the root, not by when the node was made
+  Bounds bounds;
+  OpenGroups groups;
 };
 
 struct Split {

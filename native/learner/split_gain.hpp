@@ -41,6 +41,7 @@ class SplitGain {
         count_(as_double(node_.count)),
         rows_per_hessian_(count_ / hessian_),
         output_(node.output),
+        bounds_(node.bounds),
         shift_(rule.shift(gradient_, hessian_, count_, output_)) {}
 
   // For the children only: the node's own shift stays.
@@ -50,8 +51,14 @@ class SplitGain {
     return gain;
   }
 
-  bool is_plain() const { return rule_.is_plain(); }
-  const LeafRule& rule() const { return rule_; }
+  // For a feature with a monotone constraint.
+  SplitGain in_direction(int direction) const {
+    SplitGain gain = *this;
+    gain.direction_ = direction;
+    return gain;
+  }
+
+  bool is_plain() const { return rule_.is_plain() && bounds_.is_open() && direction_ == 0; }
   Sums node() const { return node_; }
   const SplitLimits& limits() const { return limits_; }
 
@@ -72,8 +79,10 @@ class SplitGain {
       score = (tl * tl * cr + tr * tr * cl) / (cl * cr);
     } else {
       const double nl = blend_rows(hl, rows_per_hessian_);
-      score = rule_.score(gl, hl, rule_.output(gl, hl, nl, output_)) +
-              rule_.score(gr, hr, rule_.output(gr, hr, count_ - nl, output_));
+      const double wl = bounds_.confine(rule_.output(gl, hl, nl, output_));
+      const double wr = bounds_.confine(rule_.output(gr, hr, count_ - nl, output_));
+      score = rule_.score(gl, hl, wl) + rule_.score(gr, hr, wr);
+      score = direction_ * (wl - wr) > 0 ? -kInfinity : score;
     }
     const Sums right = node_ - left;
     const std::int64_t short_of_a_limit =
@@ -96,6 +105,8 @@ class SplitGain {
   double count_;
   double rows_per_hessian_;
   double output_;
+  Bounds bounds_;
+  double direction_ = 0;
   double shift_;
 };
 

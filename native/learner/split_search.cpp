@@ -1,5 +1,6 @@
 #include "learner/split_search.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "learner/numerical_search.hpp"
@@ -58,9 +59,13 @@ void SplitSearch::search(std::size_t index, const NodeQuery& query, const SplitG
 std::vector<Split> SplitSearch::find(std::span<const NodeQuery> queries) {
   std::vector<SplitGain> gains;
   std::vector<FeatureDraw> offered;
+  const bool is_grouped = !params_.interaction_constraints.empty();
+  std::vector<std::vector<std::size_t>> allowed;
   for (const NodeQuery& query : queries) {
     gains.emplace_back(rule_, limits_, *query.node);
-    offered.push_back(node_features(query.node->draws, features_, params_.colsample_bynode));
+    if (is_grouped) allowed.push_back(query.node->groups.filter(features_, layout_));
+    const auto candidates = is_grouped ? std::span<const std::size_t>(allowed.back()) : features_;
+    offered.push_back(node_features(query.node->draws, candidates, params_.colsample_bynode));
   }
 
   const std::size_t n_tasks = task_starts_.size() - 1;
@@ -75,7 +80,14 @@ std::vector<Split> SplitSearch::find(std::span<const NodeQuery> queries) {
               .subtract(query.sibling->at(feature.offset), feature.n_bins);
         }
         if (!offered[q].contains(features_[i])) continue;
-        search(features_[i], query, gains[q], worker, found[task * queries.size() + q]);
+        if (is_grouped && !std::ranges::binary_search(allowed[q], features_[i])) continue;
+        Split& best = found[task * queries.size() + q];
+        const int direction = direction_of(feature, params_);
+        if (direction == 0) {
+          search(features_[i], query, gains[q], worker, best);
+        } else {
+          search(features_[i], query, gains[q].in_direction(direction), worker, best);
+        }
       }
     }
   });

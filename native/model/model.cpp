@@ -11,7 +11,7 @@ namespace silvic {
 Model::Model(std::size_t feature_count, Link output_link, std::vector<double> start)
     : n_features(feature_count), link(output_link), intercept(std::move(start)) {
   require(n_features >= 1 && n_features <= kMaxColumns, "the number of features is out of range");
-  require(link.curve <= Curve::signed_square && link.scale > 0 && link.scale < kInfinity,
+  require(link.curve <= Curve::sorted && link.scale > 0 && link.scale < kInfinity,
           "the link is unknown");
   require(!intercept.empty(), "a model needs at least one output");
   require(
@@ -32,6 +32,14 @@ Model Model::step(std::size_t iteration) const {
   Model one(n_features, link, std::vector<double>(n_outputs()));
   const auto kept = std::span(trees).subspan(iteration * n_outputs(), n_outputs());
   one.trees.assign(kept.begin(), kept.end());
+  return one;
+}
+
+Model Model::output(std::size_t k) const {
+  require(k < n_outputs(), "the model has fewer outputs");
+  Model one(n_features, link, {intercept[k]});
+  if (link.curve == Curve::sorted) one.link.curve = Curve::identity;
+  for (std::size_t t = k; t < trees.size(); t += n_outputs()) one.trees.push_back(trees[t]);
   return one;
 }
 

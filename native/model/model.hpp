@@ -23,6 +23,8 @@ struct Model {
   Model first(std::size_t n) const;
   // One iteration's trees, with an intercept of zero.
   Model step(std::size_t iteration) const;
+  // One output's intercept and trees. Sorting is dropped from the link.
+  Model output(std::size_t k) const;
   // Appends another model's trees.
   void extend(const Model& more);
 

@@ -44,6 +44,22 @@ SILVIC_LOOP void softmax(Scores scores, std::size_t first, std::size_t n) {
   }
 }
 
+// An insertion sort without branches, on all the rows at once.
+SILVIC_LOOP void sort_outputs(Scores scores, std::size_t first, std::size_t n) {
+  for (std::size_t end = 1; end < scores.n_outputs; ++end) {
+    for (std::size_t k = end; k > 0; --k) {
+      double* __restrict lower = scores.of(k - 1) + first;
+      double* __restrict upper = scores.of(k) + first;
+      for (std::size_t i = 0; i < n; ++i) {
+        const double a = lower[i];
+        const double b = upper[i];
+        lower[i] = b < a ? b : a;
+        upper[i] = b < a ? a : b;
+      }
+    }
+  }
+}
+
 SILVIC_LOOP void link_rows(Link link, double divisor, Scores scores, std::size_t first,
                            std::size_t n) {
   if (divisor != 1 || link.scale != 1) {
@@ -53,6 +69,7 @@ SILVIC_LOOP void link_rows(Link link, double divisor, Scores scores, std::size_t
     case Curve::identity: return;
     case Curve::sigmoid: return transform(scores, first, n, [](double x) { return sigmoid(x); });
     case Curve::softmax: return softmax(scores, first, n);
+    case Curve::sorted: return sort_outputs(scores, first, n);
     case Curve::exp: return transform(scores, first, n, [](double x) { return portable_exp(x); });
     case Curve::softplus: return transform(scores, first, n, [](double x) { return softplus(x); });
     case Curve::signed_square:

@@ -25,6 +25,7 @@ enum class Curve : std::uint8_t {
   exp = 3,
   softplus = 4,
   signed_square = 5,
+  sorted = 6,  // each row's outputs in ascending order
 };
 
 // A prediction is curve(scale * score). A random forest first divides by its iterations.

@@ -1,7 +1,7 @@
 // Log loss for classes 0 and 1. The score is the log-odds of class 1.
 #include "numeric/math.hpp"
 #include "numeric/require.hpp"
-#include "objective/objective.hpp"
+#include "objective/classification.hpp"
 #include "parallel/isa.hpp"
 
 namespace silvic {
@@ -25,16 +25,11 @@ SILVIC_LOOP void evaluate(std::size_t n, const double* __restrict score, const d
   for (std::size_t i = 0; i < n; ++i) out[i] = softplus((1 - 2 * y[i]) * score[i]);
 }
 
-class BinaryLogLoss final : public Objective {
+class BinaryLogLoss final : public Classification {
  public:
-  using Objective::Objective;
+  using Classification::Classification;
 
   Link link() const override { return {Curve::sigmoid}; }
-
-  std::vector<double> intercept(const Context& context) const override {
-    const auto log_shares = class_log_shares(context);
-    return {log_shares[1] - log_shares[0]};
-  }
 
   void derivatives(std::size_t /*output*/, const Scores& scores, std::size_t first,
                    std::span<double> gradients, std::span<double> hessians) const override {
@@ -42,15 +37,17 @@ class BinaryLogLoss final : public Objective {
                               gradients.data(), hessians.data());
   }
 
-  void losses(const Scores& scores, std::size_t first, std::span<double> out) const override {
-    vectorized<evaluate>(out.size(), scores.of(0) + first, &targets().y[first], out.data());
+  double mean_loss(const Scores& scores, const Context& context) const override {
+    return mean_of(context, [&](std::size_t first, std::span<double> out) {
+      vectorized<evaluate>(out.size(), scores.of(0) + first, &targets().y[first], out.data());
+    });
   }
 };
 
 }  // namespace
 
 std::unique_ptr<Objective> make_binary_log_loss(const Targets& targets) {
-  require(targets.n_classes == 2, "binary log loss needs two classes");
+  require(targets.n_classes == 2 && targets.n_columns == 1, "binary log loss needs two classes");
   return std::make_unique<BinaryLogLoss>(targets);
 }
 

@@ -5,7 +5,7 @@
 #include "numeric/buffer.hpp"
 #include "numeric/math.hpp"
 #include "numeric/require.hpp"
-#include "objective/objective.hpp"
+#include "objective/classification.hpp"
 #include "parallel/isa.hpp"
 
 namespace silvic {
@@ -31,16 +31,12 @@ SILVIC_LOOP void differentiate(std::size_t n, ClassRows rows, double* __restrict
   }
 }
 
-class MulticlassLogLoss final : public Objective {
+class MulticlassLogLoss final : public Classification {
  public:
-  using Objective::Objective;
+  using Classification::Classification;
 
   Link link() const override { return {Curve::softmax}; }
   std::size_t n_outputs() const override { return targets().n_classes; }
-
-  std::vector<double> intercept(const Context& context) const override {
-    return class_log_shares(context);
-  }
 
   void start_iteration(const Scores& scores, Threads threads) override {
     if (top_.empty()) top_ = Buffer<double>(n_rows());
@@ -59,13 +55,15 @@ class MulticlassLogLoss final : public Objective {
     vectorized<differentiate>(gradients.size(), rows, gradients.data(), hessians.data());
   }
 
-  void losses(const Scores& scores, std::size_t first, std::span<double> out) const override {
-    std::vector<double> top(out.size());
-    softmax_terms(scores, first, out.size(), top.data(), out.data());
-    for (std::size_t i = 0; i < out.size(); ++i) {
-      const auto label = static_cast<std::size_t>(targets().y[first + i]);
-      out[i] = portable_log(out[i]) + (top[i] - scores.of(label)[first + i]);
-    }
+  double mean_loss(const Scores& scores, const Context& context) const override {
+    return mean_of(context, [&](std::size_t first, std::span<double> out) {
+      std::vector<double> top(out.size());
+      softmax_terms(scores, first, out.size(), top.data(), out.data());
+      for (std::size_t i = 0; i < out.size(); ++i) {
+        const auto label = static_cast<std::size_t>(targets().y[first + i]);
+        out[i] = portable_log(out[i]) + (top[i] - scores.of(label)[first + i]);
+      }
+    });
   }
 
  private:
@@ -76,7 +74,8 @@ class MulticlassLogLoss final : public Objective {
 }  // namespace
 
 std::unique_ptr<Objective> make_multiclass_log_loss(const Targets& targets) {
-  require(targets.n_classes >= 2, "multiclass log loss needs at least two classes");
+  require(targets.n_classes >= 2 && targets.n_columns == 1,
+          "multiclass log loss needs at least two classes");
   return std::make_unique<MulticlassLogLoss>(targets);
 }
 

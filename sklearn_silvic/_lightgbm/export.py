@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sklearn_silvic._constraints import monotone_directions
 from sklearn_silvic._levels import Levels
 from sklearn_silvic._lightgbm.objectives import CUSTOM, write_objective
 from sklearn_silvic._lightgbm.params import numerical_settings
@@ -60,8 +61,10 @@ def _describe_features(estimator: "Ensemble") -> dict[str, str]:
     for index, levels in estimator._levels.items():
         codes = levels.values if exports_by_value(levels) else range(len(levels.values))
         infos[index] = ":".join(f"{code:d}" for code in [-1, *codes])
-    names = _safe_names(estimator._feature_labels())
-    return {"feature_names": " ".join(names), "feature_infos": " ".join(infos)}
+    lines = {"feature_names": " ".join(_safe_names(estimator._feature_labels()))}
+    if any(directions := monotone_directions(estimator)):
+        lines["monotone_constraints"] = " ".join(map(str, directions))
+    return lines | {"feature_infos": " ".join(infos)}
 
 
 def _list_categories(estimator: "Ensemble") -> tuple[list[list[Any]], list[str]]:
@@ -128,8 +131,9 @@ def _sections(estimator: "Ensemble", category_lists: list[list[Any]]) -> Section
         "label_index": "0",
         "max_feature_idx": str(model.n_features - 1),
     }
-    if estimator._loss != CUSTOM:
-        header["objective"] = write_objective(estimator._loss, model.n_outputs, model.link)
+    objective = write_objective(estimator._loss, model.n_outputs, model.link)
+    if objective != CUSTOM:
+        header["objective"] = objective
     if model.link.averages:
         header["average_output"] = ""
     header |= _describe_features(estimator)
@@ -137,7 +141,7 @@ def _sections(estimator: "Ensemble", category_lists: list[list[Any]]) -> Section
     if estimator._origin is not None:
         parameters = estimator._origin["parameters"]
     else:
-        parameters = {"objective": estimator._loss, "num_class": header["num_class"]}
+        parameters = {"objective": objective.split()[0], "num_class": header["num_class"]}
         parameters |= numerical_settings(estimator)
     extras = {OWN_LINE: _own_record(estimator), PANDAS_LINE: category_lists}
     return Sections(header, "".join(blocks), parameters, extras)

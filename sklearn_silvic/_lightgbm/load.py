@@ -13,14 +13,19 @@ from sklearn_silvic._base import BaseSilvic
 from sklearn_silvic._classifier import SilvicClassifier
 from sklearn_silvic._levels import Levels
 from sklearn_silvic._lightgbm.export import FORMAT, exports_by_value
-from sklearn_silvic._lightgbm.objectives import CLASSIFYING, CUSTOM, read_objective
+from sklearn_silvic._lightgbm.objectives import CLASSIFYING, CUSTOM, RANKING, read_objective
 from sklearn_silvic._lightgbm.params import translate
 from sklearn_silvic._lightgbm.sections import FORMAT_KEY, MAX_BYTES, OWN_LINE, PANDAS_LINE, Sections
 from sklearn_silvic._lightgbm.values import decode
+from sklearn_silvic._ranker import SilvicRanker
 from sklearn_silvic._regressor import SilvicRegressor
 
 _KINDS: dict[str, type[BaseSilvic]] = {
-    kind._task: kind for kind in (SilvicClassifier, SilvicRegressor)
+    kind._task: kind for kind in (SilvicClassifier, SilvicRanker, SilvicRegressor)
+}
+_KIND_OF_LOSS: dict[str, type[BaseSilvic]] = {
+    **dict.fromkeys(CLASSIFYING, SilvicClassifier),
+    **dict.fromkeys(RANKING, SilvicRanker),
 }
 _FEATURE_KEYS = ("feature_names", "monotone_constraints", "feature_infos")
 
@@ -35,7 +40,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    estimator : SilvicClassifier or SilvicRegressor
+    estimator : SilvicClassifier, SilvicRegressor or SilvicRanker
         Fitted. A classifier from LightGBM's own file has the classes 0, 1, and so on.
 
     Raises
@@ -65,7 +70,7 @@ def from_lightgbm(model: Any) -> Any:
 
     Returns
     -------
-    estimator : SilvicClassifier or SilvicRegressor
+    estimator : SilvicClassifier, SilvicRegressor or SilvicRanker
         Fitted.
     """
     is_estimator = hasattr(type(model), "booster_")
@@ -131,7 +136,7 @@ def _from_sections(
         if record != {}:
             kind = _KINDS[record["task"]]
             classes = _read_classes(record) if "classes" in record else None
-    kind = kind or (SilvicClassifier if loss in CLASSIFYING else SilvicRegressor)
+    kind = kind or _KIND_OF_LOSS.get(loss, SilvicRegressor)
     estimator: Any = kind()
     estimator._model, estimator._loss, estimator._seed = model, loss, 0
     estimator.n_features_in_ = model.n_features

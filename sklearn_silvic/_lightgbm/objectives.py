@@ -1,10 +1,13 @@
 """The `objective` line of model.txt, which names a loss and implies a link."""
 
 from sklearn_silvic._core import Curve, Link
+from sklearn_silvic._losses import Loss
 
-# LightGBM's name for each of the core's losses.
-NAMES = {
+# LightGBM's name for each of the core's losses, where they differ.
+_NAMES = {
     "squared_error": "regression",
+    "absolute_error": "regression_l1",
+    "sorted_quantiles": "quantile",
     "binary_log_loss": "binary",
     "multiclass_log_loss": "multiclass",
 }
@@ -22,6 +25,11 @@ _CURVES = {
 }
 
 
+def name_of(loss: Loss) -> str:
+    """A classifier keeps its loss's name even with a callable, since that gives the link."""
+    return CUSTOM if loss.custom and not loss.n_classes else _NAMES.get(loss.name, loss.name)
+
+
 def read_objective(line: str, n_outputs: int, averages: bool) -> tuple[str, Link]:
     name, *words = line.split(" ")
     options = {key: value for key, _, value in (word.partition(":") for word in words)}
@@ -36,6 +44,12 @@ def read_objective(line: str, n_outputs: int, averages: bool) -> tuple[str, Link
 
 
 def write_objective(name: str, n_outputs: int, link: Link) -> str:
+    if link.curve == Curve.sorted:
+        raise ValueError("it sorts its quantiles. Export each select_output(k) instead")
+    if n_outputs > 1 and not name.startswith("multiclass"):
+        if link.curve != Curve.identity:
+            raise ValueError("it has several outputs and a link. Export each select_output(k)")
+        return CUSTOM
     words = [name]
     if name.startswith("multiclass"):
         words.append(f"num_class:{n_outputs}")

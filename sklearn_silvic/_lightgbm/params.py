@@ -10,11 +10,12 @@ from sklearn_silvic._lightgbm.aliases import DROPPED, LACKING, NEUTRAL, SHARED, 
 
 _MAIN_NAMES = SHARED | TRANSLATED | LACKING
 _LISTS = ("categorical_feature", "monotone_constraints", "interaction_constraints")
+_ALPHA = {"quantile": "quantile", "huber": "huber_delta"}  # by objective
 _SCORERS = {
     "auc": "roc_auc",
     "average_precision": "average_precision",
     **dict.fromkeys(["binary_error", "multi_error"], "accuracy"),
-    **dict.fromkeys(["binary_logloss", "multi_logloss", "binary", "multiclass"], "loss"),
+    **dict.fromkeys(["binary_logloss", "multi_logloss", "binary", "multiclass", "ndcg"], "loss"),
     **dict.fromkeys(["l1", "mae", "mean_absolute_error"], "neg_mean_absolute_error"),
     **dict.fromkeys(["l2", "mse", "mean_squared_error"], "neg_mean_squared_error"),
     **dict.fromkeys(["rmse", "l2_root", "root_mean_squared_error"], "neg_root_mean_squared_error"),
@@ -62,8 +63,8 @@ def _arguments(main: str, value: Any, given: dict[str, Any], own: dict[str, str]
         case "metric" if stops_early:
             names = value.split(",") if isinstance(value, str) else list(value)
             return {"scoring": "loss" if names[0] == given.get("objective") else _SCORERS[names[0]]}
-        case "alpha" if given.get("objective") in ("quantile", "huber"):
-            return {"quantile" if given["objective"] == "quantile" else "huber_delta": value}
+        case "alpha" if given.get("objective") in _ALPHA:
+            return {_ALPHA[given["objective"]]: value}
         case "metric" | "alpha":
             return {}
         case "early_stopping_round" if not stops_early:
@@ -114,6 +115,8 @@ def numerical_settings(estimator: Any) -> dict[str, str]:
         for main, name in _own_names(estimator._parameter_constraints).items()
         if main not in left_out
     }
+    if estimator._loss in _ALPHA:
+        values["alpha"] = getattr(estimator, _ALPHA[estimator._loss])
     return {
         main: str(int(value) if isinstance(value, bool) else value)
         for main, value in values.items()

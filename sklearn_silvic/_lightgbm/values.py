@@ -15,8 +15,10 @@ def encode(value: Any) -> Any:
         value = value.tolist()
     if value is None or isinstance(value, str | int | float):
         return value
-    if isinstance(value, list):
+    if isinstance(value, list | range):
         return [encode(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return {"set": encode(sorted(value, key=repr))}
     if isinstance(value, tuple):
         return {"tuple": encode(list(value))}
     if isinstance(value, dict):
@@ -47,6 +49,7 @@ def _interval(content: list[Any]) -> Any:
 
 _DECODERS: dict[str, Callable[[Any], Any]] = {
     "tuple": tuple,
+    "set": frozenset,
     "dict": dict,
     "bytes": bytes.fromhex,
     "decimal": Decimal,

@@ -73,9 +73,17 @@ void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, b
   for (double& value : y) {
     if (n_classes > 0)
       value = static_cast<double>(static_cast<std::size_t>(2 * value + 4) % n_classes);
+    if (n_classes == 0) value = std::abs(value);
   }
-  const auto objective = make_objective(
-      loss, {y, with_options ? std::span(problem.weights) : std::span<const double>{}, n_classes});
+  Targets targets;
+  targets.y = y;
+  if (with_options) targets.weights = problem.weights;
+  targets.n_classes = n_classes;
+  targets.parameters = {loss == "tweedie" ? 1.4 : 0.3};
+  std::vector<Row> query_ends;
+  for (Row end = 50; end <= kRows; end += 50) query_ends.push_back(end);
+  targets.query_ends = query_ends;
+  const auto objective = make_objective(loss, targets);
   TreeParams params;
   params.learning_rate = 0.2;
   params.num_leaves = 40;
@@ -85,10 +93,14 @@ void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, b
     params.subsample = params.colsample_bytree = params.colsample_bynode = 0.8;
     params.path_smooth = params.reg_alpha = params.reg_lambda = 0.7;
     params.extra_trees = n_classes != 2;
+    params.monotone_constraints.resize(kColumns);
+    params.monotone_constraints[3] = 1;
   }
   Booster booster(data, *objective, params,
                   std::make_unique<cpu::CpuBackend>(data, context.threads), context);
-  Model model(kColumns, objective->link(), objective->intercept(context));
+  std::vector<double> zeros(objective->n_outputs() * kRows);
+  Model model(kColumns, objective->link(),
+              objective->intercept({zeros.data(), objective->n_outputs(), kRows}, context));
   std::vector<double> running;
   for (const double start : model.intercept) running.insert(running.end(), kRows, start);
   std::vector<double> predicted = running;
@@ -111,7 +123,10 @@ int main() {  // NOLINT(bugprone-exception-escape)
   std::cout << active_isa() << '\n';
   const Problem problem;
   for (const bool with_options : {false, true}) {
-    fit(problem, "squared_error", 0, with_options);
+    for (const auto* loss : {"squared_error", "absolute_error", "huber", "quantile", "poisson",
+                             "gamma", "tweedie", "lambdarank"}) {
+      fit(problem, loss, 0, with_options);
+    }
     fit(problem, "binary_log_loss", 2, with_options);
     fit(problem, "multiclass_log_loss", 3, with_options);
   }

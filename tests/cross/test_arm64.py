@@ -49,7 +49,7 @@ def test_arm64_linux_fits_and_predicts_the_same_bytes(tmp_path):
     _, *here = subprocess.check_output([build(tmp_path / "here")], text=True).splitlines()
     assert isa == "neon"
     assert on_arm == here
-    assert len(set(here)) >= 6
+    assert len(set(here)) >= 20
     assert all(int(line.split()[1]) > 10 for line in here)
 
 

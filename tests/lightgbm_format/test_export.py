@@ -23,6 +23,11 @@ MODELS = {
     "squared error": (SilvicRegressor(), lambda y: y + 1000),
     "binary": (SilvicClassifier(extra_trees=True), lambda y: classes(y, 3) == 0),
     "multiclass": (SilvicClassifier(path_smooth=5), lambda y: classes(y, 3)),
+    **{
+        name: (SilvicRegressor(objective=name), lambda y: np.exp(y / 3))
+        for name in ("absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie")
+    },
+    "callable": (SilvicRegressor(objective=lambda y, raw: (raw - y, 1 + 0 * y)), lambda y: y),
     "one leaf": (SilvicRegressor(min_split_gain=1e9), lambda y: y),
 }
 
@@ -193,7 +198,7 @@ def test_a_split_among_tiny_values_is_refused_and_nothing_is_written(tmp_path):
     X, y = numerical(300)
     path = tmp_path / "model.txt"
     path.write_text("old")
-    with pytest.raises(ValueError, match="cannot express.*feature 0.*1e-35"):
+    with pytest.raises(ValueError, match=r"cannot express.*feature 0.*1e-35"):
         SilvicRegressor(n_estimators=2).fit(X * 1e-49, y).save_model(path)
     assert (os.listdir(tmp_path), path.read_text()) == (["model.txt"], "old")
 

@@ -7,18 +7,31 @@ import pytest
 from hypothesis import given
 from sklearn.base import clone
 from support.core import make_dataset, model_bytes, trees_of
-from support.data import classes, every_storage, mixed_frame, numerical, problems
+from support.data import (
+    REGRESSION_LOSSES,
+    classes,
+    every_storage,
+    in_range,
+    mixed_frame,
+    numerical,
+    problems_of_every_kind,
+    queries,
+)
 
-from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
+from sklearn_silvic import SilvicClassifier, SilvicRanker, SilvicRegressor, _core
 
 KERNELS = ["add_blocks", "reduce_blocks", "partition_rows", "copy_rows"]
 BLOCK_ROWS = 8191
 SMALL = {"n_estimators": 2, "num_leaves": 6}
 
 
-def assert_same_model(gpu, model, *data):
-    on_cpu = clone(model).set_params(device="cpu").fit(*data)
-    on_gpu = clone(model).set_params(device="metal").fit(*data)
+def squared(y, raw):
+    return raw - y, np.ones_like(y)
+
+
+def assert_same_model(gpu, model, *data, **metadata):
+    on_cpu = clone(model).set_params(device="cpu").fit(*data, **metadata)
+    on_gpu = clone(model).set_params(device="metal").fit(*data, **metadata)
     assert (on_cpu.device_, on_gpu.device_) == ("cpu", "metal")
     assert model_bytes(on_gpu) == model_bytes(on_cpu)
     assert gpu is None or all(gpu.count(kernel) > 0 for kernel in KERNELS)
@@ -53,11 +66,23 @@ def test_every_precision(gpu, bits):
     assert_same_model(gpu, SilvicClassifier(**SMALL, gradient_bits=bits), X, y > 0)
 
 
-@given(problems())
+@given(problems_of_every_kind())
 def test_drawn_problems(gpu, problem):
     model, *data = problem
     found = {model_bytes(model.set_params(device=d).fit(*data)) for d in ("cpu", "metal")}
     assert len(found) == 1
+
+
+@pytest.mark.parametrize("loss", [*REGRESSION_LOSSES, {"objective": squared}], ids=range(9))
+def test_every_regression_loss_under_constraints(gpu, loss):
+    X, y = numerical(600)
+    model = SilvicRegressor(**SMALL, **loss, monotone_constraints={0: 1}, subsample=0.9)
+    assert_same_model(gpu, model, X, in_range(y, loss))
+
+
+def test_ranking(gpu):
+    X, y, qid = queries(40)
+    assert_same_model(gpu, SilvicRanker(**SMALL), X, y, qid=qid)
 
 
 def test_several_groups_of_which_one_is_full(gpu):

@@ -101,12 +101,70 @@ def tree_settings():
     )
 
 
+REGRESSION_LOSSES = [
+    {"objective": "squared_error"},
+    {"objective": "absolute_error"},
+    {"objective": "huber", "huber_delta": 0.3},
+    {"objective": "quantile", "quantile": 0.8},
+    {"objective": "quantile", "quantile": [0.1, 0.5, 0.9]},
+    {"objective": "poisson"},
+    {"objective": "gamma"},
+    {"objective": "tweedie", "tweedie_variance_power": 1.3},
+]
+
+
+def in_range(y, loss):
+    """Turn a real target into one that the loss takes."""
+    if loss["objective"] not in ("poisson", "gamma", "tweedie"):
+        return y
+    y = np.exp((y - y.mean()) / (1 + y.std()))
+    return y if loss["objective"] == "gamma" else np.floor(2 * y)
+
+
+def constraints(n_columns, categorical):
+    directions = [
+        st.sampled_from([0] if j in categorical else [-1, 0, 1]) for j in range(n_columns)
+    ]
+    group = st.lists(st.integers(0, n_columns - 1), min_size=1, max_size=30)
+    return st.fixed_dictionaries(
+        {},
+        optional={
+            "monotone_constraints": st.tuples(*directions),
+            "interaction_constraints": st.lists(group, min_size=1, max_size=3),
+        },
+    )
+
+
 @st.composite
 def problems(draw):
     """An unfitted estimator, X, y and weights."""
     X, y, categorical = draw(awkward_data())
-    n_classes = draw(st.sampled_from([0, 2, 3]))
-    kind = SilvicClassifier if n_classes else SilvicRegressor
-    model = kind(**draw(tree_settings()), categorical_features=categorical, n_jobs=1)
+    settings = draw(tree_settings()) | {"categorical_features": categorical, "n_jobs": 1}
     weights = np.random.default_rng(0).lognormal(size=len(y)) if draw(st.booleans()) else None
-    return model, X, classes(y, n_classes) if n_classes else y, weights
+    if n_classes := draw(st.sampled_from([0, 0, 2, 3])):
+        return SilvicClassifier(**settings), X, classes(y, n_classes), weights
+    return SilvicRegressor(**settings), X, y, weights
+
+
+@st.composite
+def problems_of_every_kind(draw):
+    """The same, with any regression loss, several targets and constraints too."""
+    model, X, y, weights = draw(problems())
+    model.set_params(**draw(constraints(X.shape[1], model.categorical_features)))
+    if isinstance(model, SilvicRegressor):
+        loss = draw(st.sampled_from(REGRESSION_LOSSES))
+        y = in_range(y, loss)
+        if model.set_params(**loss).__sklearn_tags__().target_tags.multi_output and draw(
+            st.booleans()
+        ):
+            y = np.column_stack([y, y[::-1]])
+    return model, X, y, weights
+
+
+def queries(n_queries, seed=0):
+    """Return X, relevance from 0 to 4, and each row's query. Queries have 1 to 59 rows."""
+    rng = np.random.default_rng(seed)
+    qid = np.repeat(np.arange(n_queries), rng.integers(1, 60, n_queries))
+    X, y = numerical(len(qid), 8, seed=seed)
+    y = y + rng.normal(size=n_queries)[qid] + rng.normal(size=len(y))
+    return X, np.digitize(y, [0.5, 1.5, 2.5, 3.5]), qid

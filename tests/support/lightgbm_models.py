@@ -1,4 +1,4 @@
-"""Models of every kind that LightGBM writes. Run as a script, it is the end that LightGBM 3 runs."""
+"""Models of every kind that LightGBM writes. As a script, it is the end that LightGBM 3 runs."""
 
 import pickle
 import sys
@@ -102,7 +102,7 @@ if __name__ == "__main__":
     # LightGBM 3 predates NumPy 2, in which copy=False forbids a copy.
     _array = np.array
     np.array = lambda *args, copy=True, **kwargs: _array(*args, copy=copy or None, **kwargs)
-    np.find_common_type = lambda types, _: np.result_type(*types)
+    np.find_common_type = lambda types, _: np.result_type(*types)  # noqa: NPY201
     with open(sys.argv[1], "rb") as file:
         _result = _answer(pickle.load(file))
     with open(sys.argv[1], "wb") as file:

@@ -1,0 +1,81 @@
+"""Each loss held out beside LightGBM's with the same objective: python -m benchmarks.losses."""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from statistics import geometric_mean
+from typing import Any
+
+import numpy as np
+from lightgbm import LGBMRanker, LGBMRegressor
+from scipy.special import huber
+from sklearn import metrics
+
+from benchmarks.real_data import REAL_DATA, Problem
+from benchmarks.workloads import ranking_queries
+from sklearn_silvic import SilvicRanker, SilvicRegressor, from_lightgbm
+
+Metric = Callable[[Any, Any], float]
+
+
+def _losses(y: Any) -> dict[str, tuple[dict[str, Any], Metric]]:
+    """Return LightGBM's parameters and the metric, for each loss that can take this target."""
+    found: dict[str, tuple[dict[str, Any], Metric]] = {
+        "absolute": ({"objective": "l1"}, metrics.mean_absolute_error)
+    }
+    for name, delta in (("Huber 1", 1.0), ("Huber SD", float(y.std()))):
+        params = {"objective": "huber", "alpha": delta}
+        found[name] = params, lambda y, p, delta=delta: huber(delta, y - p).mean()
+    for q in (0.1, 0.9):
+        params = {"objective": "quantile", "alpha": q}
+        found[f"quantile {q}"] = params, partial(metrics.mean_pinball_loss, alpha=q)
+    for name, power in (("Poisson", 1), ("Tweedie", 1.5), ("gamma", 2)):
+        if y.min() > 0 or (y.min() == 0 and power < 2):
+            deviance = partial(metrics.mean_tweedie_deviance, power=power)
+            found[name] = {"objective": name.lower()}, deviance
+    return found
+
+
+def _ratio(problem: Problem, params: dict[str, Any], metric: Metric, n_splits: int) -> float:
+    models = SilvicRegressor.from_lightgbm_params(params), LGBMRegressor(verbose=-1, **params)
+    ours, theirs = np.mean(
+        [
+            [metric(y_test, model.fit(X, y).predict(X_test)) for model in models]
+            for X, X_test, y, y_test in problem.splits(n_splits)
+        ],
+        axis=0,
+    )
+    return float(ours / theirs)
+
+
+def _ndcg(seed: int) -> list[float]:
+    X, y, qid = ranking_queries(4000, seed)
+    train, test = qid < 2000, qid >= 2000
+    ours = SilvicRanker().fit(X[train], y[train], qid=qid[train])
+    theirs = LGBMRanker(verbose=-1).fit(X[train], y[train], group=np.bincount(qid[train]))
+    return [model.score(X[test], y[test], qid=qid[test]) for model in (ours, from_lightgbm(theirs))]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="one split instead of three")
+    n_splits = 1 if parser.parse_args().quick else 3
+
+    ratios: dict[str, dict[str, float]] = {}
+    for data, load in REAL_DATA.items():
+        if not (problem := load()).is_classification:
+            for name, (params, metric) in _losses(problem.y).items():
+                ratios.setdefault(name, {})[data] = _ratio(problem, params, metric, n_splits)
+    print("| loss | data sets | geometric mean | best | worst |")
+    print("|---|--:|--:|---|---|")
+    for name, by_data in ratios.items():
+        ends = [pick(by_data, key=by_data.__getitem__) for pick in (min, max)]
+        best, worst = (f"{by_data[data]:.3f} ({data})" for data in ends)
+        mean = geometric_mean(by_data.values())
+        print(f"| {name} | {len(by_data)} | {mean:.3f} | {best} | {worst} |")
+    ours, theirs = np.mean([_ndcg(seed) for seed in range(n_splits)], axis=0)
+    print(f"\nNDCG at 10: {ours:.4f}, and {theirs:.4f} for LightGBM.")
+
+
+if __name__ == "__main__":
+    main()

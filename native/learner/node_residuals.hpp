@@ -1,0 +1,38 @@
+// The residuals of a grown tree's rows in the bag, ordered so that each node's lie together.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "learner/grower.hpp"
+#include "numeric/buffer.hpp"
+#include "objective/objective.hpp"
+
+namespace silvic {
+
+// One entry a row. Empty `leaf` puts all rows in leaf 0, and empty `in_bag` puts all in the bag.
+struct RowPlaces {
+  std::span<const LeafId> leaf;
+  std::span<const std::uint8_t> in_bag;
+};
+
+class NodeResiduals {
+ public:
+  // For an objective that refits its nodes.
+  NodeResiduals(const Objective& objective, const Context& context);
+
+  void collect(const GrownTree& grown, RowPlaces places, std::size_t output, const Scores& scores);
+
+  Location location() const { return location_; }
+  std::vector<double> locate(std::span<const std::size_t> nodes) const;
+
+ private:
+  const Objective& objective_;
+  Context context_;
+  FixedPoint grid_;
+  Location location_;
+  Buffer<Residual> residuals_;
+  std::vector<std::span<const Residual>> of_node_;
+};
+
+}  // namespace silvic

@@ -1,0 +1,23 @@
+// The absolute error: |score - y|.
+#include "objective/regression.hpp"
+
+namespace silvic {
+namespace {
+
+struct AbsoluteError {
+  explicit AbsoluteError(double /*parameter*/) {}
+
+  static Location location() { return {0.5}; }
+  static double value(double score, double y) { return std::abs(score - y); }
+  static Derivatives derivatives(double score, double y) {
+    return {(score > y ? 1.0 : 0.0) - (score < y ? 1.0 : 0.0)};
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Objective> make_absolute_error(const Targets& targets) {
+  return std::make_unique<Regression<AbsoluteError>>(targets);
+}
+
+}  // namespace silvic

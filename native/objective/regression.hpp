@@ -1,0 +1,124 @@
+// An objective made from a loss on one score and one target.
+//
+// Each column of y, or each of the loss's parameters, gets an output of its own. A `Loss` is
+// built from its parameter, and has `value(score, y)`, `derivatives(score, y)` and one of:
+//   - `location()`, if nodes are refitted (Hessians are then 1);
+//   - `power()`, if it is the Tweedie deviance of that power with a log link;
+//   - neither, for the squared error.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "numeric/math.hpp"
+#include "numeric/require.hpp"
+#include "objective/objective.hpp"
+#include "parallel/fixed_point.hpp"
+#include "parallel/isa.hpp"
+
+namespace silvic {
+
+struct Derivatives {
+  double gradient = 0;
+  double hessian = 1;
+};
+
+// For deviances, which multiply it by a power of y: so y may be zero.
+inline double log_of_target(double y) { return portable_log(y > 1e-300 ? y : 1e-300); }
+
+template <class Loss>
+class Regression : public Objective {
+  static constexpr bool kRefits = requires(Loss loss) { loss.location(); };
+  static constexpr bool kLogLink = requires(Loss loss) { loss.power(); };
+
+ public:
+  explicit Regression(const Targets& targets) : Objective(targets) {
+    require(targets.n_columns == 1 || targets.parameters.size() <= 1,
+            "several targets take one parameter");
+    for (const double parameter : targets.parameters) losses_.emplace_back(parameter);
+    if (losses_.empty()) losses_.emplace_back(0);
+    losses_.resize(std::max(losses_.size(), targets.n_columns), Loss(losses_.front()));
+  }
+
+  Link link() const override { return {kLogLink ? Curve::exp : Curve::identity}; }
+  std::size_t n_outputs() const final { return losses_.size(); }
+  bool has_unit_hessian() const final { return !kLogLink; }
+
+  std::optional<Location> refit([[maybe_unused]] std::size_t output) const final {
+    if constexpr (kRefits) return losses_[output].location();
+    return {};
+  }
+
+  std::vector<double> intercept(const Scores& offsets, const Context& context) final {
+    std::vector<double> found(n_outputs());
+    for (std::size_t k = 0; k < n_outputs(); ++k) {
+      found[k] = best_constant(losses_[k], offsets.of(k), targets().y_of(k), context);
+    }
+    return found;
+  }
+
+  void derivatives(std::size_t output, const Scores& scores, std::size_t first,
+                   std::span<double> gradients, std::span<double> hessians) const final {
+    vectorized<differentiate>(losses_[output], gradients.size(), scores.of(output) + first,
+                              targets().y_of(output) + first, gradients.data(), hessians.data());
+    if (!kLogLink) std::fill(hessians.begin(), hessians.end(), 1.0);
+  }
+
+  // The mean over the outputs too.
+  double mean_loss(const Scores& scores, const Context& context) const override {
+    const double total = mean_of(context, [&](std::size_t first, std::span<double> out) {
+      for (std::size_t k = 0; k < n_outputs(); ++k) {
+        vectorized<add_values>(losses_[k], out, scores.of(k) + first, targets().y_of(k) + first);
+      }
+    });
+    return total / static_cast<double>(n_outputs());
+  }
+
+ private:
+  SILVIC_LOOP static void differentiate(Loss loss, std::size_t n, const double* __restrict score,
+                                        const double* __restrict y, double* __restrict gradients,
+                                        double* __restrict hessians) {
+    for (std::size_t i = 0; i < n; ++i) {
+      const Derivatives own = loss.derivatives(score[i], y[i]);
+      gradients[i] = own.gradient;
+      if (kLogLink) hessians[i] = own.hessian;
+    }
+  }
+
+  SILVIC_LOOP static void add_values(Loss loss, std::span<double> out,
+                                     const double* __restrict score, const double* __restrict y) {
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] += loss.value(score[i], y[i]);
+  }
+
+  double best_constant([[maybe_unused]] Loss loss, const double* offset, const double* y,
+                       const Context& context) const {
+    [[maybe_unused]] const auto mean = [&](const auto& of_row) {
+      return mean_of(context, [&](std::size_t first, std::span<double> out) {
+        for (std::size_t i = 0; i < out.size(); ++i) out[i] = of_row(first + i);
+      });
+    };
+    if constexpr (kRefits) {
+      const FixedPoint grid = weight_grid(context.shards);
+      std::vector<Residual> residuals(n_rows());
+      for (std::size_t i = 0; i < n_rows(); ++i) {
+        residuals[i] = {y[i] - offset[i], grid.encode(targets().weight(i))};
+      }
+      const std::span<const Residual> all = residuals;
+      return locate({&all, 1}, loss.location(), context).front();
+    } else if constexpr (kLogLink) {
+      const double p = loss.power();
+      const double seen = mean([&](auto i) { return y[i] * portable_exp((1 - p) * offset[i]); });
+      const double expected = mean([&](auto i) { return portable_exp((2 - p) * offset[i]); });
+      require(std::isnormal(seen / expected) && seen > 0,
+              "this objective needs a positive y in some training row, and an init_score that is "
+              "a logarithm");
+      return portable_log(seen / expected);
+    } else {
+      return mean([&](auto i) { return y[i] - offset[i]; });
+    }
+  }
+
+  std::vector<Loss> losses_;
+};
+
+}  // namespace silvic
