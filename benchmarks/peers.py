@@ -27,6 +27,15 @@ def lightgbm(classify: bool, leaves: int, threads: int | None, **extra: Any) -> 
     return kind(num_leaves=leaves, n_jobs=threads, verbose=-1, **extra)
 
 
+def catboost_defaults(classify: bool, X: Any, threads: int) -> Any:
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    categorical = list(X.select_dtypes("category")) if hasattr(X, "columns") else None
+    return (CatBoostClassifier if classify else CatBoostRegressor)(
+        cat_features=categorical, thread_count=threads, verbose=0, allow_writing_files=False
+    )
+
+
 PEERS: dict[str, Factory] = {
     "silvic": silvic,
     "lightgbm": lightgbm,

@@ -10,6 +10,7 @@ if _find_spec("sklearn_silvic._core") is None:
         "`pip install .` there and start Python in another folder."
     )
 
+from sklearn_silvic._auto import SilvicAutoClassifier, SilvicAutoRegressor
 from sklearn_silvic._classifier import SilvicClassifier
 from sklearn_silvic._lightgbm.load import from_lightgbm, load_model
 from sklearn_silvic._ranker import SilvicRanker
@@ -17,6 +18,8 @@ from sklearn_silvic._regressor import SilvicRegressor
 from sklearn_silvic._versions import show_versions
 
 __all__ = [
+    "SilvicAutoClassifier",
+    "SilvicAutoRegressor",
     "SilvicClassifier",
     "SilvicRanker",
     "SilvicRegressor",

@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn_silvic import _core
 from sklearn_silvic._ensemble import Ensemble
 from sklearn_silvic._features import Features
-from sklearn_silvic._lightgbm.objectives import name_of
+from sklearn_silvic._lightgbm.objectives import NAMES
 from sklearn_silvic._lightgbm.params import translate
 from sklearn_silvic._losses import Loss
 from sklearn_silvic._progress import Callback, CallbackSupport, Progress, watch
@@ -203,7 +203,7 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
             table = self._encode(features)
         if held_out is not None:
             training.validate_on(table, held_out)
-        self._loss = name_of(self._describe_loss())
+        self._loss = NAMES[self._describe_loss().name]
         outcome = training.run(progress)
         self._model = outcome.model
         self._record_run(

@@ -1,5 +1,8 @@
 """The parts of the class docstrings that all estimators share."""
 
+import inspect
+import re
+from collections.abc import Callable
 from typing import TypeVar
 
 _Class = TypeVar("_Class", bound=type)
@@ -123,12 +126,24 @@ train_score_ : ndarray of shape (n_iter_ + 1,)
 """
 
 
+def _fill(cls: _Class, parts: dict[str, str]) -> _Class:
+    lines = inspect.cleandoc(cls.__doc__ or "").splitlines()
+    cls.__doc__ = "\n".join(parts.get(line, line).rstrip("\n") for line in lines)
+    return cls
+
+
 def with_shared_docs(cls: _Class) -> _Class:
     """Fill in the lines `{parameters}` and `{attributes}` of a class's docstring."""
-    lines = []
-    for line in (cls.__doc__ or "").splitlines():
-        shared = {"{parameters}": _PARAMETERS, "{attributes}": _ATTRIBUTES}.get(line.strip())
-        indent = line[: line.find("{")]
-        lines += [indent + own for own in shared.splitlines()] if shared else [line]
-    cls.__doc__ = "\n".join(lines)
-    return cls
+    return _fill(cls, {"{parameters}": _PARAMETERS, "{attributes}": _ATTRIBUTES})
+
+
+def with_docs_of(source: type) -> Callable[[_Class], _Class]:
+    """Fill in the line `{parameters}` with what `source` says of the class's parameters."""
+    entries = re.finditer(r"^(\w+) : .*\n(?: .*\n)+", source.__doc__ or "", re.MULTILINE)
+    texts = {entry[1]: entry[0] for entry in entries}
+
+    def decorate(cls: _Class) -> _Class:
+        own = "".join(texts.get(name, "") for name in inspect.signature(cls).parameters)
+        return _fill(cls, {"{parameters}": own})
+
+    return decorate

@@ -4,6 +4,7 @@ import runpy
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import pytest
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -22,3 +23,21 @@ def test_explaining(tmp_path):
     plt.close("all")
     pictures = {path.name for path in (EXAMPLES.parent / "docs" / "images").iterdir()}
     assert len(pictures & {path.name for path in tmp_path.iterdir()}) == 3
+
+
+def test_claim_frequency():
+    found = run("claim_frequency")
+    assert found["expected_claims"] == pytest.approx(found["claims"].sum(), rel=0.01)
+
+
+def test_prediction_intervals():
+    assert run("prediction_intervals")["coverage"] == pytest.approx(0.9, abs=0.03)
+
+
+def test_ranking():
+    assert run("ranking")["search"].best_score_ > 0.85
+
+
+def test_early_stopping():
+    model = run("early_stopping")["model"]
+    assert model.best_iteration_ + 50 == model.n_iter_ < 1000

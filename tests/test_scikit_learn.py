@@ -15,15 +15,26 @@ from sklearn.utils.estimator_checks import check_estimator
 from support.core import model_bytes
 from support.data import mixed_frame, numerical
 
-from sklearn_silvic import SilvicClassifier, SilvicRanker, SilvicRegressor
+from sklearn_silvic import (
+    SilvicAutoClassifier,
+    SilvicAutoRegressor,
+    SilvicClassifier,
+    SilvicRanker,
+    SilvicRegressor,
+)
 
-KINDS = [SilvicRegressor, SilvicClassifier]
+AUTO = [SilvicAutoRegressor, SilvicAutoClassifier]
+KINDS = [SilvicRegressor, SilvicClassifier, SilvicRanker, *AUTO]
+SETTINGS = [{}, {"extra_trees": True}, {"path_smooth": 5}]
 
 
-@pytest.mark.parametrize("settings", [{}, {"extra_trees": True}, {"path_smooth": 5}], ids=str)
-@pytest.mark.parametrize("kind", KINDS)
-def test_check_estimator(kind, settings):
-    results = check_estimator(kind(**settings), on_skip=None)
+@pytest.mark.parametrize(
+    "estimator",
+    [kind(**settings) for kind in KINDS[:2] for settings in SETTINGS] + [kind() for kind in AUTO],
+    ids=str,
+)
+def test_check_estimator(estimator):
+    results = check_estimator(estimator, on_skip=None)
     not_passed = {result["check_name"] for result in results if result["status"] != "passed"}
     # That one runs only if SCIPY_ARRAY_API is set.
     assert not_passed <= {"check_array_api_input"}
@@ -86,15 +97,15 @@ def test_cross_validation_routes_sample_weights():
     assert model_bytes(result["estimator"][0]) == expected
 
 
-@pytest.mark.parametrize("kind", [*KINDS, SilvicRanker])
+@pytest.mark.parametrize("kind", KINDS)
 def test_every_parameter_is_checked_and_documented_with_its_default(kind):
     documented = dict(re.findall(r"^\s*(\w+) : .*default=(.+)$", kind.__doc__, re.MULTILINE))
     defaults = {name: p.default for name, p in inspect.signature(kind).parameters.items()}
     assert {name: eval(text) for name, text in documented.items()} == defaults
-    assert set(kind._parameter_constraints) == set(defaults)
+    assert kind in AUTO or set(kind._parameter_constraints) == set(defaults)
 
 
-@pytest.mark.parametrize("kind", [*KINDS, SilvicRanker])
+@pytest.mark.parametrize("kind", KINDS)
 def test_docstring_examples(kind):
     outcome = doctest.testmod(inspect.getmodule(kind))
     assert outcome.attempted > 0

@@ -1,12 +1,12 @@
 """The `objective` line of model.txt, which names a loss and implies a link."""
 
 from sklearn_silvic._core import Curve, Link
-from sklearn_silvic._losses import Loss
 
-# LightGBM's name for each of the core's losses, where they differ.
-_NAMES = {
+# LightGBM's name for each of the core's losses.
+NAMES = {
     "squared_error": "regression",
     "absolute_error": "regression_l1",
+    **{name: name for name in ("huber", "quantile", "poisson", "gamma", "tweedie", "lambdarank")},
     "sorted_quantiles": "quantile",
     "binary_log_loss": "binary",
     "multiclass_log_loss": "multiclass",
@@ -23,11 +23,6 @@ _CURVES = {
     "multiclass": Curve.softmax,
     "cross_entropy_lambda": Curve.softplus,
 }
-
-
-def name_of(loss: Loss) -> str:
-    """A classifier keeps its loss's name even with a callable, since that gives the link."""
-    return CUSTOM if loss.custom and not loss.n_classes else _NAMES.get(loss.name, loss.name)
 
 
 def read_objective(line: str, n_outputs: int, averages: bool) -> tuple[str, Link]:

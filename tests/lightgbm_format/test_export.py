@@ -96,7 +96,8 @@ def test_our_round_trip_changes_nothing(name, as_frame, load_text):
     model, X = fitted(name, as_frame)
     loaded = pickle.loads(pickle.dumps(load_text(model.model_to_string())))
     assert type(loaded) is type(model)
-    assert loaded.get_params() == model.get_params()
+    lost = {"objective": "custom"} if callable(model.objective) else {}
+    assert loaded.get_params() == model.get_params() | lost
     assert loaded.model_to_string() == model.model_to_string()
     np.testing.assert_array_equal(linked_scores(loaded, X), linked_scores(model, X))
     np.testing.assert_array_equal(loaded.feature_importances_, model.feature_importances_)

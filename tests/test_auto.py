@@ -1,0 +1,62 @@
+"""The estimators that choose their own settings."""
+
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.metrics import log_loss
+from support.core import model_bytes
+from support.data import classes, mixed_frame, numerical
+
+from sklearn_silvic import (
+    SilvicAutoClassifier,
+    SilvicAutoRegressor,
+    SilvicClassifier,
+    SilvicRegressor,
+)
+
+
+def test_the_result_is_an_ordinary_model_of_all_rows_on_any_threads():
+    X, y = mixed_frame(700)
+    passed = {"objective": "huber", "monotone_constraints": {"age": 1}, "random_state": 2**32 - 1}
+    auto = SilvicAutoRegressor(n_jobs=1, **passed).fit(X, y)
+    by_hand = SilvicRegressor(**passed, **auto.best_params_).fit(X, y)
+    again = SilvicAutoRegressor(n_jobs=3, **passed).fit(X, y).best_estimator_
+    assert model_bytes(auto.best_estimator_) == model_bytes(by_hand) == model_bytes(again)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(auto)).predict(X), by_hand.predict(X))
+    assert list(auto.feature_names_in_) == list(X)
+
+
+def test_rows_too_few_to_validate_get_the_defaults():
+    X, y = numerical(400)
+    weights = np.arange(400) < 199
+    auto = SilvicAutoRegressor().fit(X, y, weights)
+    assert auto.best_params_ == {}
+    assert model_bytes(auto.best_estimator_) == model_bytes(SilvicRegressor().fit(X, y, weights))
+
+
+def test_settings_follow_the_amount_of_noise():
+    X, y = numerical(12_000)
+    noise = np.random.default_rng(1).normal(size=len(y))
+    clear, noisy = (SilvicAutoRegressor().fit(X, y + k * noise).best_params_ for k in (0, 30))
+    distances = [params["n_estimators"] * params["learning_rate"] for params in (clear, noisy)]
+    assert distances[0] > 3 * distances[1]
+
+
+def test_it_beats_the_defaults_where_those_overfit():
+    X, y = numerical(6000)
+    labels = np.array(["a", "b", "c"])[classes(y + np.random.default_rng(1).normal(size=6000), 3)]
+    auto, default = (
+        log_loss(labels[999:], model.fit(X[:999], labels[:999]).predict_proba(X[999:]))
+        for model in (SilvicAutoClassifier(), SilvicClassifier())
+    )
+    assert auto < 0.9 * default
+
+
+def test_a_failed_refit_leaves_the_fitted_model():
+    X, y = numerical(100)
+    auto = SilvicAutoRegressor().fit(X, y)
+    before = auto.predict(X)
+    with pytest.raises(ValueError, match="y contains NaN"):
+        auto.fit(X[:, :2], y * np.nan)
+    np.testing.assert_array_equal(auto.predict(X), before)
