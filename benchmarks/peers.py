@@ -9,14 +9,17 @@ from typing import Any
 
 from sklearn.base import is_classifier
 from sklearn.metrics import log_loss, mean_squared_error
+from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_limits
 
 # (classification, leaves, threads) -> estimator
 Factory = Callable[[bool, int, int | None], Any]
 
 
-def silvic(classify: bool, leaves: int, threads: int | None) -> Any:
-    from sklearn_silvic import SilvicClassifier, SilvicRegressor
+def silvic(classify: bool, leaves: int, threads: int | None, isa: str | None = None) -> Any:
+    from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
 
+    _core.use_isa(isa or _core.supported_isas()[-1])
     return (SilvicClassifier if classify else SilvicRegressor)(num_leaves=leaves, n_jobs=threads)
 
 
@@ -25,6 +28,38 @@ def lightgbm(classify: bool, leaves: int, threads: int | None, **extra: Any) -> 
 
     kind = LGBMClassifier if classify else LGBMRegressor
     return kind(num_leaves=leaves, n_jobs=threads, verbose=-1, **extra)
+
+
+_LEAF_WISE = {
+    "n_estimators": 100,
+    "learning_rate": 0.1,
+    "max_bin": 255,
+    "max_depth": 0,
+    "grow_policy": "lossguide",
+    "tree_method": "hist",
+}
+
+
+def xgboost(classify: bool, leaves: int, threads: int | None) -> Any:
+    from xgboost import XGBClassifier, XGBRegressor
+
+    kind = XGBClassifier if classify else XGBRegressor
+    return kind(max_leaves=leaves, n_jobs=threads, enable_categorical=True, **_LEAF_WISE)
+
+
+def hessboost(classify: bool, leaves: int, threads: int | None) -> Any:
+    from hessboost.sklearn import HessboostClassifier, HessboostRegressor
+
+    kind = HessboostClassifier if classify else HessboostRegressor
+    return kind(max_leaves=leaves, n_jobs=threads, **_LEAF_WISE)
+
+
+def hist_gradient_boosting(classify: bool, leaves: int, threads: int | None) -> Any:
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    threadpool_limits(threads, user_api="openmp")
+    kind = HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor
+    return kind(max_leaf_nodes=leaves, early_stopping=False)
 
 
 def catboost_defaults(classify: bool, X: Any, threads: int) -> Any:
@@ -38,9 +73,20 @@ def catboost_defaults(classify: bool, X: Any, threads: int) -> Any:
 
 PEERS: dict[str, Factory] = {
     "silvic": silvic,
+    "silvic-avx2": partial(silvic, isa="avx2"),
     "lightgbm": lightgbm,
     "lightgbm-quantized": partial(lightgbm, use_quantized_grad=True),
+    "xgboost": xgboost,
+    "hist-gradient-boosting": hist_gradient_boosting,
+    "hessboost": hessboost,
 }
+
+
+def grid_search(model: Any, n_jobs: int) -> GridSearchCV:
+    """12 settings on 5 folds."""
+    (leaves,) = {"num_leaves", "max_leaves", "max_leaf_nodes"} & set(model.get_params())
+    grid = {"learning_rate": [0.05, 0.1, 0.2], leaves: [7, 15, 31, 63]}
+    return GridSearchCV(model, grid, n_jobs=n_jobs, error_score="raise")
 
 
 def held_out_loss(model: Any, X: Any, y: Any) -> float:

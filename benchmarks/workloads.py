@@ -15,6 +15,13 @@ from benchmarks.real_data import REAL_DATA, Problem
 class Workload:
     make: Callable[[float], Problem]  # from the share of the full number of rows
     leaves: int = 31
+    is_grid: bool = False
+
+    def parts(self, share: float) -> tuple[bool, Any, Any, Any, Any]:
+        """Return whether to classify, then X and y to fit, and X and y to score."""
+        problem = self.make(share)
+        n = round(len(problem.y) / 1.2)
+        return problem.is_classification, problem.X[:n], problem.y[:n], problem.X[n:], problem.y[n:]
 
 
 def _signal(X: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
@@ -27,7 +34,7 @@ def _signal(X: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
     return total - total.mean() + rng.logistic(scale=0.7, size=len(X))
 
 
-def _dense(n_rows: int, n_columns: int, n_classes: int) -> Callable[[float], Problem]:
+def dense(n_rows: int, n_columns: int, n_classes: int) -> Callable[[float], Problem]:
     def make(share: float) -> Problem:
         rng = np.random.default_rng(0)
         X = rng.standard_normal((int(1.2 * share * n_rows), n_columns), dtype=np.float32)
@@ -49,10 +56,13 @@ def _sparse(share: float) -> Problem:
     return Problem(sparse.csr_matrix(X), y.astype(int), True)
 
 
-def _flights(share: float) -> Problem:
-    flights = REAL_DATA["late flights"]()
-    rows = np.random.default_rng(0).permutation(len(flights.y))[: int(share * len(flights.y))]
-    return Problem(flights.X.iloc[rows], flights.y[rows], True)
+def _real(name: str) -> Callable[[float], Problem]:
+    def make(share: float) -> Problem:
+        whole = REAL_DATA[name]()
+        rows = np.random.default_rng(0).permutation(len(whole.y))[: int(share * len(whole.y))]
+        return Problem(whole.X.iloc[rows], whole.y[rows], whole.is_classification)
+
+    return make
 
 
 def ranking_queries(n_queries: int, seed: int) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
@@ -65,12 +75,13 @@ def ranking_queries(n_queries: int, seed: int) -> tuple[NDArray[Any], NDArray[An
 
 
 WORKLOADS = {
-    "tall": Workload(_dense(1_000_000, 28, 2)),
-    "deep": Workload(_dense(1_000_000, 28, 2), leaves=255),
-    "wide": Workload(_dense(100_000, 500, 2)),
-    "small": Workload(lambda _: _dense(5_000, 20, 2)(1)),
-    "regression": Workload(_dense(1_000_000, 28, 0)),
-    "multiclass": Workload(_dense(200_000, 50, 7)),
+    "tall": Workload(dense(1_000_000, 28, 2)),
+    "deep": Workload(dense(1_000_000, 28, 2), leaves=255),
+    "wide": Workload(dense(100_000, 500, 2)),
+    "small": Workload(lambda _: dense(5_000, 20, 2)(1)),
+    "regression": Workload(dense(1_000_000, 28, 0)),
+    "multiclass": Workload(dense(200_000, 50, 7)),
     "sparse": Workload(_sparse),
-    "flights": Workload(_flights),
+    "flights": Workload(_real("late flights")),
+    "grid": Workload(_real("diamonds"), is_grid=True),
 }

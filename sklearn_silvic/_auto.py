@@ -24,7 +24,9 @@ class _Auto(BaseEstimator):  # type: ignore[misc]
     verbose: int
 
     def _store_params(self, arguments: dict[str, Any]) -> None:
-        vars(self).update({name: value for name, value in arguments.items() if value is not self})
+        self.__dict__.update(
+            {name: value for name, value in arguments.items() if value is not self}
+        )
 
     def _ordinary(self, settings: Settings) -> BaseSilvic:
         return self._kind(**self.get_params(deep=False) | settings)
@@ -59,8 +61,8 @@ class _Auto(BaseEstimator):  # type: ignore[misc]
         settings = Search(fit, probe, self.verbose).run()
         best = fit(settings | {"random_state": probe._seed, "verbose": self.verbose})
         self.best_estimator_, self.best_params_ = best, settings
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update({name: vars(best)[name] for name in _COPIED if name in vars(best)})
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update({name: vars(best)[name] for name in _COPIED if name in vars(best)})
         return self
 
     def _best(self) -> Any:
