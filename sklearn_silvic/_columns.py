@@ -138,6 +138,8 @@ class FrameColumn(Column):
 
     def factorize(self) -> tuple[list[Any], NDArray[np.integer]]:
         native = self._series.to_native()
+        if self.source == "pandas" and len(native.array.categories) <= len(native):
+            return native.array.categories.tolist(), native.array.codes
         if self._series.implementation.is_pandas_like():
             try:
                 positions, values = native.factorize()

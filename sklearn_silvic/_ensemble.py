@@ -54,7 +54,8 @@ class Ensemble(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any) -> tuple[_core.Table, Rows, int]:
         """Return the arguments of a prediction: the table, its rows and the thread count."""
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():  # far quicker than scikit-learn's check
+            check_is_fitted(self)
         table = self._encode(self._features(X))
         return table, np.arange(table.n_rows, dtype=np.uint32), count_threads(self.n_jobs)
 

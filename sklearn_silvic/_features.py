@@ -30,6 +30,11 @@ def _canonical_rows(matrix: Any) -> Any:
     return matrix.astype(core_dtype(matrix.dtype), copy=False)
 
 
+def _is_ready(X: Any) -> bool:
+    """Whether `check_array`, which takes longer than predicting a row, would just return X."""
+    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf"
+
+
 class Features:
     """A checked X. With `reset`, its column names and count are recorded on the estimator.
 
@@ -41,7 +46,10 @@ class Features:
     ) -> None:
         self._frame: nw.DataFrame[Any] | None = None
         self._matrix: Any = None
-        if is_into_dataframe(X):
+        if _is_ready(X):
+            self._matrix = X
+            self.n_rows, self.n_columns = X.shape
+        elif is_into_dataframe(X):
             self._frame = nw.from_native(X, eager_only=True)
             self.n_rows, self.n_columns = self._frame.shape
             if 0 in self._frame.shape:
@@ -70,7 +78,9 @@ class Features:
             names = [str(label).replace(" ", "_") for label in self._labels]
             if names == list(getattr(estimator, "feature_names_in_", ())):
                 return
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        has_names = self._frame is not None or hasattr(estimator, "feature_names_in_")
+        if reset or has_names or self.n_columns != estimator.n_features_in_:
+            validate_data(estimator, X, reset=reset, skip_check_array=True)
 
     @property
     def is_numeric_matrix(self) -> bool:

@@ -65,8 +65,9 @@ class Levels:
         values, positions = column
         codes = [self._codes.get(value, -1) for value in values]
         if max(codes, default=-1) < 0:
-            self._check_kind(label, [value for value in values if not is_missing(value)])
-        return np.array([*codes, -1], dtype=np.int32)[positions]
+            present = [values[i] for i in np.unique(positions) if i >= 0]
+            self._check_kind(label, [value for value in present if not is_missing(value)])
+        return np.array([*codes, -1], dtype=np.int32).take(positions)
 
     def _check_kind(self, label: object, unknown: list[Any]) -> None:
         """Tell numbers in place of text, or the reverse, from levels that are merely new."""

@@ -14,20 +14,6 @@ namespace silvic {
 
 using LeafId = std::uint32_t;
 
-struct IntegerGradient {
-  std::int32_t gradient;
-  std::uint32_t hessian;
-};
-
-// |gradient| < 2^(bits - 1) and hessian < 2^bits. With `unit_hessian`, every Hessian is 1.
-struct Precision {
-  static constexpr int kMinBits = 2;
-  static constexpr int kMaxBits = 24;
-
-  int bits = kMaxBits;
-  bool unit_hessian = false;
-};
-
 // The spans stay valid until the tree is finished.
 struct TreeSetup {
   Precision precision;

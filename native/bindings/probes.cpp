@@ -24,12 +24,22 @@ py::list describe_features(const BoundDataset& dataset) {
   return features;
 }
 
-// Bins x (gradient, Hessian, count), cumulative within each feature.
-Array<std::int64_t> to_array(Histogram& histogram, std::size_t n_bins) {
-  Array<std::int64_t> array({n_bins, std::size_t{3}});
-  for (std::size_t bin = 0; bin < n_bins; ++bin) {
-    const auto [gradient, hessian, count] = histogram.at(0).through(bin);
-    std::ranges::copy(std::array{gradient, hessian, count}, array.mutable_data(bin));
+// Bins x (gradient, Hessian, count), cumulative within each of `features`.
+Array<std::int64_t> to_array(Histogram& histogram, const Layout& layout,
+                             std::span<const std::size_t> features) {
+  Array<std::int64_t> array({layout.n_bins, std::size_t{3}});
+  std::fill_n(array.mutable_data(), array.size(), 0);
+  for (const std::size_t index : features) {
+    const Feature& feature = layout.features[index];
+    SparseSums::Expansion room{};
+    const bool is_sparse = layout.is_sparse(feature);
+    const BinSums bins = is_sparse ? SparseSums::view(room) : histogram.at(feature.offset);
+    if (is_sparse) histogram.sparse.expand(feature, histogram.sparse.total, 0, bins);
+    for (std::size_t bin = 0; bin < feature.n_bins; ++bin) {
+      const auto [gradient, hessian, count] = bins.through(bin);
+      std::ranges::copy(std::array{gradient, hessian, count},
+                        array.mutable_data(feature.offset + bin));
+    }
   }
   return array;
 }
@@ -61,11 +71,11 @@ py::tuple trace_backend(const BoundDataset& dataset, const Array<std::int32_t>& 
   std::vector<std::uint8_t> bag(in_bag.data(), in_bag.data() + n_rows);
   for (auto& flag : bag) flag &= 1;
   if (std::ranges::count(bag, 1) == n_rows) bag.clear();
-  Histogram left(layout.n_bins, precision.unit_hessian);
-  Histogram right(layout.n_bins, precision.unit_hessian);
+  Histogram left(layout, precision.unit_hessian);
+  Histogram right(layout, precision.unit_hessian);
   py::list histograms;
   backend->start_tree({precision, features, bag}, left);
-  histograms.append(to_array(left, layout.n_bins));
+  histograms.append(to_array(left, layout, features));
   LeafId n_leaves = 1;
   for (const auto& [leaf, feature, goes_left] : splits) {
     require(leaf < n_leaves++ && feature < layout.features.size() &&
@@ -74,8 +84,8 @@ py::tuple trace_backend(const BoundDataset& dataset, const Array<std::int32_t>& 
             "a split is out of range");
     const SplitRequest request{leaf, feature, goes_left, &left, &right};
     backend->split({&request, 1});
-    histograms.append(to_array(left, layout.n_bins));
-    histograms.append(to_array(right, layout.n_bins));
+    histograms.append(to_array(left, layout, features));
+    histograms.append(to_array(right, layout, features));
   }
   return py::make_tuple(histograms, copy_to_array(backend->finish_tree()));
 }

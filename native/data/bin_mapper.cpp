@@ -1,7 +1,6 @@
 #include "data/bin_mapper.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <functional>
 
@@ -10,22 +9,6 @@
 #include "numeric/sort.hpp"
 
 namespace silvic {
-namespace {
-
-// N binary searches in lockstep, so that their loads overlap. The last bound is infinity.
-template <std::size_t N>
-void search(std::span<const double> bounds, const double* values, Bin* out) {
-  std::array<std::size_t, N> low{};
-  for (std::size_t left = bounds.size(); left > 1; left -= left / 2) {
-    const std::size_t half = left / 2;
-    for (std::size_t i = 0; i < N; ++i) {
-      low[i] += half & -static_cast<std::size_t>(bounds[low[i] + half - 1] < values[i]);
-    }
-  }
-  for (std::size_t i = 0; i < N; ++i) out[i] = static_cast<Bin>(low[i]);
-}
-
-}  // namespace
 
 BinMapper BinMapper::numerical(FeatureSample sample, const BinParams& params) {
   std::span<double> values = sample.nonzero;
@@ -84,24 +67,7 @@ Bin BinMapper::bin_of(double value) const {
     return known ? bin_of_code_[static_cast<std::size_t>(value)] : 0;
   }
   if (std::isnan(value) && has_nan_bin_) return static_cast<Bin>(bounds_.size());
-  Bin bin = 0;
-  search<1>(bounds_, &value, &bin);
-  return bin;
-}
-
-void BinMapper::map(std::span<const double> values, Bin* out) const {
-  constexpr std::size_t kLanes = 8;
-  std::size_t done = 0;
-  if (!is_categorical()) {
-    for (; done + kLanes <= values.size(); done += kLanes) {
-      search<kLanes>(bounds_, &values[done], out + done);
-    }
-  }
-  if (has_nan_bin_) {
-    const auto nan_bin = static_cast<Bin>(bounds_.size());
-    for (std::size_t i = 0; i < done; ++i) out[i] = std::isnan(values[i]) ? nan_bin : out[i];
-  }
-  for (; done < values.size(); ++done) out[done] = bin_of(values[done]);
+  return static_cast<Bin>(std::ranges::lower_bound(bounds_, value) - bounds_.begin());
 }
 
 }  // namespace silvic

@@ -44,7 +44,6 @@ class BinMapper {
   std::uint32_t code_of(Bin bin) const { return codes_[bin - 1]; }
 
   Bin bin_of(double value) const;
-  void map(std::span<const double> values, Bin* out) const;
 
  private:
   std::size_t n_bins_ = 1;

@@ -13,6 +13,11 @@
 
 namespace silvic {
 
+struct SparseBin {
+  std::uint32_t bin : 8;
+  std::uint32_t column : 24;  // in the group
+};
+
 // Only the members for the group's kind of storage are filled.
 struct GroupBins {
   struct Dense {
@@ -23,8 +28,9 @@ struct GroupBins {
   Buffer<Bin> wide;  // n_rows
 
   struct Sparse {
-    Buffer<std::size_t> row_starts;   // n_rows + 1
-    Buffer<std::uint32_t> row_cells;  // positions among the group's bins
+    Buffer<std::size_t> row_starts;  // n_rows + 1
+    Buffer<SparseBin> row_values;
+    std::vector<std::uint32_t> column_offsets;  // among the group's bins
     std::vector<std::size_t> column_starts;
     Buffer<Row> column_rows;
     Buffer<std::uint8_t> column_bins;
@@ -39,6 +45,10 @@ class Dataset {
 
   std::size_t n_rows() const { return ids_.size(); }
   std::int64_t n_global_rows() const { return n_global_rows_; }
+  // Whether there are no other shards.
+  bool is_whole() const { return is_whole_; }
+  // The most values that one sparse feature stores over all shards.
+  std::size_t most_sparse_values() const { return most_sparse_values_; }
   std::size_t n_columns() const { return n_columns_; }
   std::span<const Row> ids() const { return ids_; }
   const Layout& layout() const { return layout_; }
@@ -47,6 +57,8 @@ class Dataset {
  private:
   std::span<const Row> ids_;
   std::int64_t n_global_rows_;
+  bool is_whole_;
+  std::size_t most_sparse_values_ = 0;
   std::size_t n_columns_;
   Layout layout_;
   std::vector<GroupBins> bins_;

@@ -6,13 +6,12 @@
 namespace silvic {
 namespace {
 
-constexpr std::size_t kByteBins = 256;
 // A sparse value takes 9 bytes and a dense one 2.
 constexpr double kMaxSparseDensity = 0.1;
 // Visiting a sparse row costs about as much as this many dense values.
 constexpr std::size_t kMinSparseFeatures = 24;
-// Sparse rows index their group's bins with 32 bits.
-constexpr std::size_t kMaxSparseBins = std::size_t{1} << 31;
+// See SparseBin.
+constexpr std::size_t kMaxSparseColumns = std::size_t{1} << 23;
 
 void pack(Layout& layout, const std::vector<std::size_t>& members, Storage storage,
           std::size_t max_columns, std::size_t max_bins) {
@@ -54,10 +53,12 @@ Layout plan_layout(std::vector<BinMapper> mappers, std::size_t n_sparse_groups) 
     sparse.clear();
   }
   const std::size_t sparse_columns =
-      std::max(kMinSparseFeatures, (sparse.size() + n_sparse_groups - 1) / n_sparse_groups);
+      std::clamp((sparse.size() + n_sparse_groups - 1) / n_sparse_groups, kMinSparseFeatures,
+                 kMaxSparseColumns);
   pack(layout, dense, Storage::dense, Group::kMaxDenseColumns, Group::kMaxDenseBins);
   pack(layout, wide, Storage::wide, 1, BinMapper::kMaxLevels + 1);
-  pack(layout, sparse, Storage::sparse, sparse_columns, kMaxSparseBins);
+  pack(layout, sparse, Storage::sparse, sparse_columns, kMaxSparseColumns * kByteBins);
+  for (const std::size_t index : sparse) layout.n_sparse_bins += layout.features[index].n_bins;
   return layout;
 }
 

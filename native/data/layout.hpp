@@ -12,6 +12,8 @@
 
 namespace silvic {
 
+inline constexpr std::size_t kByteBins = 256;
+
 enum class Storage : std::uint8_t {
   dense,   // one byte a value
   wide,    // one categorical feature with more levels than a byte holds: two bytes a value
@@ -47,8 +49,12 @@ struct Group {
 
 struct Layout {
   std::vector<Feature> features;  // in the table's order
-  std::vector<Group> groups;      // the dense ones first
+  std::vector<Group> groups;      // dense, then wide, then sparse
   std::size_t n_bins = 0;
+  std::size_t n_sparse_bins = 0;
+
+  std::size_t first_sparse_bin() const { return n_bins - n_sparse_bins; }
+  bool is_sparse(const Feature& feature) const { return feature.offset >= first_sparse_bin(); }
 };
 
 // Sparse features are cut into about `n_sparse_groups` groups, for threads to share. That number

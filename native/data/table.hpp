@@ -64,7 +64,9 @@ class Table {
   // Dense tables only.
   void read(std::size_t column, std::span<const Row> rows, double* out) const;
 
-  // Sparse tables only: `use(column, value)` for each stored value of the row.
+  // Sparse tables only.
+  std::size_t n_stored() const { return starts_.index(n_rows_) - starts_.index(0); }
+  // `use(column, value)` for each stored value of the row.
   template <class Use>
   void for_each_stored(Row row, const Use& use) const {
     const std::size_t end = starts_.index(row + 1);

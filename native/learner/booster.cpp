@@ -42,7 +42,7 @@ Booster::Booster(const Dataset& data, Objective& objective, const TreeParams& pa
       context_(context),
       gradients_(data, objective, context),
       bag_(data, params_, context.threads),
-      cache_(data.layout().n_bins, gradients_.has_unit_hessian(), params.histogram_bytes) {
+      cache_(data.layout(), gradients_.has_unit_hessian(), params.histogram_bytes) {
   require(objective.n_rows() == data.n_rows(), "the targets and the data differ in length");
   if (objective.refit(0)) residuals_ = std::make_unique<NodeResiduals>(objective, context);
 }

@@ -19,6 +19,12 @@ std::vector<std::uint8_t> side_of_each_bin(const Feature& feature, const Split& 
   return goes_left;
 }
 
+void sum_over_shards(Histogram& histogram, Collective& shards) {
+  for (const auto sums : {histogram.flat(), histogram.sparse.flat()}) {
+    if (!sums.empty()) shards.sum(sums);
+  }
+}
+
 }  // namespace
 
 Grower::Grower(const Layout& layout, const TreeParams& params, const TreeSetup& setup,
@@ -43,12 +49,19 @@ GrownTree Grower::grow(Draws root_draws) && {
   return std::move(tree_);
 }
 
+Sums Grower::root_sums(Histogram& root) const {
+  const Feature& any = layout_.features[setup_.features.front()];
+  if (!layout_.is_sparse(any)) return root.at(any.offset).through(any.n_bins - 1);
+  std::array sums{root.sparse.total.gradient, root.sparse.total.hessian, root.sparse.total.count};
+  shards_.sum(sums);
+  return {sums[0], sums[1], sums[2]};
+}
+
 void Grower::start(Draws root_draws) {
   Child root{0, cache_.acquire()};
   backend_.start_tree(setup_, *root.histogram);
-  shards_.sum(root.histogram->flat());
-  const Feature& any = layout_.features[setup_.features.front()];
-  const Sums sums = root.histogram->at(any.offset).through(any.n_bins - 1);
+  sum_over_shards(*root.histogram, shards_);
+  const Sums sums = root_sums(*root.histogram);
   const double output = rule_.raw(as_double(sums.gradient), as_double(sums.hessian));
   leaves_.push_back({{sums, output, root_draws, {}, OpenGroups(params_)}, 0, {}});
   tree_.node_counts = {sums.count};
@@ -104,7 +117,7 @@ void Grower::split(LeafRank rank) {
   Child& smaller = left_is_smaller ? left : right;
   Child& larger = left_is_smaller ? right : left;
 
-  const bool subtract = of_parent && can_split(larger.leaf);
+  const bool subtract = of_parent && !of_parent->sparse.is_listed() && can_split(larger.leaf);
   if (!subtract) cache_.release(std::exchange(of_parent, nullptr));
   if (subtract || can_split(smaller.leaf)) smaller.histogram = cache_.acquire();
   if (!subtract && can_split(larger.leaf)) larger.histogram = cache_.acquire();
@@ -116,7 +129,7 @@ void Grower::split(LeafRank rank) {
   backend_.split({&request, 1});
   for (const Child& child : children) {
     if (!child.histogram) continue;
-    shards_.sum(child.histogram->flat());
+    sum_over_shards(*child.histogram, shards_);
     backend_.verify(*child.histogram, leaves_[child.leaf].state.sums);
   }
 

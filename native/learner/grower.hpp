@@ -51,6 +51,7 @@ class Grower {
     bool needs_subtraction = false;
   };
 
+  Sums root_sums(Histogram& root) const;
   void start(Draws root_draws);
   LeafId record_split(LeafId id);
   void split(LeafRank rank);

@@ -29,17 +29,17 @@ class HistogramCache {
   using Handle = std::unique_ptr<Histogram>;
 
   // Two histograms, which one split needs, are allowed whatever the budget.
-  HistogramCache(std::size_t n_bins, bool unit_hessian, std::size_t budget)
-      : n_bins_(n_bins),
+  HistogramCache(const Layout& layout, bool unit_hessian, std::size_t budget)
+      : layout_(layout),
         unit_hessian_(unit_hessian),
-        capacity_(budget / std::max<std::size_t>(Histogram::bytes(n_bins, unit_hessian), 1)) {}
+        capacity_(budget / std::max<std::size_t>(Histogram::bytes(layout), 1)) {}
 
   // Its contents are unspecified.
   Handle acquire() {
     if (free_.empty() && n_made_ >= capacity_ && !kept_.empty()) drop_last();
     if (free_.empty()) {
       ++n_made_;
-      return std::make_unique<Histogram>(n_bins_, unit_hessian_);
+      return std::make_unique<Histogram>(layout_, unit_hessian_);
     }
     Handle histogram = std::move(free_.back());
     free_.pop_back();
@@ -66,7 +66,7 @@ class HistogramCache {
  private:
   void drop_last() { release(take(kept_.rbegin()->first)); }
 
-  std::size_t n_bins_;
+  const Layout& layout_;
   bool unit_hessian_;
   std::size_t capacity_;
   std::size_t n_made_ = 0;

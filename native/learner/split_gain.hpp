@@ -94,6 +94,23 @@ class SplitGain {
     return short_of_a_limit < 0 ? 0 : gain;
   }
 
+  // The score that a candidate needs to gain more than `best`, less a margin for rounding.
+  double bar(double best) const {
+    if (!(rule_.curvature(hessian_) < 1e100)) return -1;  // could_clear might overflow
+    return best + shift_ - 1e-12 * (best + std::abs(shift_));
+  }
+
+  // Whether unconstrained outputs score above the bar; no others can score more. Needs no division.
+  SILVIC_LOOP bool could_clear(double bar, std::int64_t left_gradient,
+                               std::int64_t left_hessian) const {
+    const double gl = as_double(left_gradient);
+    const double hl = as_double(left_hessian);
+    const double gr = gradient_ - gl;
+    const double cl = rule_.curvature(hl);
+    const double cr = rule_.curvature(hessian_ - hl);
+    return gl * gl * cr > (bar * cr - gr * gr) * cl;
+  }
+
   double of(Sums left) const { return is_plain() ? of<true>(left) : of<false>(left); }
 
  private:

@@ -9,9 +9,19 @@
 namespace silvic {
 namespace {
 
-// In nanoseconds, roughly.
+// Costs are in nanoseconds, roughly.
+constexpr std::size_t kTaskCost = 20'000;
+
 std::size_t cost(const Feature& feature) {
   return 32 + feature.n_bins * (feature.mapper.is_categorical() ? 4 : 1);
+}
+
+void subtract(const Layout& layout, const Feature& feature, const NodeQuery& query) {
+  if (layout.is_sparse(feature)) {
+    query.histogram->sparse.subtract(query.sibling->sparse, feature);
+  } else {
+    query.histogram->at(feature.offset).subtract(query.sibling->at(feature.offset), feature.n_bins);
+  }
 }
 
 }  // namespace
@@ -26,7 +36,10 @@ SplitSearch::SplitSearch(const Layout& layout, const TreeParams& params, Scales 
   std::size_t total = 0;
   for (const std::size_t index : features) total += cost(layout.features[index]);
   threads_ = threads.for_work(total);
-  const std::size_t n_tasks = threads_.count() == 1 ? 1 : 4 * threads_.count();
+  // A task's best gain so far spares it most of the work on later features, so tasks are long.
+  const std::size_t per_thread =
+      std::clamp<std::size_t>(total / threads_.count() / kTaskCost, 1, 4);
+  const std::size_t n_tasks = threads_.count() == 1 ? 1 : per_thread * threads_.count();
   std::size_t done = 0;
   for (std::size_t i = 0; i < features.size(); ++i) {
     if (done * n_tasks >= total * task_starts_.size()) task_starts_.push_back(i);
@@ -39,7 +52,12 @@ SplitSearch::SplitSearch(const Layout& layout, const TreeParams& params, Scales 
 void SplitSearch::search(std::size_t index, const NodeQuery& query, const SplitGain& gain,
                          std::size_t worker, Split& best) {
   const Feature& feature = layout_.features[index];
-  const BinSums bins = query.histogram->at(feature.offset);
+  alignas(64) SparseSums::Expansion room;
+  const bool is_sparse = layout_.is_sparse(feature);
+  const BinSums bins = is_sparse ? SparseSums::view(room) : query.histogram->at(feature.offset);
+  if (is_sparse && !query.histogram->sparse.expand(feature, gain.node(), limits_.min_count, bins)) {
+    return;
+  }
   const double gain_before = best.gain;
   if (params_.extra_trees) {
     const Draws draws = extra_trees_draws(query.node->draws, params_.extra_seed, feature);
@@ -75,10 +93,7 @@ std::vector<Split> SplitSearch::find(std::span<const NodeQuery> queries) {
       const Feature& feature = layout_.features[features_[i]];
       for (std::size_t q = 0; q < queries.size(); ++q) {
         const NodeQuery& query = queries[q];
-        if (query.sibling != nullptr) {
-          query.histogram->at(feature.offset)
-              .subtract(query.sibling->at(feature.offset), feature.n_bins);
-        }
+        if (query.sibling != nullptr) subtract(layout_, feature, query);
         if (!offered[q].contains(features_[i])) continue;
         if (is_grouped && !std::ranges::binary_search(allowed[q], features_[i])) continue;
         Split& best = found[task * queries.size() + q];

@@ -26,9 +26,8 @@ std::string_view take_until(std::string_view& text, char separator) {
 }
 
 bool parse(std::string_view token, std::int64_t& value) {
-  const char* last = token.data() + token.size();
-  const auto [end, error] = std::from_chars(token.data(), last, value);
-  return error == std::errc{} && end == last;
+  const auto [end, error] = std::from_chars(token.data(), token.data() + token.size(), value);
+  return error == std::errc{} && end == token.data() + token.size();
 }
 
 bool parse(std::string_view token, double& value) {

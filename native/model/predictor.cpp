@@ -72,12 +72,20 @@ void Predictor::walk(const Walk& tree, const double* values, std::size_t stride,
   for (std::size_t i = 0; i < Lanes; ++i) leaves[i] = at[i] - tree.n_branches;
 }
 
+const ByteTrees* Predictor::byte_trees_for(const Table& table, std::span<const Row> rows) const {
+  require(table.n_columns() == model_.n_features, "X has the wrong number of features");
+  table.check(rows);
+  if (rows.size() < ByteColumns::kRows) return nullptr;
+  std::call_once(lazy_->built, [&] {
+    if (ByteTrees::can_hold(model_)) lazy_->trees.emplace(model_);
+  });
+  return lazy_->trees ? &*lazy_->trees : nullptr;
+}
+
 // Calls `use(tree, first, leaves, values)` for each block of rows, from position `first`.
 template <class Use>
 void Predictor::for_each_tree(const Table& table, std::span<const Row> rows, Threads threads,
                               const Use& use) const {
-  require(table.n_columns() == model_.n_features, "X has the wrong number of features");
-  table.check(rows);
   threads = threads.for_work(8 * rows.size() * walks_.size());
   const std::size_t stride = stride_for(rows.size());
   std::vector<RowBlock> blocks(threads.count(), RowBlock(used_features_, stride));
@@ -102,6 +110,10 @@ void Predictor::add_scores(const Table& table, std::span<const Row> rows, const 
                            Threads threads) const {
   require(scores.n_outputs == model_.n_outputs() && scores.n_rows == rows.size(),
           "the scores have the wrong shape");
+  if (const ByteTrees* trees = byte_trees_for(table, rows)) {
+    trees->add_scores(table, rows, scores, threads);
+    return;
+  }
   const std::size_t stride = stride_for(rows.size());
   for_each_tree(table, rows, threads, [&](auto t, auto first, auto leaves, const double* values) {
     const Tree& tree = *model_.trees[t];
@@ -118,6 +130,10 @@ void Predictor::add_scores(const Table& table, std::span<const Row> rows, const 
 
 void Predictor::find_leaves(const Table& table, std::span<const Row> rows, std::int32_t* leaves,
                             Threads threads) const {
+  if (const ByteTrees* trees = byte_trees_for(table, rows)) {
+    trees->find_leaves(table, rows, leaves, threads);
+    return;
+  }
   for_each_tree(table, rows, threads, [&](std::size_t t, std::size_t first, auto found, auto) {
     for (std::size_t i = 0; i < found.size(); ++i) {
       leaves[(first + i) * walks_.size() + t] = static_cast<std::int32_t>(found[i]);

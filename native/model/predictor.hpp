@@ -1,16 +1,20 @@
 // Sends rows through a model's trees.
 //
-// A block of rows is copied into a small table of the features that the model uses. Several rows
-// then walk each tree in lockstep, without branches on their values, so their loads overlap.
+// Many rows go to ByteTrees, which are built when first needed. For few rows, and for trees that
+// those can't hold, a block is copied into a small table of the features that the model uses.
+// Several rows then walk each tree in lockstep, without branches, so their loads overlap.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "data/table.hpp"
-#include "model/model.hpp"
+#include "model/byte_trees.hpp"
 
 namespace silvic {
 
@@ -42,6 +46,13 @@ class Predictor {
     bool has_special;
   };
 
+  struct Lazy {
+    std::once_flag built;
+    std::optional<ByteTrees> trees;
+  };
+
+  // Checks the rows. Null if they are to walk.
+  const ByteTrees* byte_trees_for(const Table& table, std::span<const Row> rows) const;
   template <class Use>
   void for_each_tree(const Table& table, std::span<const Row> rows, Threads threads,
                      const Use& use) const;
@@ -53,6 +64,7 @@ class Predictor {
   std::vector<std::uint32_t> used_features_;  // ascending
   std::vector<Step> steps_;
   std::vector<Walk> walks_;
+  std::shared_ptr<Lazy> lazy_ = std::make_shared<Lazy>();
 };
 
 }  // namespace silvic

@@ -27,7 +27,7 @@ extern std::atomic<Isa> isa;
 
 #ifdef __x86_64__
 template <auto Loop, class... Args>
-[[gnu::target("avx2,bmi,bmi2"), gnu::flatten]] auto with_avx2(const Args&... args) {
+[[gnu::target("avx2,bmi,bmi2,popcnt"), gnu::flatten]] auto with_avx2(const Args&... args) {
   return Loop(args...);
 }
 
@@ -40,12 +40,13 @@ template <auto Loop, class... Args>
 
 }  // namespace detail
 
+inline Isa current_isa() { return detail::isa.load(std::memory_order_relaxed); }
+
 template <auto Loop, class... Args>
 auto vectorized(const Args&... args) {
 #ifdef __x86_64__
-  const Isa isa = detail::isa.load(std::memory_order_relaxed);
-  if (isa == Isa::avx512) return detail::with_avx512<Loop>(args...);
-  if (isa == Isa::avx2) return detail::with_avx2<Loop>(args...);
+  if (current_isa() == Isa::avx512) return detail::with_avx512<Loop>(args...);
+  if (current_isa() == Isa::avx2) return detail::with_avx2<Loop>(args...);
 #endif
   return Loop(args...);
 }

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -16,7 +17,7 @@
 namespace silvic {
 namespace {
 
-std::atomic<std::size_t> thread_grain{10'000};
+std::atomic<std::size_t> thread_grain{2'000};
 
 // Polls `ready` for a short while. The steps of a tree follow each other within microseconds,
 // far sooner than a sleeping thread wakes.
@@ -67,45 +68,62 @@ class Pool {
     void (*call)(const void*, std::size_t, std::size_t) = nullptr;
     const void* context = nullptr;
     std::size_t n_tasks = 0;
+    std::size_t n_threads = 0;
+
+    std::size_t first_task(std::size_t share) const { return n_tasks * share / n_threads; }
   };
 
-  bool try_run(const Job& job, std::size_t n_threads) {
+  bool try_run(const Job& job) {
     const std::unique_lock turn(turn_, std::try_to_lock);
     if (!turn) return false;
-    start_workers(n_threads);
+    start_workers(job.n_threads);
     job_ = job;
-    unfinished_ = job.n_tasks;
-    ticket_ = (job.n_tasks << kThreadBits) | n_threads;
+    unfinished_.store(job.n_tasks, std::memory_order_relaxed);
+    for (std::size_t share = job.n_threads; share-- > 0;) {
+      const std::size_t n_tasks = job.first_task(share + 1) - job.first_task(share);
+      shares_[share].ticket = (n_tasks << kThreadBits) | job.n_threads;
+    }
     posted_.notify();
-    work(0);
+    work(0, job.n_threads);
     // Waits for tasks, not for workers: one that never got a core delays nothing.
     finished_.wait([&] { return unfinished_ == 0; });
-    if (failed_.exchange(false)) std::rethrow_exception(std::exchange(error_, nullptr));
+    if (failed_) {
+      failed_ = false;
+      std::rethrow_exception(std::exchange(error_, nullptr));
+    }
     return true;
   }
 
  private:
-  // The ticket holds the unclaimed tasks and the job's thread limit in one word. A worker reads
-  // the job only after claiming a task, which keeps the job alive until that task ends.
+  // A worker starts on its own share of the tasks, so that from one job to the next it meets the
+  // same rows or features, which its cache still holds. Then it helps with the other shares.
+  //
+  // A ticket holds a share's unclaimed tasks and the job's thread count in one word. A worker reads
+  // the job only after claiming a task, which keeps the job alive until that task is counted off.
+  struct alignas(128) Share {
+    std::atomic<std::uint64_t> ticket{0};
+  };
   static constexpr int kThreadBits = 16;
   static constexpr std::uint64_t kOneTask = std::uint64_t{1} << kThreadBits;
 
-  static bool offers_task(std::uint64_t ticket, std::size_t worker) {
-    return ticket >= kOneTask && worker < ticket % kOneTask;
-  }
-
-  void work(std::size_t worker) {
-    std::uint64_t ticket = ticket_;
-    while (offers_task(ticket, worker)) {
-      if (!ticket_.compare_exchange_weak(ticket, ticket - kOneTask)) continue;
-      try {
-        job_.call(job_.context, job_.n_tasks - (ticket >> kThreadBits), worker);
-      } catch (...) {
-        if (!failed_.exchange(true)) error_ = std::current_exception();
+  void work(std::size_t worker, std::size_t n_threads) {
+    std::size_t n_done = 0;
+    for (std::size_t i = 0; i < n_threads; ++i) {
+      const std::size_t share = (worker + i) % n_threads;
+      std::atomic<std::uint64_t>& shared = shares_[share].ticket;
+      std::uint64_t ticket = shared;
+      while (ticket >= kOneTask && worker < ticket % kOneTask) {
+        if (!shared.compare_exchange_weak(ticket, ticket - kOneTask)) continue;
+        try {
+          job_.call(job_.context, job_.first_task(share + 1) - (ticket >> kThreadBits), worker);
+        } catch (...) {
+          if (!failed_.exchange(true)) error_ = std::current_exception();
+        }
+        ++n_done;
+        ticket = shared;
       }
-      if (--unfinished_ == 0) finished_.notify();
-      ticket = ticket_;
     }
+    if (n_done > 0 && (unfinished_ -= n_done) == 0) finished_.notify();
   }
 
   void start_workers(std::size_t n_threads) {
@@ -113,8 +131,9 @@ class Pool {
       try {
         std::thread([this, worker = n_threads_] {
           while (true) {
-            posted_.wait([&] { return offers_task(ticket_, worker); });
-            work(worker);
+            std::uint64_t ticket = 0;
+            posted_.wait([&] { return (ticket = shares_[worker].ticket) >= kOneTask; });
+            work(worker, ticket % kOneTask);
           }
         }).detach();
       } catch (const std::system_error&) {
@@ -123,14 +142,14 @@ class Pool {
     }
   }
 
-  std::mutex turn_;
+  std::array<Share, Threads::kMost> shares_;
+  alignas(128) Job job_;
+  std::atomic<std::size_t> unfinished_{0};
+  alignas(128) std::mutex turn_;
   std::size_t n_threads_ = 1;
-  Job job_;
-  alignas(64) std::atomic<std::uint64_t> ticket_{0};
-  alignas(64) std::atomic<std::size_t> unfinished_{0};
   std::atomic<bool> failed_{false};
   std::exception_ptr error_;
-  Signal posted_;
+  alignas(128) Signal posted_;
   Signal finished_;
 };
 
@@ -154,7 +173,7 @@ Threads Threads::for_work(std::size_t nanoseconds) const {
 }
 
 bool Threads::try_pool(std::size_t n_tasks, Call call, const void* context) const {
-  return pool().try_run({call, context, n_tasks}, std::min(count_, n_tasks));
+  return pool().try_run({call, context, n_tasks, std::min(count_, n_tasks)});
 }
 
 std::size_t exchange_thread_grain(std::size_t nanoseconds) {

@@ -13,6 +13,8 @@ namespace {
 // A block's bins and packed gradients, and those of the next block, stay in the L2 cache.
 constexpr std::size_t kBlockRows = 1024;
 constexpr std::size_t kWordsPerWideCell = 2;
+// With this many groups a thread, sharing out whole groups is even enough.
+constexpr std::size_t kTasksPerThread = 4;
 
 std::size_t ceil_divide(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
 
@@ -52,29 +54,30 @@ class HistogramBuilder::Accumulator {
       while (!rows.empty()) {
         if (n_held_ == format_.row_limit()) flush();
         const std::size_t n = std::min({rows.size(), kBlockRows, format_.row_limit() - n_held_});
-        add(rows.first(n), rows.first(std::min(2 * n, rows.size())).last(n));
+        add(rows.first(n), rows.first(std::min(2 * n, rows.size())).subspan(n));
         n_held_ += n;
         rows = rows.subspan(n);
       }
     });
     flush();
-    // Sparse rows also update features that this tree leaves out.
-    if (group_.storage == Storage::sparse && features_.size() < group_.features.size()) {
-      std::fill_n(cells_, group_.n_bins, Cell{});
-    }
   }
 
  private:
   void add(std::span<const Row> rows, std::span<const Row> next_rows) {
-    pack_rows(format_, gradients_, rows, packed_);
-    switch (group_.storage) {
-      case Storage::dense: add_dense(rows, next_rows); break;
-      case Storage::wide: add_wide_rows(bins_.wide.data(), rows, packed_, cells_); break;
-      case Storage::sparse: total_ += add_sparse_rows(bins_.sparse, rows, packed_, cells_); break;
+    // Consecutive rows, such as a root's, are read where they lie.
+    const bool in_place = vectorized<are_consecutive>(rows);
+    std::array<IntegerGradient, kBlockRows> gathered;  // NOLINT(*-member-init): written next
+    if (!in_place) gather_gradients(gradients_, rows, gathered.data());
+    vectorized<pack_rows<Cells>>(format_, in_place ? gradients_ + rows.front() : gathered.data(),
+                                 rows.size(), packed_);
+    if (group_.storage == Storage::dense) {
+      add_dense(rows, next_rows, in_place);
+    } else {
+      add_wide_rows(bins_.wide.data(), rows, packed_, cells_);
     }
   }
 
-  void add_dense(std::span<const Row> rows, std::span<const Row> next_rows) {
+  void add_dense(std::span<const Row> rows, std::span<const Row> next_rows, bool in_place) {
     const std::size_t lowest = features_.front()->column;
     const std::size_t width = features_.back()->column - lowest + 1;
     const std::uint8_t* bins = &bins_.dense.by_row[lowest];
@@ -83,11 +86,11 @@ class HistogramBuilder::Accumulator {
     const auto gather = stride == 16   ? gather_rows<16>
                         : stride == 32 ? gather_rows<32>
                                        : gather_rows<64>;
-    gather(bins, row_bytes, rows, gathered_);
-    const std::array<Upcoming, 4> upcoming{{{bins, row_bytes},
-                                            {gradients_, sizeof(IntegerGradient)},
-                                            {bins + stride - 1, row_bytes},
-                                            {bins, 0}}};
+    if (!in_place) gather(bins, row_bytes, rows, gathered_);
+    const std::uint8_t* block = in_place ? bins + rows.front() * row_bytes : gathered_;
+    const std::array<Upcoming, 3> upcoming{
+        {{bins, row_bytes}, {gradients_, sizeof(IntegerGradient)}, {bins + stride - 1, row_bytes}}};
+    const std::size_t n_upcoming = in_place ? 2 : 3;
 
     const std::size_t n = features_.size();
     const std::size_t n_passes = ceil_divide(n, kMaxPassColumns);
@@ -99,21 +102,18 @@ class HistogramBuilder::Accumulator {
       for (std::size_t j = 0; j < n_columns; ++j) {
         columns[j] = static_cast<std::uint8_t>(features_[first + j]->column - base);
       }
-      add_dense_rows<Cell>(
-          {gathered_ + (base - lowest), stride, columns.data(), packed_,
-           cells_ + first * kColumnCells, next_rows, upcoming[std::min(pass, upcoming.size() - 1)]},
-          n_columns);
+      add_dense_rows<Cell>({block + (base - lowest), in_place ? row_bytes : stride, columns.data(),
+                            packed_, cells_ + first * kColumnCells, rows.size(),
+                            next_rows.first(pass < n_upcoming ? next_rows.size() : 0),
+                            upcoming[pass % upcoming.size()]},
+                           n_columns);
     }
   }
 
   void flush() {
     for (std::size_t j = 0; j < features_.size(); ++j) {
       const Feature& feature = *features_[j];
-      Cell* first = cells_ + (group_.storage == Storage::dense ? j * kColumnCells
-                                                               : feature.offset - group_.offset);
-      if (group_.storage == Storage::sparse) {
-        first[feature.zero_bin] = total_ - std::accumulate(first, first + feature.n_bins, Cell{});
-      }
+      Cell* first = cells_ + j * kColumnCells;
       const BinSums out = out_.at(feature.offset);
       if (flushed_) {
         vectorized<flush_cells<Cells, true>>(format_, first, feature.n_bins, out);
@@ -121,12 +121,10 @@ class HistogramBuilder::Accumulator {
         vectorized<flush_cells<Cells, false>>(format_, first, feature.n_bins, out);
       }
     }
-    total_ = Cell{};
     n_held_ = 0;
     flushed_ = true;
   }
 
-  Cell total_{};
   Cells format_;
   const IntegerGradient* gradients_;
   const Group& group_;
@@ -142,8 +140,13 @@ class HistogramBuilder::Accumulator {
 
 HistogramBuilder::HistogramBuilder(const Dataset& data, std::span<const IntegerGradient> gradients,
                                    Threads threads)
-    : data_(data), gradients_(gradients), threads_(threads), scratch_(threads.count()) {
+    : data_(data),
+      gradients_(gradients),
+      threads_(threads),
+      sparse_(data, gradients, threads),
+      scratch_(threads.count()) {
   for (const Group& group : data.layout().groups) {
+    if (group.storage == Storage::sparse) break;
     const bool dense = group.storage == Storage::dense;
     scratch_cells_ =
         std::max(scratch_cells_, dense ? group.features.size() * kColumnCells : group.n_bins);
@@ -154,43 +157,57 @@ void HistogramBuilder::start_tree(Precision precision, std::span<const std::size
   const Layout& layout = data_.layout();
   if (precision.unit_hessian != precision_.unit_hessian) parts_.clear();
   precision_ = precision;
+  sparse_.start_tree(precision, features);
   features_.clear();
-  group_jobs_.clear();
-  small_jobs_.clear();
-  updates_per_row_ = 0;
   n_bins_ = 0;
-  for (std::size_t g = 0; g < layout.groups.size(); ++g) group_jobs_.push_back({g, {}});
   for (const std::size_t index : features) {
     const Feature& feature = layout.features[index];
+    if (layout.is_sparse(feature)) continue;
     features_.push_back(&feature);
-    group_jobs_[feature.group].features.push_back(&feature);
     n_bins_ += feature.n_bins;
   }
-  std::erase_if(group_jobs_, [](const Job& job) { return job.features.empty(); });
+  std::ranges::sort(features_, {}, &Feature::offset);
 
-  for (const Job& job : group_jobs_) {
-    const std::size_t n = job.features.size();
-    std::size_t n_pieces = 1;
-    if (layout.groups[job.group].storage == Storage::sparse) {
-      const std::size_t n_values = data_.bins(job.group).sparse.row_cells.size();
-      updates_per_row_ += 8 * (1 + n_values / std::max<std::size_t>(data_.n_rows(), 1));
-    } else {
-      updates_per_row_ += n + 2;
-      n_pieces = std::min(ceil_divide(threads_.count(), group_jobs_.size()), ceil_divide(n, 4));
-    }
-    for (std::size_t piece = 0; piece < n_pieces; ++piece) {
-      const auto members = std::span(job.features).first(n * (piece + 1) / n_pieces);
-      const auto own = members.subspan(n * piece / n_pieces);
-      small_jobs_.push_back({job.group, {own.begin(), own.end()}});
-    }
+  by_group_.clear();
+  for (Job& job : make_jobs(features_)) by_group_.push_back({job});
+  updates_per_row_ = features_.size() + 2 * by_group_.size();
+  by_thread_ =
+      by_group_.size() >= kTasksPerThread * threads_.count() ? by_group_ : share_features();
+}
+
+HistogramBuilder::Task HistogramBuilder::make_jobs(std::span<const Feature* const> features) {
+  Task jobs;
+  while (!features.empty()) {
+    const std::size_t group = features.front()->group;
+    const auto end = std::ranges::upper_bound(features, group, {}, &Feature::group);
+    jobs.push_back({group, {features.begin(), end}});
+    features = {end, features.end()};
   }
+  return jobs;
+}
+
+// Equal shares, in which a feature's updates count as much as a byte's worth of bins.
+std::vector<HistogramBuilder::Task> HistogramBuilder::share_features() const {
+  const std::size_t n_shares = std::min(threads_.count(), ceil_divide(features_.size(), 4));
+  const std::size_t total = n_bins_ + features_.size() * kByteBins;
+  std::vector<Task> shares;
+  for (std::size_t first = 0, end = 0, done = 0; end < features_.size(); first = end) {
+    while (end < features_.size()) {
+      const std::size_t cost = features_[end]->n_bins + kByteBins;
+      if (end > first && (done + cost / 2) * n_shares > total * (shares.size() + 1)) break;
+      done += cost;
+      ++end;
+    }
+    shares.push_back(make_jobs(std::span(features_).subspan(first, end - first)));
+  }
+  return shares;
 }
 
 std::size_t HistogramBuilder::count_row_parts(std::size_t n_rows, Threads threads) const {
   // A part's own histogram costs about this many updates a bin to unpack and merge.
-  constexpr std::size_t kUpdatesPerBin = 32;
+  constexpr std::size_t kUpdatesPerBin = 10;
   const std::size_t affordable = n_rows * updates_per_row_ / (kUpdatesPerBin * n_bins_);
-  const std::size_t useful = ceil_divide(4 * threads.count(), group_jobs_.size());
+  const std::size_t useful = ceil_divide(kTasksPerThread * threads.count(), by_group_.size());
   return std::max<std::size_t>(1, std::min({threads.count(), affordable, useful}));
 }
 
@@ -221,20 +238,23 @@ void HistogramBuilder::merge_parts(std::size_t n_parts, Histogram& out, Threads 
 }
 
 void HistogramBuilder::build(RowRuns runs, Histogram& out) {
-  if (features_.empty()) return;
   std::size_t n_rows = 0;
   for (const auto run : runs) n_rows += run.size();
-  const Threads threads = threads_.for_work(n_rows * updates_per_row_ / 2 + n_bins_ / 2);
+  sparse_.build(runs, n_rows, out.sparse);
+  if (features_.empty()) return;
+  const Threads threads = threads_.for_work(n_rows * updates_per_row_ / 2 + n_bins_);
   const std::size_t n_parts = count_row_parts(n_rows, threads);
   while (parts_.size() + 1 < n_parts) {
-    parts_.emplace_back(data_.layout().n_bins, precision_.unit_hessian);
+    parts_.emplace_back(data_.layout(), precision_.unit_hessian);
   }
 
-  const auto& jobs = n_parts < threads.count() ? small_jobs_ : group_jobs_;
-  threads.run(jobs.size() * n_parts, [&](std::size_t task, std::size_t worker) {
-    const std::size_t part = task % n_parts;
-    run_job(jobs[task / n_parts], runs, n_rows * part / n_parts, n_rows * (part + 1) / n_parts,
-            part == 0 ? out : parts_[part - 1], scratch_[worker]);
+  const auto& tasks = n_parts < threads.count() ? by_thread_ : by_group_;
+  threads.run(tasks.size() * n_parts, [&](std::size_t task, std::size_t worker) {
+    const std::size_t part = task / tasks.size();
+    for (const Job& job : tasks[task % tasks.size()]) {
+      run_job(job, runs, n_rows * part / n_parts, n_rows * (part + 1) / n_parts,
+              part == 0 ? out : parts_[part - 1], scratch_[worker]);
+    }
   });
   if (n_parts > 1) merge_parts(n_parts, out, threads.for_work(n_parts * n_bins_));
 }

@@ -9,13 +9,10 @@
 #include <vector>
 
 #include "backend/backend.hpp"
-#include "data/dataset.hpp"
+#include "backend/cpu/sparse_builder.hpp"
 #include "parallel/threads.hpp"
 
 namespace silvic::cpu {
-
-// A leaf's rows, in pieces.
-using RowRuns = std::span<const std::span<const Row>>;
 
 class HistogramBuilder {
  public:
@@ -29,8 +26,9 @@ class HistogramBuilder {
   // Features of one group that are built together, from one packed copy of the gradients.
   struct Job {
     std::size_t group;
-    std::vector<const Feature*> features;
+    std::span<const Feature* const> features;
   };
+  using Task = std::vector<Job>;
 
   // A worker's memory. The cells are all zero between jobs.
   struct Scratch {
@@ -42,6 +40,8 @@ class HistogramBuilder {
   template <class Cells>
   class Accumulator;
 
+  static Task make_jobs(std::span<const Feature* const> features);
+  std::vector<Task> share_features() const;
   std::size_t count_row_parts(std::size_t n_rows, Threads threads) const;
   void run_job(const Job& job, RowRuns runs, std::size_t begin, std::size_t end, Histogram& out,
                Scratch& scratch) const;
@@ -50,10 +50,11 @@ class HistogramBuilder {
   const Dataset& data_;
   std::span<const IntegerGradient> gradients_;
   Threads threads_;
+  SparseBuilder sparse_;
   Precision precision_;
-  std::vector<const Feature*> features_;
-  std::vector<Job> group_jobs_;
-  std::vector<Job> small_jobs_;  // dense groups cut further, for leaves that aren't cut by rows
+  std::vector<const Feature*> features_;  // the sparse ones aside
+  std::vector<Task> by_group_;
+  std::vector<Task> by_thread_;  // for leaves that have fewer parts than there are threads
   std::size_t updates_per_row_ = 0;
   std::size_t n_bins_ = 0;
   std::size_t scratch_cells_ = 0;

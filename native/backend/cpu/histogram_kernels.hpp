@@ -6,7 +6,7 @@
 #include <span>
 #include <utility>
 
-#include "backend/cpu/cells.hpp"
+#include "backend/cells.hpp"
 #include "data/dataset.hpp"
 #include "parallel/isa.hpp"
 
@@ -17,22 +17,36 @@ namespace silvic::cpu {
 inline constexpr std::size_t kColumnCells = 264;
 // The columns that one pass over a block of rows updates; their cells take half the L1 cache.
 inline constexpr std::size_t kMaxPassColumns = 8;
-// How many rows ahead scattered memory is requested.
-inline constexpr std::size_t kLookAhead = 32;
+
+SILVIC_LOOP bool are_consecutive(std::span<const Row> rows) {
+  const auto n = static_cast<Row>(rows.size());
+  if (rows.back() - rows.front() != n - 1) return false;
+  Row differences = 0;
+  for (Row i = 0; i < n; ++i) differences |= rows[i] - rows.front() - i;
+  return differences == 0;
+}
+
+inline void gather_gradients(const IntegerGradient* gradients, std::span<const Row> rows,
+                             IntegerGradient* __restrict out) {
+  const std::size_t n = rows.size();
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < n; ++i) std::memcpy(out + i, gradients + rows[i], sizeof(*out));
+}
 
 template <class Cells>
-void pack_rows(Cells cells, const IntegerGradient* gradients, std::span<const Row> rows,
-               typename Cells::Cell* __restrict packed) {
-  for (std::size_t i = 0; i < rows.size(); ++i) packed[i] = cells.pack(gradients[rows[i]]);
+SILVIC_LOOP void pack_rows(Cells cells, const IntegerGradient* gradients, std::size_t n,
+                           typename Cells::Cell* __restrict packed) {
+  for (std::size_t i = 0; i < n; ++i) packed[i] = cells.pack(gradients[i]);
 }
 
 // Copies `Bytes` of each row next to each other. A tight loop has many cache misses in flight.
 template <std::size_t Bytes>
 void gather_rows(const std::uint8_t* bins, std::size_t row_bytes, std::span<const Row> rows,
                  std::uint8_t* __restrict out) {
-  for (std::size_t i = 0; i < rows.size(); ++i) {
+  const std::size_t n = rows.size();
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < n; ++i)
     std::memcpy(out + i * Bytes, bins + rows[i] * row_bytes, Bytes);
-  }
 }
 
 // Memory that the next block will gather, to be requested while this one is added up.
@@ -48,16 +62,16 @@ struct DensePass {
   const std::uint8_t* columns = nullptr;  // counted from that first column
   const Cell* packed;
   Cell* cells;
-  std::span<const Row> next_rows;  // as many as this block has
+  std::size_t n_rows = 0;
+  std::span<const Row> next_rows;  // no more than that
   Upcoming upcoming;
 };
 
 template <class Cell, std::size_t Columns, bool Adjacent>
 void add_dense_rows(const DensePass<Cell>& pass) {
-  const auto [bins, row_bytes, columns, packed, cells, next_rows, upcoming] = pass;
-  for (std::size_t i = 0; i < next_rows.size(); ++i) {
-    __builtin_prefetch(static_cast<const char*>(upcoming.first) + next_rows[i] * upcoming.stride, 0,
-                       2);
+  const auto [bins, row_bytes, columns, packed, cells, n_rows, next_rows, upcoming] = pass;
+  const auto add_row = [bins = bins, row_bytes = row_bytes, columns = columns, packed = packed,
+                        cells = cells](std::size_t i) {
     const std::uint8_t* row = bins + i * row_bytes;
     const Cell value = packed[i];
     // Loads are what limits this loop, so four bins share one.
@@ -68,7 +82,14 @@ void add_dense_rows(const DensePass<Cell>& pass) {
       const std::size_t bin = Adjacent ? (word >> (j % 4 * 8)) & 0xFF : row[columns[j]];
       (cells + j * kColumnCells)[bin] += value;
     }
+  };
+  std::size_t i = 0;
+  for (; i < next_rows.size(); ++i) {
+    __builtin_prefetch(static_cast<const char*>(upcoming.first) + next_rows[i] * upcoming.stride, 0,
+                       2);
+    add_row(i);
   }
+  for (; i < n_rows; ++i) add_row(i);
 }
 
 // Picks the loop that is unrolled for exactly this many columns.
@@ -85,26 +106,6 @@ void add_dense_rows(const DensePass<Cell>& pass, std::size_t n_columns) {
 template <class Cell>
 void add_wide_rows(const Bin* bins, std::span<const Row> rows, const Cell* packed, Cell* cells) {
   for (std::size_t i = 0; i < rows.size(); ++i) cells[bins[rows[i]]] += packed[i];
-}
-
-// Returns the sum over the rows, from which each feature's bin of zero follows.
-template <class Cell>
-Cell add_sparse_rows(const GroupBins::Sparse& bins, std::span<const Row> rows, const Cell* packed,
-                     Cell* cells) {
-  const std::size_t* starts = bins.row_starts.data();
-  const std::uint32_t* positions = bins.row_cells.data();
-  Cell total{};
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (i + kLookAhead < rows.size()) {
-      __builtin_prefetch(starts + rows[i + kLookAhead]);
-      __builtin_prefetch(positions + starts[rows[i + kLookAhead / 2]]);
-    }
-    const Cell value = packed[i];
-    const std::size_t end = starts[rows[i] + 1];
-    for (std::size_t at = starts[rows[i]]; at < end; ++at) cells[positions[at]] += value;
-    total += value;
-  }
-  return total;
 }
 
 template <class Cells, bool Add, bool UnitHessian>

@@ -5,30 +5,13 @@
 #include <numeric>
 #include <utility>
 
+#include "backend/cpu/partition_kernels.hpp"
+
 namespace silvic::cpu {
 namespace {
 
 constexpr std::array<std::uint8_t, 2> kIdentity{0, 1};
 constexpr std::array<std::uint8_t, 2> kInverse{1, 0};
-
-// Stable, and without a branch on the side. Returns how many rows went left.
-template <class Value>
-std::size_t partition_rows(std::span<Row> rows, Row* __restrict spare,
-                           const Value* __restrict column,
-                           const std::uint8_t* __restrict goes_left) {
-  Row* __restrict kept = rows.data();
-  const std::size_t n = rows.size();
-  std::size_t n_left = 0;
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < n; ++i) {
-    const Row row = kept[i];
-    spare[i - n_left] = row;
-    kept[n_left] = row;
-    n_left += goes_left[column[row]];
-  }
-  std::copy_n(spare, n - n_left, kept + n_left);
-  return n_left;
-}
 
 }  // namespace
 

@@ -50,8 +50,8 @@ std::vector<std::int64_t> trace(Backend& backend, const Layout& layout, Precisio
   std::vector<std::uint8_t> goes_left(layout.features[1].n_bins);
   std::fill_n(goes_left.begin(), 40, 1);
 
-  Histogram root(layout.n_bins, precision.unit_hessian);
-  Histogram child(layout.n_bins, precision.unit_hessian);
+  Histogram root(layout, precision.unit_hessian);
+  Histogram child(layout, precision.unit_hessian);
   backend.start_tree({precision, features, in_bag}, root);
   const SplitRequest request{0, 1, goes_left, precision.unit_hessian ? &child : nullptr,
                              precision.unit_hessian ? nullptr : &child};

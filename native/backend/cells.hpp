@@ -7,9 +7,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "backend/backend.hpp"
+#include "backend/sums.hpp"
 
-namespace silvic::cpu {
+namespace silvic {
 
 // One 64-bit word: gradient, Hessian (unless all are 1) and count.
 class NarrowCells {
@@ -67,4 +67,4 @@ class WideCells {
   int count_bits_;
 };
 
-}  // namespace silvic::cpu
+}  // namespace silvic

@@ -1,4 +1,4 @@
-#include "backend/histogram.hpp"
+#include "backend/sums.hpp"
 
 #include "parallel/isa.hpp"
 

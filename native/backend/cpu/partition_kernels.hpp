@@ -1,0 +1,102 @@
+// The inner loop of a stable partition of rows, without a branch on the side.
+//
+// Eight rows' sides make a byte, which picks the shuffles that pack each side's rows together.
+// Compilers find no such shuffle by themselves, so it is written for each instruction set.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <span>
+
+#include "data/table.hpp"
+#include "parallel/isa.hpp"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+namespace silvic::cpu {
+namespace detail {
+
+// For each byte, the positions of its set bits, as `position * Factor + Offset`.
+template <std::uint32_t Factor, std::uint32_t Offset>
+alignas(32) inline constexpr auto kSetBits = [] {
+  std::array<std::array<std::uint32_t, 8>, 256> table{};
+  for (std::uint32_t mask = 0; mask < table.size(); ++mask) {
+    for (std::uint32_t bit = 0, n = 0; bit < 8; ++bit) {
+      if ((mask >> bit & 1) != 0) table[mask][n++] = bit * Factor + Offset;
+    }
+  }
+  return table;
+}();
+
+// Writes eight rows to each side: first those that belong there, then any. `left` may overlap.
+#ifdef __x86_64__
+[[gnu::target("avx2")]] inline void deal(const Row* rows, unsigned mask, Row* left, Row* right) {
+  const __m256i eight = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(rows));
+  const auto* orders = reinterpret_cast<const __m256i*>(kSetBits<1, 0>.data());
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(left),
+                      _mm256_permutevar8x32_epi32(eight, orders[mask]));
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(right),
+                      _mm256_permutevar8x32_epi32(eight, orders[mask ^ 0xFF]));
+}
+#elif defined(__aarch64__)
+inline void deal(const Row* rows, unsigned mask, Row* left, Row* right) {
+  const uint8x16x2_t eight = vld1q_u8_x2(reinterpret_cast<const std::uint8_t*>(rows));
+  const auto pick = [&](unsigned wanted, Row* out) {
+    const auto& bytes = kSetBits<0x04040404, 0x03020100>[wanted];
+    for (const int half : {0, 4}) {
+      const uint8x16_t order = vreinterpretq_u8_u32(vld1q_u32(&bytes[half]));
+      vst1q_u32(out + half, vreinterpretq_u32_u8(vqtbl2q_u8(eight, order)));
+    }
+  };
+  pick(mask, left);
+  pick(mask ^ 0xFF, right);
+}
+#endif
+
+template <bool Shuffles, class Value>
+SILVIC_LOOP std::size_t partition_rows(std::span<Row> all, Row* spare, const Value* column,
+                                       const std::uint8_t* goes_left) {
+  Row* rows = all.data();
+  std::size_t n_left = 0;
+  std::size_t i = 0;
+  if constexpr (Shuffles) {
+    for (; i + 8 <= all.size(); i += 8) {
+      unsigned mask = 0;
+#pragma GCC unroll 8
+      for (std::size_t j = 0; j < 8; ++j) mask = 2 * mask + goes_left[column[rows[i + 7 - j]]];
+      deal(rows + i, mask, rows + n_left, spare + (i - n_left));
+      n_left += std::popcount(mask);
+    }
+  }
+  for (; i < all.size(); ++i) {
+    const Row row = rows[i];
+    spare[i - n_left] = rows[n_left] = row;
+    n_left += goes_left[column[row]];
+  }
+  std::copy_n(spare, all.size() - n_left, rows + n_left);
+  return n_left;
+}
+
+}  // namespace detail
+
+// Puts the rows that go left first, and returns their number. `spare` is as long as `rows`.
+template <class Value>
+std::size_t partition_rows(std::span<Row> rows, Row* spare, const Value* column,
+                           const std::uint8_t* goes_left) {
+#ifdef __x86_64__
+  if (current_isa() != Isa::baseline) {
+    return silvic::detail::with_avx2<detail::partition_rows<true, Value>>(rows, spare, column,
+                                                                          goes_left);
+  }
+#elif defined(__aarch64__)
+  return detail::partition_rows<true>(rows, spare, column, goes_left);
+#endif
+  return detail::partition_rows<false>(rows, spare, column, goes_left);
+}
+
+}  // namespace silvic::cpu

@@ -1,0 +1,38 @@
+// Builds the sparse features' part of a leaf's histogram, a group to a thread.
+#pragma once
+
+#include <span>
+
+#include "backend/sparse_sums.hpp"
+#include "data/dataset.hpp"
+
+namespace silvic::cpu {
+
+// A leaf's rows, in pieces.
+using RowRuns = std::span<const std::span<const Row>>;
+
+class SparseBuilder {
+ public:
+  SparseBuilder(const Dataset& data, std::span<const IntegerGradient> gradients, Threads threads)
+      : data_(data), gradients_(gradients), threads_(threads) {}
+
+  void start_tree(Precision precision, std::span<const std::size_t> features);
+  void build(RowRuns runs, std::size_t n_rows, SparseSums& out) const;
+
+ private:
+  template <class Use>
+  void for_each_row(std::size_t group, RowRuns runs, const Use& use) const;
+  void list_values(std::size_t group, RowRuns runs, SparseSums::List& list) const;
+  template <class Cell, class Pack>
+  void add_values(std::size_t group, RowRuns runs, Cell* first_cell, const Pack& pack) const;
+
+  const Dataset& data_;
+  std::span<const IntegerGradient> gradients_;
+  Threads threads_;
+  Precision precision_;
+  std::vector<std::size_t> groups_;  // those that the tree uses
+  std::size_t values_per_row_ = 0;
+  std::size_t n_other_features_ = 0;
+};
+
+}  // namespace silvic::cpu

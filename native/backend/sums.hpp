@@ -1,0 +1,55 @@
+// Integer gradients, and their sums over rows and over a feature's bins.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace silvic {
+
+struct IntegerGradient {
+  std::int32_t gradient;
+  std::uint32_t hessian;
+};
+
+// |gradient| < 2^(bits - 1) and hessian < 2^bits. With `unit_hessian`, every Hessian is 1.
+struct Precision {
+  static constexpr int kMinBits = 2;
+  static constexpr int kMaxBits = 24;
+
+  int bits = kMaxBits;
+  bool unit_hessian = false;
+};
+
+struct Sums {
+  std::int64_t gradient = 0;
+  std::int64_t hessian = 0;
+  std::int64_t count = 0;
+
+  static Sums of(IntegerGradient row) { return {row.gradient, row.hessian, 1}; }
+
+  friend Sums operator+(Sums a, Sums b) {
+    return {a.gradient + b.gradient, a.hessian + b.hessian, a.count + b.count};
+  }
+  friend Sums operator-(Sums a, Sums b) {
+    return {a.gradient - b.gradient, a.hessian - b.hessian, a.count - b.count};
+  }
+  friend bool operator==(Sums, Sums) = default;
+};
+
+// One feature's cumulative sums: entry b covers bins 0 to b. That form adds and subtracts like the
+// plain one, and is what the search for a threshold needs. Where every Hessian is 1, `hessian` and
+// `count` are the same array.
+struct BinSums {
+  std::int64_t* gradient;
+  std::int64_t* hessian;
+  std::int64_t* count;
+
+  bool has_unit_hessian() const { return hessian == count; }
+  Sums through(std::size_t bin) const { return {gradient[bin], hessian[bin], count[bin]}; }
+  Sums in(std::size_t bin) const { return bin == 0 ? through(0) : through(bin) - through(bin - 1); }
+
+  void add(BinSums other, std::size_t n_bins) const;
+  void subtract(BinSums other, std::size_t n_bins) const;
+};
+
+}  // namespace silvic

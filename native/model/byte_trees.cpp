@@ -1,0 +1,143 @@
+#include "model/byte_trees.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "numeric/buffer.hpp"
+#include "parallel/isa.hpp"
+
+namespace silvic {
+namespace {
+
+constexpr std::size_t kRows = ByteColumns::kRows;
+constexpr std::size_t kMaxSlots = 256;
+// A level's code is looked up as a 32-bit integer.
+constexpr std::size_t kMaxLevelWords = std::size_t{1} << 25;
+
+// The slots stay in registers through all the tests.
+SILVIC_LOOP void apply_tests(std::span<const ByteTest> tests, const std::uint8_t* origins,
+                             const std::uint8_t* bytes, std::uint8_t* out) {
+  std::array<std::uint8_t, kRows> slots{};
+  for (std::size_t k = 1; k < tests.size(); ++k) {
+    const auto [column, mask, bound] = tests[k];
+    const std::uint8_t origin = origins[k];
+    const std::uint8_t* own = bytes + column * kRows;
+    for (std::size_t i = 0; i < kRows; ++i) {
+      const std::uint8_t masked = own[i] & mask;
+      const std::uint8_t slot = slots[i];
+      slots[i] = slot == origin && masked > bound ? static_cast<std::uint8_t>(k) : slot;
+    }
+  }
+  for (std::size_t i = 0; i < kRows; ++i) out[i] = slots[i];
+}
+
+}  // namespace
+
+bool ByteTrees::can_hold(const Model& model) {
+  return std::ranges::all_of(model.trees, [](const auto& tree) {
+    return tree->linear_leaves.empty() && tree->leaves.size() <= kMaxSlots &&
+           std::ranges::all_of(tree->branches, [](const Branch& branch) {
+             return branch.condition.levels.words.size() <= kMaxLevelWords;
+           });
+  });
+}
+
+ByteTrees::ByteTrees(const Model& model) : starts_{0}, columns_(list_splits(model)) {}
+
+ByteColumns ByteTrees::list_splits(const Model& model) {
+  std::vector<const Condition*> conditions;
+  for (const auto& tree : model.trees) {
+    const std::size_t start = starts_.back();
+    starts_.push_back(start + tree->leaves.size());
+    origins_.resize(starts_.back());
+    leaves_.resize(starts_.back());
+    const auto place = [&](std::int32_t child, std::size_t slot) {
+      if (child >= 0) origins_[start + child + 1] = static_cast<std::uint8_t>(slot);
+      if (child < 0) leaves_[start + slot] = ~child;
+    };
+    for (std::size_t k = 0; k < tree->branches.size(); ++k) {
+      conditions.push_back(&tree->branches[k].condition);
+      place(tree->branches[k].left, origins_[start + k + 1]);
+      place(tree->branches[k].right, k + 1);
+    }
+    for (const std::int32_t leaf : std::span(leaves_).subspan(start)) {
+      values_.push_back(tree->leaves[leaf].value);
+    }
+  }
+
+  std::vector<ByteTest> tests(conditions.size());
+  ByteColumns columns(conditions, tests);
+  tests_.resize(starts_.back());
+  for (std::size_t t = 0; t < n_trees(); ++t) {
+    std::copy_n(tests.data() + starts_[t] - t, starts_[t + 1] - starts_[t] - 1,
+                tests_.data() + starts_[t] + 1);
+  }
+  return columns;
+}
+
+// Calls `use(begin, end, bytes)` for each block of rows.
+template <class Use>
+void ByteTrees::for_each_block(const Table& table, std::span<const Row> rows, Threads threads,
+                               const Use& use) const {
+  threads = threads.for_work(rows.size() * (2 * columns_.size() + tests_.size() / 32));
+  std::vector<Buffer<std::uint8_t>> blocks(threads.count());
+  threads.run_blocks(rows.size(), kRows, [&](auto begin, auto end, auto worker) {
+    if (blocks[worker].empty()) blocks[worker] = Buffer<std::uint8_t>(columns_.size() * kRows);
+    columns_.encode(table, rows.subspan(begin, end - begin), blocks[worker].data());
+    use(begin, end, blocks[worker].data());
+  });
+}
+
+void ByteTrees::find_slots(std::size_t tree, const std::uint8_t* bytes, std::uint8_t* slots) const {
+  const auto tests = std::span(tests_).first(starts_[tree + 1]).subspan(starts_[tree]);
+  vectorized<apply_tests>(tests, &origins_[starts_[tree]], bytes, slots);
+}
+
+// Several trees share a score's load and store. They are still added one after another.
+template <std::size_t Trees>
+void ByteTrees::add_trees(std::size_t first, std::size_t step, const std::uint8_t* bytes,
+                          std::span<double> scores) const {
+  alignas(64) std::array<std::uint8_t, Trees * kRows> slots;  // NOLINT(*-member-init)
+  std::array<const double*, Trees> values{};
+  for (std::size_t j = 0; j < Trees; ++j) {
+    find_slots(first + j * step, bytes, &slots[j * kRows]);
+    values[j] = &values_[starts_[first + j * step]];
+  }
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    double score = scores[i];
+#pragma GCC unroll 8
+    for (std::size_t j = 0; j < Trees; ++j) score += values[j][slots[j * kRows + i]];
+    scores[i] = score;
+  }
+}
+
+void ByteTrees::add_scores(const Table& table, std::span<const Row> rows, const Scores& scores,
+                           Threads threads) const {
+  constexpr std::size_t kTogether = 5;
+  const std::size_t step = scores.n_outputs;
+  for_each_block(table, rows, threads, [&](auto begin, auto end, const std::uint8_t* bytes) {
+    for (std::size_t output = 0; output < step; ++output) {
+      const std::span<double> own(scores.of(output) + begin, end - begin);
+      std::size_t tree = output;
+      for (; tree + (kTogether - 1) * step < n_trees(); tree += kTogether * step) {
+        add_trees<kTogether>(tree, step, bytes, own);
+      }
+      for (; tree < n_trees(); tree += step) add_trees<1>(tree, step, bytes, own);
+    }
+  });
+}
+
+void ByteTrees::find_leaves(const Table& table, std::span<const Row> rows, std::int32_t* leaves,
+                            Threads threads) const {
+  for_each_block(table, rows, threads, [&](auto begin, auto end, const std::uint8_t* bytes) {
+    std::array<std::uint8_t, kRows> slots{};
+    for (std::size_t tree = 0; tree < n_trees(); ++tree) {
+      find_slots(tree, bytes, slots.data());
+      for (std::size_t row = begin; row < end; ++row) {
+        leaves[row * n_trees() + tree] = leaves_[starts_[tree] + slots[row - begin]];
+      }
+    }
+  });
+}
+
+}  // namespace silvic
