@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(shell find native -name '*.cpp' -o -name '*.hpp') $(wildcard metal/*)
-TEST_NATIVE := $(shell find tests -name '*.cpp' -o -name '*.hpp')
+TEST_NATIVE := $(shell find tests benchmarks -name '*.cpp' -o -name '*.hpp')
 INSTALL := $(BIN)/python -m pip install --quiet
 # Warnings fail `make lint`, but never a user's build: a newer compiler may have new ones.
 WERROR ?= OFF
@@ -15,7 +15,7 @@ SANITIZED_PYTEST = LD_PRELOAD="$(foreach name,asan stdc++,$(shell $(CXX) -print-
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH=tests \
 	SILVIC_CORE=$$(echo build/asan/_core*.so) $(BIN)/python -m pytest -q -p support.other_core --capture=sys
 
-.PHONY: build demo test fuzz cross metal-check lint format bench clean
+.PHONY: build demo test fuzz cross metal-check lint format bench bench-kernel clean
 
 build: .venv/built
 
@@ -50,9 +50,16 @@ format: .venv/extra-dev
 	$(BIN)/ruff format --quiet .
 	@$(BIN)/clang-format -i $(NATIVE) $(TEST_NATIVE)
 
-bench: .venv/built .venv/extra-bench
-	$(BIN)/python -m benchmarks.speed $(ARGS)
-	$(BIN)/python -m benchmarks.accuracy $(ARGS)
+# Takes an hour or two. Each script also runs alone, and says how.
+bench: .venv/built .venv/extra-bench .venv/lleaves bench-kernel
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.prediction --lleaves .venv/lleaves/bin/python
+	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.accuracy
+
+bench-kernel: .venv/built
+	$(CXX) -O3 -std=c++20 -pthread -Inative benchmarks/kernel.cpp build/editable/libsilvic.a -o build/kernel
+	build/kernel
 
 clean:
 	rm -rf .venv build
@@ -76,6 +83,11 @@ build/asan/built: .venv/tools native/CMakeLists.txt $(NATIVE)
 .venv/extra-%: .venv/tools pyproject.toml
 	$(BUILD) --editable '.[$*]'
 	touch $@
+
+# lleaves needs an older llvmlite than the tests' packages do.
+.venv/lleaves:
+	$(PYTHON) -m venv $@
+	$@/bin/python -m pip install --quiet lleaves 'llvmlite<0.45' pandas pyarrow
 
 # The last LightGBM 3, beside the current one. It has no wheel for arm64 macOS.
 .venv/lightgbm3: | .venv/tools

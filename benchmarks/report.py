@@ -4,33 +4,37 @@ import math
 from pathlib import Path
 from statistics import geometric_mean
 
-# For each workload and library: seconds, megabytes and held-out loss. NaN where it cannot run.
-Results = dict[str, dict[str, list[float]]]
+# For each workload and library. A library that cannot run a workload has NaN or no entry.
+Figures = dict[str, dict[str, float]]
 
 
-def _speedups(row: dict[str, list[float]]) -> tuple[float, float]:
+def _speedups(row: dict[str, float]) -> tuple[float, float]:
     """Return LightGBM's time and the fastest peer's, over ours."""
-    times = {p: own[0] for p, own in row.items() if "silvic" not in p and not math.isnan(own[0])}
-    ours = row["silvic"][0]
+    times = {peer: own for peer, own in row.items() if "silvic" not in peer and not math.isnan(own)}
+    ours = row["silvic"]
     return times.get("lightgbm", math.nan) / ours, min(times.values(), default=math.nan) / ours
 
 
-def print_tables(results: Results) -> None:
-    peers = list(dict.fromkeys(peer for row in results.values() for peer in row))
-    for index, (title, form) in enumerate([("seconds", ".3g"), ("MB", ".0f"), ("loss", ".4g")]):
-        ratios = ["x LightGBM", "x fastest peer"] if index == 0 else []
-        print(f"\n| {title} | {' | '.join(peers + ratios)} |")
-        print("|---|" + "--:|" * len(peers + ratios))
-        for name, row in results.items():
-            cells = [format(row[peer][index], form) if peer in row else "" for peer in peers]
-            cells += [f"{ratio:.1f}" for ratio in _speedups(row) if ratios]
-            print(f"| {name} | {' | '.join(cells)} |".replace("nan", ""))
-        if ratios:
-            means = map(geometric_mean, zip(*map(_speedups, results.values()), strict=True))
-            print("| geometric mean |" + " |" * len(peers) + " {:.1f} | {:.1f} |".format(*means))
+def print_table(title: str, figures: Figures, form: str) -> None:
+    columns = list(dict.fromkeys(column for row in figures.values() for column in row))
+    print(f"\n| {title} | {' | '.join(columns)} |\n|---|" + "--:|" * len(columns))
+    for name, row in figures.items():
+        values = [row.get(column, math.nan) for column in columns]
+        cells = ["" if math.isnan(value) else format(value, form) for value in values]
+        print(f"| {name} | {' | '.join(cells)} |")
 
 
-def draw_chart(results: Results, path: Path) -> None:
+def print_times(title: str, times: Figures, *, with_mean: bool = False) -> None:
+    print_table(title, times, ".4g")
+    ratios = {name: _speedups(row) for name, row in times.items()}
+    if with_mean:
+        ratios["geometric mean"] = tuple(map(geometric_mean, zip(*ratios.values(), strict=True)))
+    rivals = ("LightGBM", "fastest peer")
+    rows = {name: dict(zip(rivals, pair, strict=True)) for name, pair in ratios.items()}
+    print_table("their time over ours", rows, ".1f")
+
+
+def draw_chart(results: Figures, path: Path) -> None:
     import matplotlib.pyplot as plt
 
     figure, ax = plt.subplots(figsize=(7, 4), layout="constrained")
@@ -40,6 +44,9 @@ def draw_chart(results: Results, path: Path) -> None:
     ):
         places = [i + shift for i in range(len(ratios))]
         ax.bar_label(ax.barh(places, ratios, 0.4, label=label), fmt="%.1f", padding=2, size=8)
+    ax.set_xscale("log")
+    ax.set_xlim(left=0.8)
+    ax.xaxis.set_major_formatter("{x:g}")
     ax.axvline(1, color="0.3", linewidth=0.8)
     ax.set_yticks(range(len(results)), list(results))
     ax.invert_yaxis()

@@ -11,7 +11,7 @@ import joblib
 
 from benchmarks.measure import Fit, medians
 from benchmarks.peers import PEERS
-from benchmarks.report import Results, draw_chart, print_tables
+from benchmarks.report import Figures, draw_chart, print_table, print_times
 
 
 def main() -> None:
@@ -27,7 +27,9 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="where to save a picture")
     options = parser.parse_args()
 
-    results: Results = {}
+    seconds: Figures = {}
+    megabytes: Figures = {}
+    losses: Figures = {}
     for name in options.workloads or (["tall", "small", "flights"] if options.quick else WORKLOADS):
         workload = WORKLOADS[name]
         # A search's workers choose their own instruction set.
@@ -37,11 +39,16 @@ def main() -> None:
             joblib.dump(workload.parts(0.1 if options.quick else 1), path)
             fits = [Fit(p, path, workload.leaves, options.threads, workload.is_grid) for p in peers]
             found = medians(fits, 1 if options.quick else options.rounds)
-        results[name] = dict(zip(peers, found, strict=True))
-        print(name, *(f"{peer} {own[0]:.3g} s," for peer, own in results[name].items()), flush=True)
-    print_tables(results)
+        for figures, values in zip(
+            (seconds, megabytes, losses), zip(*found, strict=True), strict=True
+        ):
+            figures[name] = dict(zip(peers, values, strict=True))
+        print(name, *(f"{peer} {own:.3g} s," for peer, own in seconds[name].items()), flush=True)
+    print_times("seconds", seconds, with_mean=True)
+    print_table("added peak, MB", megabytes, ".0f")
+    print_table("held-out loss", losses, ".4g")
     if options.chart:
-        draw_chart(results, options.chart)
+        draw_chart(seconds, options.chart)
 
 
 if __name__ == "__main__":

@@ -97,3 +97,20 @@ def test_evicting_histograms_changes_nothing(budget):
         return _core.Booster(make_dataset(X), objective, params).grow(0, np.zeros((1, len(y))))
 
     assert grow(budget).to_bytes() == grow(2**30).to_bytes()
+
+
+@pytest.mark.parametrize("gradient_bits", [12, 24])
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_listing_a_small_leafs_sparse_values_changes_nothing(n_classes, gradient_bits):
+    """Shards never list them, since lists cannot be summed."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 200)) * (rng.random((4000, 200)) < 0.05)
+    y = X[:, :20].sum(axis=1)
+    y = classes(y, n_classes) if n_classes else y
+    model = (SilvicClassifier if n_classes else SilvicRegressor)(
+        n_estimators=2, num_leaves=80, min_child_samples=2, gradient_bits=gradient_bits
+    )
+    whole = model_bytes(model.fit(X, y))
+    parts = np.array_split(np.arange(4000), 2)
+    found = run_shards(lambda ids, shards: boost(model, X, y, None, ids, shards), parts)
+    assert found == [whole] * 2

@@ -69,6 +69,23 @@ def test_numerical_splits(n_classes, weighted, settings):
     assert_grows_as_the_naive_grower(X, y, weights, n_classes, settings)
 
 
+@pytest.mark.parametrize("settings", [{}, {"path_smooth": 30, "reg_alpha": 1}], ids=str)
+def test_many_bins(settings):
+    """The scan skips blocks of bins that cannot gain enough."""
+    X, y = numerical(900, 3, missing=0.15)
+    assert_grows_as_the_naive_grower(X, y, np.ones(900), 2, {"max_bin": 200, **settings})
+
+
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_sparse_features(n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(700, 30)) * (rng.random((700, 30)) < 0.08)
+    X[:, 0][rng.random(700) < 0.015] = np.nan
+    y = np.nan_to_num(X, nan=2)[:, :8].sum(axis=1) + 0.1 * rng.normal(size=700)
+    weights = rng.uniform(0.5, 2, 700)
+    assert_grows_as_the_naive_grower(X, y, weights, n_classes, {"min_child_samples": 4})
+
+
 @pytest.mark.parametrize(
     "settings",
     [

@@ -41,7 +41,7 @@ def test_histograms_and_leaves_equal_the_naive_ones(bits, unit_hessian, sampled,
     used = [j for j in range(len(features)) if not sampled or j % 3 != 1]
     splits = [
         (leaf, j, rng.integers(2, size=features[j]["n_bins"]).tolist())
-        for leaf, j in [(0, 0), (1, 5), (0, 10), (2, 4), (2, 1)]
+        for leaf, j in [(0, 0), (1, 5), (0, 10), (2, 4), (2, 1), (3, 11)]
     ]
 
     histograms, found_leaves = _core.trace_backend(

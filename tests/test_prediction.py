@@ -1,11 +1,13 @@
 """Predictions, their staged forms, and importances."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
+from scipy import sparse
 from scipy.special import expit, softmax
-from support.core import rows_of_nodes, trees_of
-from support.data import AWKWARD, awkward_data, classes, numerical, tree_settings
+from support.core import assert_batches_equal_walks, rows_of_nodes, trees_of
+from support.data import AWKWARD, awkward_data, classes, every_storage, numerical, tree_settings
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor
 
@@ -25,6 +27,48 @@ def test_the_predictor_equals_a_plain_walk(data, settings):
             assert (found[rows[~i]] == i).all()
             scores[rows[~i]] += leaf.value
     np.testing.assert_array_equal(model.predict(X), scores)
+    assert_batches_equal_walks(model, X)
+
+
+@pytest.mark.usefixtures("isa")
+@pytest.mark.parametrize("num_leaves", [2, 256, 257])
+@pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_array])
+def test_batches_equal_walks_up_to_and_past_a_byte_of_leaves(form, num_leaves):
+    X, y, categorical = every_storage(3000)
+    settings = {"min_child_samples": 2, "min_data_per_group": 2, "min_child_weight": 0}
+    model = SilvicClassifier(
+        n_estimators=7, num_leaves=num_leaves, categorical_features=categorical, **settings
+    ).fit(X, classes(y, 3))
+    assert max(len(tree.leaves) for tree in trees_of(model)) == num_leaves
+    assert_batches_equal_walks(model, form(every_storage(600, seed=1)[0]))
+
+
+def test_batches_equal_walks_past_a_byte_of_thresholds():
+    """Each warm start on new rows brings new bins."""
+    model = SilvicRegressor(num_leaves=200, min_child_samples=1, warm_start=True)
+    for seed in range(5):
+        X, y = numerical(1000, 3, missing=0.1, seed=seed)
+        model.set_params(n_estimators=seed + 1).fit(X[:, :1], y)
+    thresholds = np.unique([b.threshold for tree in trees_of(model) for b in tree.branches])
+    assert len(thresholds) > 2 * 255
+    X = np.r_[AWKWARD, thresholds, np.nextafter(thresholds, 0)]
+    assert_batches_equal_walks(model, X[:, None])
+
+
+def test_a_plain_array_is_still_checked():
+    X, y = numerical(100)
+    model = SilvicRegressor(n_estimators=1).fit(X, y)
+    for bad, message in [
+        (X[:1, :4], "has 4 features"),
+        (X[0], "Expected 2D"),
+        (X[:0], "0 sample"),
+        (X[:1].astype(complex), "Complex"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model.predict(bad)
+    model.fit(pd.DataFrame(X, columns=list("abcde")), y)
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        model.predict(X[:1])
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

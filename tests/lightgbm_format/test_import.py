@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import get_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from support.core import assert_close, linked_scores, raw_scores
+from support.core import assert_batches_equal_walks, assert_close, linked_scores, raw_scores
 from support.data import classes, numerical
 from support.lightgbm_models import SETTINGS, awkward_rows, train, training_data
 
@@ -53,6 +53,9 @@ def test_we_predict_what_lightgbm_does_and_save_the_same_trees(name, as_frame, l
     assert_close(raw_scores(model, X), booster.predict(X, raw_score=True))
     assert_close(linked_scores(model, X), booster.predict(X))
     np.testing.assert_array_equal(model.apply(X), booster.predict(X, pred_leaf=True))
+    assert_batches_equal_walks(model, X)
+    if not as_frame:
+        assert_batches_equal_walks(model, sparse.csr_array(X))
 
     saved = model.model_to_string()
     assert trees_in(saved) == trees_in(text)

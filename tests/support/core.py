@@ -66,3 +66,12 @@ def linked_scores(estimator, X):
 
 def assert_close(ours, theirs, tolerance=1e-12):
     np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
+
+
+def assert_batches_equal_walks(estimator, X):
+    """Fewer than 256 rows walk the trees, and more are predicted from bytes."""
+    n_rows = X.shape[0]
+    assert n_rows >= 256
+    for method in (lambda rows: estimator._raw_scores(rows).T, estimator.apply):
+        walked = np.vstack([method(X[i : i + 255]) for i in range(0, n_rows, 255)])
+        assert method(X).tobytes() == walked.tobytes()
