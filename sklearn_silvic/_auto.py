@@ -1,5 +1,7 @@
 """SilvicAutoRegressor and SilvicAutoClassifier."""
 
+import math
+from statistics import fmean
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -31,6 +33,11 @@ class _Auto(BaseEstimator):  # type: ignore[misc]
     def _ordinary(self, settings: Settings) -> BaseSilvic:
         return self._kind(**self.get_params(deep=False) | settings)
 
+    def _row_weight(self, probe: BaseSilvic, sample_weight: Any) -> float:
+        """Return the mean Hessian, which follows the units of the weights and of a rate."""
+        leaves = probe._model.tree(0).leaves
+        return math.fsum(leaf.weight for leaf in leaves) / sum(leaf.count for leaf in leaves) or 1
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, init_score: Any = None) -> Self:
         """Choose settings on held-out rows, then fit on all rows.
 
@@ -58,7 +65,7 @@ class _Auto(BaseEstimator):  # type: ignore[misc]
 
         # This checks the data and draws the seed.
         probe = fit({"n_estimators": 1, "num_leaves": 2})
-        settings = Search(fit, probe, self.verbose).run()
+        settings = Search(fit, probe, self._row_weight(probe, sample_weight), self.verbose).run()
         best = fit(settings | {"random_state": probe._seed, "verbose": self.verbose})
         self.best_estimator_, self.best_params_ = best, settings
         self.__dict__.pop("feature_names_in_", None)
@@ -177,6 +184,11 @@ class SilvicAutoClassifier(ClassifierMixin, _Auto):  # type: ignore[misc]
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self._store_params(locals())
+
+    def _row_weight(self, probe: BaseSilvic, sample_weight: Any) -> float:
+        """Return the mean weight. A rare class has small Hessians, yet needs no less penalty."""
+        weights = np.asarray(1 if sample_weight is None else sample_weight, dtype=np.float64)
+        return fmean(weights[weights > 0].tolist())
 
     def predict(self, X: Any, *, init_score: Any = None) -> NDArray[Any]:
         """Return `best_estimator_`'s most probable classes."""

@@ -57,8 +57,11 @@ class Column(ABC):
     def numbers(self) -> NDArray[Any]:
         """Return the values in a type that the core reads, with NaN for missing."""
         values, positions = self.factorize()
-        floats = [np.nan if is_missing(value) else self._as_float(value) for value in values]
-        return np.array([*floats, np.nan]).take(positions)
+        floats = np.full(len(values) + 1, np.nan)
+        for i in np.unique(positions[positions >= 0]).tolist():
+            if not is_missing(values[i]):
+                floats[i] = self._as_float(values[i])
+        return floats.take(positions)
 
     def _as_float(self, value: Any) -> float:
         if isinstance(value, str | bytes):

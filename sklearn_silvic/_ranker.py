@@ -26,7 +26,7 @@ class SilvicRanker(BaseSilvic):
     """Gradient boosted trees that order the rows of each query by relevance.
 
     Early stopping holds out whole queries, and `scoring="loss"` is the NDCG that `score` returns.
-    A callable `scoring` is given `qid` as a keyword.
+    A callable `scoring` is given `qid` as a keyword, with the ids numbered in sorted order.
 
     Parameters
     ----------

@@ -134,6 +134,8 @@ class SilvicRegressor(RegressorMixin, BaseSilvic):  # type: ignore[misc]
     ) -> tuple[Floats, Floats | None]:
         numbers = read_numbers(y, name, n_rows, allow_2d=True)
         loss = self._describe_loss().name
+        if loss == "sorted_quantiles":
+            self._fitted_quantiles = self._quantiles()
         if loss == "sorted_quantiles" and numbers.ndim == 2:
             raise ValueError(f"A list of quantiles needs one target, but {name} has several.")
         if loss in ("poisson", "gamma", "tweedie"):
@@ -223,7 +225,7 @@ class SilvicRegressor(RegressorMixin, BaseSilvic):  # type: ignore[misc]
         n_rows = scores.shape[1]
         weights = read_weights(sample_weight, "sample_weight", n_rows)
         sample = Sample.of_weighted_rows(X, read_numbers(y, "y", n_rows), weights=weights)
-        pinball = self._describe_loss().on(sample, 1)
+        pinball = Loss("sorted_quantiles", 0, self._fitted_quantiles).on(sample, 1)
         scores = scores[:, sample.rows]
         loss = pinball.mean_loss(scores)
         scores[:] = pinball.constant_model(1, np.zeros_like(scores)).intercept[:, None]
@@ -239,7 +241,7 @@ class SilvicRegressor(RegressorMixin, BaseSilvic):  # type: ignore[misc]
         check_scalar(k, "k", Integral, min_val=0, max_val=self._model.n_outputs - 1)
         one = copy(self)
         if self._has_quantile_columns():
-            one.quantile = self._quantiles()[k]
+            one.quantile = self._fitted_quantiles[k]
         one._model, one._known_scores = self._model.output(k), None
         one._record_run(self.n_iter_, self.device_, [], [])
         return one

@@ -18,11 +18,12 @@ MIN_ROWS = 200
 _TRIAL = {"learning_rate": 0.2, "n_estimators": 120, "n_iter_no_change": 12, "early_stopping": True}
 _FINAL_ITERATIONS = 500
 _LEAST_LEARNING_RATE = 0.03
+# These are amounts of Hessian, here in units of one row's weight.
+_AMOUNTS = {"reg_lambda": 1.0, "cat_l2": 10.0, "min_child_weight": 1e-3}
 _START = {
     "num_leaves": 31,
     "min_child_samples": 10,
     "path_smooth": 10.0,
-    "reg_lambda": 1.0,
     "colsample_bytree": 0.7,
     "colsample_bynode": 0.8,
     "subsample": 1.0,
@@ -45,10 +46,15 @@ class Search:
     """`fit(settings)` returns a fitted estimator. `probe` is any that it has returned."""
 
     def __init__(
-        self, fit: Callable[[Settings], BaseSilvic], probe: BaseSilvic, verbose: int
+        self,
+        fit: Callable[[Settings], BaseSilvic],
+        probe: BaseSilvic,
+        row_weight: float,
+        verbose: int,
     ) -> None:
         self._fit = fit
         self._verbose = verbose
+        self._amounts = {name: float(f"{n * row_weight:.3g}") for name, n in _AMOUNTS.items()}
         self._seed = probe._seed
         self._n_rows = sum(leaf.count for leaf in probe._model.tree(0).leaves)
         self._most_levels = max((len(own.values) for own in probe._levels.values()), default=0)
@@ -84,7 +90,10 @@ class Search:
     def run(self) -> Settings:
         if self._n_rows < MIN_ROWS:
             return {}
-        best = self._try(_START)
+        start = _START | self._amounts
+        # Sampling keeps apart columns that may only act together.
+        whole = start | {"colsample_bytree": 1.0, "colsample_bynode": 1.0}
+        best = max(self._try(start), self._try(whole), key=lambda trial: trial.score)
         for change in self._changes(best):
             best = max(best, self._try(best.settings | change), key=lambda trial: trial.score)
         # More rows and smaller steps both overfit later, and a trial may have been cut short.

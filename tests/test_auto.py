@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn.base import is_classifier
 from sklearn.metrics import log_loss
 from support.core import model_bytes
 from support.data import classes, mixed_frame, numerical
@@ -60,3 +61,32 @@ def test_a_failed_refit_leaves_the_fitted_model():
     with pytest.raises(ValueError, match="y contains NaN"):
         auto.fit(X[:, :2], y * np.nan)
     np.testing.assert_array_equal(auto.predict(X), before)
+
+
+@pytest.mark.parametrize("n_columns", [2, 3])
+def test_columns_that_only_act_together_are_not_sampled_apart(n_columns):
+    X = np.random.default_rng(0).uniform(-1, 1, (4000, n_columns))
+    y = X.prod(axis=1)
+    auto, default = (
+        model.fit(X[:2000], y[:2000]).score(X[2000:], y[2000:])
+        for model in (SilvicAutoRegressor(), SilvicRegressor())
+    )
+    assert auto > default - 0.01
+
+
+@pytest.mark.parametrize(
+    ("model", "y_unit", "weight"),
+    [
+        (SilvicAutoRegressor(), 1, 1e-5),
+        (SilvicAutoClassifier(), 1, 1e-5),
+        (SilvicAutoRegressor(objective="poisson"), 1e-6, 1),
+    ],
+)
+def test_the_units_of_weights_and_rates_do_not_matter(model, y_unit, weight):
+    X, y = numerical(3000)
+    y = y > 0 if is_classifier(model) else np.exp(y / 4)
+    plain, scaled = (
+        model.fit(X[:1000], y[:1000] * unit, np.full(1000, w)).score(X[1000:], y[1000:] * unit)
+        for unit, w in ((1, 1), (y_unit, weight))
+    )
+    assert scaled == pytest.approx(plain, abs=0.02)

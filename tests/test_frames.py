@@ -99,3 +99,12 @@ def test_thousands_of_levels_keep_their_signal():
 def test_other_columns_are_refused(columns, clean):
     with pytest.raises(ValueError, match="feature names should match"):
         clean.predict(FRAME[columns])
+
+
+def test_unused_categories_need_not_be_numbers():
+    numbers = pd.DataFrame({"k": np.arange(600) % 4})
+    levels = numbers.astype(pd.CategoricalDtype([0, 1, 2, 3, "n/a"]))
+    model = SilvicRegressor(n_estimators=3).fit(numbers, numbers.k)
+    for n_rows in (2, 600):
+        found = model.predict(levels[:n_rows])
+        np.testing.assert_array_equal(found, model.predict(numbers[:n_rows]))

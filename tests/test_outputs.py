@@ -90,3 +90,12 @@ def test_several_targets_export_unless_they_have_a_link(tmp_path):
     assert loaded.get_params() == model.get_params()
     with pytest.raises(ValueError, match="select_output"):
         model.set_params(objective="gamma").fit(X, TARGETS).model_to_string()
+
+
+@pytest.mark.parametrize("later", [0.5, [0.4, 0.6]])
+def test_a_fitted_model_keeps_its_quantiles_when_the_parameter_changes(later):
+    X, y = numerical(300)
+    model = SilvicRegressor(objective="quantile", quantile=[0.1, 0.9], n_estimators=5).fit(X, y)
+    before = model.score(X, y)
+    assert model.set_params(quantile=later).score(X, y) == before
+    assert model.select_output(1).quantile == 0.9

@@ -40,7 +40,7 @@ def test_batches_equal_walks_up_to_and_past_a_byte_of_leaves(form, num_leaves):
         n_estimators=7, num_leaves=num_leaves, categorical_features=categorical, **settings
     ).fit(X, classes(y, 3))
     assert max(len(tree.leaves) for tree in trees_of(model)) == num_leaves
-    assert_batches_equal_walks(model, form(every_storage(600, seed=1)[0]))
+    assert_batches_equal_walks(model, form(every_storage(1100, seed=1)[0]))
 
 
 def test_batches_equal_walks_past_a_byte_of_thresholds():

@@ -14,7 +14,7 @@ class Histogram {
   Histogram(const Layout& layout, bool unit_hessian)
       : n_bins_(layout.first_sparse_bin()), planes_(n_bins_ * (unit_hessian ? 2 : 3)) {}
 
-  // At most.
+  // With the sparse features in their largest form.
   static std::size_t bytes(const Layout& layout) { return layout.n_bins * sizeof(Sums); }
 
   // From the first bin of a feature that isn't sparse.

@@ -75,7 +75,10 @@ void Predictor::walk(const Walk& tree, const double* values, std::size_t stride,
 const ByteTrees* Predictor::byte_trees_for(const Table& table, std::span<const Row> rows) const {
   require(table.n_columns() == model_.n_features, "X has the wrong number of features");
   table.check(rows);
-  if (rows.size() < ByteColumns::kRows) return nullptr;
+  // Building ByteTrees takes as long as walking about two rows for each node of a tree.
+  if (rows.size() < ByteColumns::kRows || rows.size() * walks_.size() < 2 * steps_.size()) {
+    return nullptr;
+  }
   std::call_once(lazy_->built, [&] {
     if (ByteTrees::can_hold(model_)) lazy_->trees.emplace(model_);
   });

@@ -109,9 +109,10 @@ class Regression : public Objective {
       const double p = loss.power();
       const double seen = mean([&](auto i) { return y[i] * portable_exp((1 - p) * offset[i]); });
       const double expected = mean([&](auto i) { return portable_exp((2 - p) * offset[i]); });
-      require(std::isnormal(seen / expected) && seen > 0,
-              "this objective needs a positive y in some training row, and an init_score that is "
-              "a logarithm");
+      require(mean([&](auto i) { return y[i]; }) > 0,
+              "this objective needs a positive y in some training row");
+      require(std::isnormal(seen / expected),
+              "y is far from exp(init_score): this objective's init_score is a logarithm");
       return portable_log(seen / expected);
     } else {
       return mean([&](auto i) { return y[i] - offset[i]; });

@@ -123,7 +123,7 @@ class Pool {
         ticket = shared;
       }
     }
-    if (n_done > 0 && (unfinished_ -= n_done) == 0) finished_.notify();
+    if (n_done > 0 && unfinished_.fetch_sub(n_done) == n_done) finished_.notify();
   }
 
   void start_workers(std::size_t n_threads) {

@@ -90,8 +90,11 @@ def _changed_params(estimator: "Ensemble") -> dict[str, Any]:
     """Functions and random generators are left out."""
     params = {"objective": CUSTOM} if callable(estimator.objective) else {}
     for name, parameter in inspect.signature(type(estimator)).parameters.items():
+        given = getattr(estimator, name)
+        if name == "monotone_constraints" and hasattr(given, "keys"):  # a pandas Series too
+            given = dict(given)
         with suppress(TypeError):
-            if (value := encode(getattr(estimator, name))) != parameter.default:
+            if (value := encode(given)) != parameter.default:
                 params[name] = value
     return params
 

@@ -1,6 +1,6 @@
 """Levels, labels and parameters as JSON. What JSON lacks becomes {"kind": content}."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -21,7 +21,7 @@ def encode(value: Any) -> Any:
         return {"set": encode(sorted(value, key=repr))}
     if isinstance(value, tuple):
         return {"tuple": encode(list(value))}
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {"dict": [encode(list(pair)) for pair in value.items()]}
     if isinstance(value, bytes):
         return {"bytes": value.hex()}
@@ -35,6 +35,8 @@ def encode(value: Any) -> Any:
         for kind in (datetime, date, time):
             if isinstance(value, kind):
                 return {kind.__name__: value.isoformat()}
+    if isinstance(value, Collection):
+        return encode(list(value))
     raise TypeError(f"{value!r} has no text form that reads back")
 
 

@@ -5,6 +5,7 @@ import os
 import pickle
 import warnings
 from decimal import Decimal
+from types import MappingProxyType
 
 import lightgbm
 import numpy as np
@@ -253,3 +254,18 @@ def test_other_tools_agree(name, tmp_path):
     session = onnxruntime.InferenceSession(graph.SerializeToString())
     predicted = session.run(None, {"X": X.astype(np.float32)})[-1]
     assert_close(np.squeeze(predicted), getattr(model, "predict_proba", model.predict)(X), 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "expected"),
+    [
+        ("monotone_constraints", pd.Series({"age": 1}), {"age": 1}),
+        ("monotone_constraints", MappingProxyType({"age": 1}), {"age": 1}),
+        ("interaction_constraints", [pd.Index(["age", "size"])], [["age", "size"]]),
+        ("categorical_features", pd.Index(["size"]), ["size"]),
+    ],
+)
+def test_parameters_in_any_container_come_back(name, given, expected, load_text):
+    X, y = mixed_frame(200)
+    model = SilvicRegressor(n_estimators=2, **{name: given}).fit(X[["age", "size"]], y)
+    assert getattr(load_text(model.model_to_string()), name) == expected

@@ -69,9 +69,9 @@ def assert_close(ours, theirs, tolerance=1e-12):
 
 
 def assert_batches_equal_walks(estimator, X):
-    """Fewer than 256 rows walk the trees, and more are predicted from bytes."""
+    """Under 256 rows walk the trees. More, from four for each leaf, are predicted from bytes."""
     n_rows = X.shape[0]
-    assert n_rows >= 256
+    assert n_rows >= max(256, 4 * max(len(tree.leaves) for tree in trees_of(estimator)))
     for method in (lambda rows: estimator._raw_scores(rows).T, estimator.apply):
         walked = np.vstack([method(X[i : i + 255]) for i in range(0, n_rows, 255)])
         assert method(X).tobytes() == walked.tobytes()

@@ -78,6 +78,20 @@ void SparseBuilder::add_values(std::size_t group, RowRuns runs, Cell* first_cell
   });
 }
 
+bool SparseBuilder::suits_lists(RowRuns runs, std::size_t n_rows) const {
+  const auto is_few = [&](std::size_t n_values) {
+    // A listed leaf's children are both built from their rows, in all features.
+    return kBinsPerValue * n_values + n_rows * n_other_features_ < data_.layout().n_sparse_bins;
+  };
+  if (!data_.is_whole() || !is_few(n_rows * values_per_row_)) return false;
+  // These rows may be far fuller than most.
+  std::size_t n_values = 0;
+  for (const std::size_t group : groups_) {
+    for_each_row(group, runs, [&](auto, auto values) { n_values += values.size(); });
+  }
+  return is_few(n_values);
+}
+
 void SparseBuilder::build(RowRuns runs, std::size_t n_rows, SparseSums& out) const {
   using Form = SparseSums::Form;
   out.form = Form::none;
@@ -85,33 +99,31 @@ void SparseBuilder::build(RowRuns runs, std::size_t n_rows, SparseSums& out) con
   const Layout& layout = data_.layout();
   const std::size_t n_bins = layout.n_sparse_bins;
   const NarrowCells format(precision_);
-  // A listed leaf's children are both built from their rows, in all features.
-  const std::size_t list_cost = n_rows * (kBinsPerValue * values_per_row_ + n_other_features_);
-  out.form = data_.is_whole() && list_cost < n_bins             ? Form::lists
-             : data_.most_sparse_values() <= format.row_limit() ? Form::packed
-                                                                : Form::plain;
+  const bool packs = data_.most_sparse_values() <= format.row_limit();
+  out.form = suits_lists(runs, n_rows) ? Form::lists : packs ? Form::packed : Form::plain;
   out.precision = precision_;
   out.first_bin = layout.first_sparse_bin();
   out.lists.resize(layout.groups.size());
   if (out.form == Form::packed && out.packed.empty()) out.packed = Buffer<std::uint64_t>(n_bins);
   if (out.form == Form::plain && out.plain.empty()) out.plain = Buffer<Sums>(n_bins);
 
-  threads_.for_work(list_cost).run(groups_.size(), [&](std::size_t task, auto) {
-    const std::size_t group = groups_[task];
-    if (out.form == Form::lists) {
-      list_values(group, runs, out.lists[group]);
-    } else if (out.form == Form::packed) {
-      add_values(group, runs, out.packed.data(), [=](auto row) { return format.pack(row); });
-    } else {
-      add_values(group, runs, out.plain.data(), [](auto row) { return Sums::of(row); });
-    }
-    if (task > 0) return;
-    Sums total;
-    for (const auto rows : runs) {
-      for (const Row row : rows) total = total + Sums::of(gradients_[row]);
-    }
-    out.total = total;
-  });
+  threads_.for_work(kBinsPerValue * values_per_row_ * n_rows)
+      .run(groups_.size(), [&](std::size_t task, auto) {
+        const std::size_t group = groups_[task];
+        if (out.form == Form::lists) {
+          list_values(group, runs, out.lists[group]);
+        } else if (out.form == Form::packed) {
+          add_values(group, runs, out.packed.data(), [=](auto row) { return format.pack(row); });
+        } else {
+          add_values(group, runs, out.plain.data(), [](auto row) { return Sums::of(row); });
+        }
+        if (task > 0) return;
+        Sums total;
+        for (const auto rows : runs) {
+          for (const Row row : rows) total = total + Sums::of(gradients_[row]);
+        }
+        out.total = total;
+      });
 }
 
 }  // namespace silvic::cpu

@@ -22,6 +22,7 @@ class SparseBuilder {
  private:
   template <class Use>
   void for_each_row(std::size_t group, RowRuns runs, const Use& use) const;
+  bool suits_lists(RowRuns runs, std::size_t n_rows) const;
   void list_values(std::size_t group, RowRuns runs, SparseSums::List& list) const;
   template <class Cell, class Pack>
   void add_values(std::size_t group, RowRuns runs, Cell* first_cell, const Pack& pack) const;
