@@ -42,11 +42,13 @@ class Signal {
  public:
   template <class Ready>
   void wait(const Ready& ready) {
-    if (spin_until(ready)) return;
-    std::unique_lock lock(mutex_);
-    ++sleepers_;
-    changed_.wait(lock, ready);
-    --sleepers_;
+    // A thread that wakes too late for one job spins again, to be in time for the next.
+    while (!spin_until(ready)) {
+      std::unique_lock lock(mutex_);
+      ++sleepers_;
+      if (!ready()) changed_.wait(lock);  // NOLINT(bugprone-spuriously-wake-up-functions)
+      --sleepers_;
+    }
   }
 
   // Call after making the condition true.
@@ -83,7 +85,7 @@ class Pool {
       const std::size_t n_tasks = job.first_task(share + 1) - job.first_task(share);
       shares_[share].ticket = (n_tasks << kThreadBits) | job.n_threads;
     }
-    posted_.notify();
+    for (std::size_t share = 1; share < job.n_threads; ++share) shares_[share].posted.notify();
     work(0, job.n_threads);
     // Waits for tasks, not for workers: one that never got a core delays nothing.
     finished_.wait([&] { return unfinished_ == 0; });
@@ -102,6 +104,7 @@ class Pool {
   // the job only after claiming a task, which keeps the job alive until that task is counted off.
   struct alignas(128) Share {
     std::atomic<std::uint64_t> ticket{0};
+    Signal posted;
   };
   static constexpr int kThreadBits = 16;
   static constexpr std::uint64_t kOneTask = std::uint64_t{1} << kThreadBits;
@@ -132,7 +135,8 @@ class Pool {
         std::thread([this, worker = n_threads_] {
           while (true) {
             std::uint64_t ticket = 0;
-            posted_.wait([&] { return (ticket = shares_[worker].ticket) >= kOneTask; });
+            shares_[worker].posted.wait(
+                [&] { return (ticket = shares_[worker].ticket) >= kOneTask; });
             work(worker, ticket % kOneTask);
           }
         }).detach();
@@ -149,8 +153,7 @@ class Pool {
   std::size_t n_threads_ = 1;
   std::atomic<bool> failed_{false};
   std::exception_ptr error_;
-  alignas(128) Signal posted_;
-  Signal finished_;
+  alignas(128) Signal finished_;
 };
 
 // Never destroyed: its workers outlive static destructors. A forked child has none of them and
