@@ -70,6 +70,7 @@ def _fit_all(leaves: int, X: Any, y: Any, names: list[str]) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lleaves", metavar="PYTHON", help="an interpreter that has lleaves")
+    parser.add_argument("--patient", action="store_true", help="give lleaves the deep trees too")
     options = parser.parse_args()
     isas = _core.supported_isas()
 
@@ -85,7 +86,8 @@ def main() -> None:
         calls["lightgbm"] = partial(ours.to_lightgbm().predict, X, num_threads=THREADS)
         calls |= {peer: partial(model.predict_proba, X) for peer, model in models.items()}
         results[name] = _medians(calls)
-        if options.lleaves:
+        # lleaves takes many minutes to compile the deep trees.
+        if options.lleaves and (name != "deep" or options.patient):
             results[name]["lleaves"] = _lleaves(options.lleaves, ours, X)
         if name == "tall":
             models = _fit_all(31, X, y, ["lightgbm"]) | models | {"silvic": ours}

@@ -47,6 +47,7 @@ def draw_chart(results: Figures, path: Path) -> None:
     ax.set_xscale("log")
     ax.set_xlim(left=0.8)
     ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter("{x:g}")
     ax.axvline(1, color="0.3", linewidth=0.8)
     ax.set_yticks(range(len(results)), list(results))
     ax.invert_yaxis()
