@@ -43,9 +43,9 @@ def draw_chart(results: Figures, path: Path) -> None:
         (-0.2, 0.2), ("LightGBM", "the fastest peer"), by_rival, strict=True
     ):
         places = [i + shift for i in range(len(ratios))]
-        ax.bar_label(ax.barh(places, ratios, 0.4, label=label), fmt="%.1f", padding=2, size=8)
+        bars = ax.barh(places, [ratio - 1 for ratio in ratios], 0.4, left=1, label=label)
+        ax.bar_label(bars, [f"{ratio:.1f}" for ratio in ratios], padding=2, size=8)
     ax.set_xscale("log")
-    ax.set_xlim(left=0.8)
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter("{x:g}")
     ax.axvline(1, color="0.3", linewidth=0.8)
