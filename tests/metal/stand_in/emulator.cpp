@@ -28,6 +28,7 @@ struct Fiber {
 };
 
 // The device runs one dispatch at a time.
+// NOLINTNEXTLINE(bugprone-random-generator-seed): a failing schedule must repeat
 struct Emulator {
   std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): runs must repeat
   ucontext_t scheduler{};

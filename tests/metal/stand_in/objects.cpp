@@ -13,7 +13,7 @@ namespace {
 
 struct Entry {
   std::shared_ptr<Object> object;
-  long references;
+  long references = 0;
 };
 
 // Classes are numbered below objects.
