@@ -30,7 +30,7 @@ struct Fiber {
 // The device runs one dispatch at a time.
 // NOLINTNEXTLINE(bugprone-random-generator-seed): a failing schedule must repeat
 struct Emulator {
-  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): runs must repeat
+  std::minstd_rand random;
   ucontext_t scheduler{};
   std::vector<Fiber> fibers;
   std::vector<Region> regions;  // what the threads may touch, apart from their own stacks
