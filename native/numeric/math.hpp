@@ -63,12 +63,25 @@ inline constexpr auto kAtanhSeries = [] {
   return terms;
 }();
 
+// The terms from `First` on, `Stride` apart, in powers of x.
+template <std::size_t First, std::size_t Stride, std::size_t N>
+inline double horner(const std::array<double, N>& terms, double x) {
+  if constexpr (First + Stride >= N) {
+    return terms[First];
+  } else {
+    return horner<First + Stride, Stride>(terms, x) * x + terms[First];
+  }
+}
+
+// The small terms form four short chains, which a processor works on side by side. The two large
+// ones come last, where they add least rounding error.
 template <std::size_t N>
 inline double polynomial(const std::array<double, N>& terms, double x) {
-  double sum = terms[N - 1];
-#pragma GCC unroll 16
-  for (std::size_t k = 2; k <= N; ++k) sum = sum * x + terms[N - k];
-  return sum;
+  const double x2 = x * x;
+  const double x4 = x2 * x2;
+  const double low = horner<2, 4>(terms, x4) + horner<3, 4>(terms, x4) * x;
+  const double high = horner<4, 4>(terms, x4) + horner<5, 4>(terms, x4) * x;
+  return terms[0] + (terms[1] * x + (low + high * x2) * x2);
 }
 
 }  // namespace detail
