@@ -34,8 +34,13 @@ SplitSearch::SplitSearch(const Layout& layout, const TreeParams& params, Scales 
       limits_(params, scales),
       features_(features) {
   std::size_t total = 0;
-  for (const std::size_t index : features) total += cost(layout.features[index]);
+  std::size_t dearest = 0;
+  for (const std::size_t index : features) {
+    total += cost(layout.features[index]);
+    dearest = std::max(dearest, cost(layout.features[index]));
+  }
   threads_ = threads.for_work(total);
+  nodes_apart_ = dearest * threads_.count() > total;
   // A task's best gain so far spares it most of the work on later features, so tasks are long.
   const std::size_t per_thread =
       std::clamp<std::size_t>(total / threads_.count() / kTaskCost, 1, 4);
@@ -88,10 +93,11 @@ std::vector<Split> SplitSearch::find(std::span<const NodeQuery> queries) {
 
   const std::size_t n_tasks = task_starts_.size() - 1;
   std::vector<Split> found(n_tasks * queries.size());
-  threads_.run(n_tasks, [&](std::size_t task, std::size_t worker) {
+  const auto search_range = [&](std::size_t task, std::size_t first, std::size_t end,
+                                std::size_t worker) {
     for (std::size_t i = task_starts_[task]; i < task_starts_[task + 1]; ++i) {
       const Feature& feature = layout_.features[features_[i]];
-      for (std::size_t q = 0; q < queries.size(); ++q) {
+      for (std::size_t q = first; q < end; ++q) {
         const NodeQuery& query = queries[q];
         if (query.sibling != nullptr) subtract(layout_, feature, query);
         if (!offered[q].contains(features_[i])) continue;
@@ -105,6 +111,11 @@ std::vector<Split> SplitSearch::find(std::span<const NodeQuery> queries) {
         }
       }
     }
+  };
+  const std::size_t together = nodes_apart_ ? 1 : queries.size();
+  threads_.run(n_tasks * queries.size() / together, [&](std::size_t index, std::size_t worker) {
+    const std::size_t first = index / n_tasks;
+    search_range(index % n_tasks, first, first + together, worker);
   });
 
   std::vector<Split> best(queries.size());

@@ -37,6 +37,8 @@ class SplitSearch {
   Threads threads_;
   // Where each task's features start; tasks have about equal numbers of bins.
   std::vector<std::size_t> task_starts_;
+  // Whether each node has tasks of its own, because one feature is more than a thread's share.
+  bool nodes_apart_ = false;
   std::vector<CategoricalSearch> categorical_;  // one a worker
 };
 
