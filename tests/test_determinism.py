@@ -30,6 +30,16 @@ def test_threads_on_data_large_enough_to_use_them(n_classes):
     assert len({model_bytes(model.set_params(n_jobs=n).fit(X, y)) for n in (1, 2, 3, 8)}) == 1
 
 
+@pytest.mark.parametrize("objective", ["squared_error", "absolute_error", "poisson"])
+def test_outputs_that_grow_side_by_side(objective):
+    """Five outputs leave one, two and none of their trees to be shared between the threads."""
+    X, y = numerical(2000)
+    targets = np.abs(y[:, None] + np.random.default_rng(0).normal(size=(2000, 5)))
+    model = SilvicRegressor(objective=objective, n_estimators=4, subsample=0.7)
+    fits = {model_bytes(model.set_params(n_jobs=n).fit(X, targets)) for n in (1, 2, 3, 5)}
+    assert len(fits) == 1
+
+
 @given(problems_of_every_kind())
 def test_instruction_sets(problem):
     model, *data = problem

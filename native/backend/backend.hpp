@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -50,6 +51,8 @@ class Backend {
   // that the parent's promised. Throws if they differ.
   virtual void verify(Histogram& /*histogram*/, Sums /*totals*/) const {}
   virtual bool has_used_gpu() const { return false; }
+  // A back end for the same rows that can work beside this one, or null if there is none.
+  virtual std::unique_ptr<Backend> single_threaded_twin() const { return nullptr; }
 };
 
 }  // namespace silvic

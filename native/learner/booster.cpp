@@ -1,10 +1,7 @@
 #include "learner/booster.hpp"
 
-#include <algorithm>
 #include <utility>
 
-#include "learner/grower.hpp"
-#include "learner/renewal.hpp"
 #include "numeric/require.hpp"
 
 namespace silvic {
@@ -31,68 +28,53 @@ TreeParams checked(const TreeParams& params, std::size_t n_columns) {
   return params;
 }
 
+// A thread that grows a tree alone never waits for another or merges its sums, but needs memory
+// for all rows and leaves. With more rows than this, sharing a tree costs little anyway.
+bool suits_tree_per_thread(const Dataset& data, std::size_t n_outputs, const TreeParams& params,
+                           Threads threads) {
+  constexpr std::size_t kMostRows = 1 << 19;
+  const std::size_t histograms = threads.count() * (params.num_leaves / 2 + 2);
+  return threads.count() > 1 && n_outputs >= threads.count() && data.is_whole() &&
+         data.n_rows() <= kMostRows &&
+         Histogram::bytes(data.layout()) <= params.histogram_bytes / histograms;
+}
+
 }  // namespace
 
 Booster::Booster(const Dataset& data, Objective& objective, const TreeParams& params,
                  std::unique_ptr<Backend> backend, const Context& context)
-    : data_(data),
+    : n_columns_(data.n_columns()),
       objective_(objective),
       params_(checked(params, data.n_columns())),
-      backend_(std::move(backend)),
-      context_(context),
-      gradients_(data, objective, context),
+      threads_(context.threads),
       bag_(data, params_, context.threads),
-      cache_(data.layout(), gradients_.has_unit_hessian(), params.histogram_bytes) {
+      shared_(data, objective, params_, std::move(backend), context) {
   require(objective.n_rows() == data.n_rows(), "the targets and the data differ in length");
-  if (objective.refit(0)) residuals_ = std::make_unique<NodeResiduals>(objective, context);
+  if (!suits_tree_per_thread(data, objective.n_outputs(), params_, threads_)) return;
+  while (by_thread_.size() < threads_.count()) {
+    auto own = shared_.backend().single_threaded_twin();
+    if (!own) return;
+    by_thread_.push_back(std::make_unique<TreeLearner>(data, objective, params_, std::move(own),
+                                                       Context{Threads(1), context.shards}));
+  }
 }
 
 Model Booster::grow(std::int64_t iteration, const Scores& scores) {
   require(iteration >= 0, "the iteration must not be negative");
   objective_.check(scores);
-  objective_.start_iteration(scores, context_.threads);
-  Model step(data_.n_columns(), objective_.link(), std::vector<double>(objective_.n_outputs()));
-  for (std::size_t output = 0; output < objective_.n_outputs(); ++output) {
-    step.trees.push_back(std::make_shared<Tree>(grow_tree(iteration, output, scores)));
-  }
-  return step;
-}
-
-Tree Booster::grow_tree(std::int64_t iteration, std::size_t output, const Scores& scores) {
-  const auto draws = [&](Purpose purpose) {
-    return Draws(params_.seed, purpose).of(iteration).of(output);
+  objective_.start_iteration(scores, threads_);
+  const auto in_bag = bag_.at(iteration);
+  const std::size_t n_outputs = objective_.n_outputs();
+  Model step(n_columns_, objective_.link(), std::vector<double>(n_outputs));
+  step.trees.resize(n_outputs);
+  const auto learn = [&](TreeLearner& learner, std::size_t output) {
+    step.trees[output] = std::make_shared<Tree>(learner.learn(iteration, output, in_bag, scores));
   };
-  const Layout& layout = data_.layout();
-  gradients_.compute(output, scores);
-  const Quantization quantization = gradients_.choose_quantization(params_.gradient_bits);
-
-  // With nothing to split on, the tree is a root over all rows.
-  GrownTree grown{{}, {data_.n_global_rows()}, {0}};
-  std::span<const LeafId> leaf_of_row;
-  std::span<const std::uint8_t> in_bag;
-  if (!layout.features.empty()) {
-    gradients_.round(quantization, draws(Purpose::rounding), backend_->gradients());
-    in_bag = bag_.at(iteration);
-    const auto features =
-        tree_features(draws(Purpose::tree_features), layout, params_.colsample_bytree);
-    const TreeSetup setup{quantization.precision, features, in_bag};
-    grown = Grower(layout, params_, setup, quantization.scales, *backend_, cache_, context_)
-                .grow(draws(Purpose::node));
-    leaf_of_row = backend_->finish_tree();
-  }
-
-  const LeafSums sums = gradients_.sum_by_leaf(leaf_of_row, grown.node_of_leaf.size(), in_bag);
-  if (residuals_) residuals_->collect(grown, {leaf_of_row, in_bag}, output, scores);
-  RenewedTree renewed = renew(grown, sums, residuals_.get(), layout, params_, quantization.scales);
-  double* score = scores.of(output);
-  const double* values = renewed.leaf_values.data();
-  const Threads threads = context_.threads.for_work(data_.n_rows());
-  threads.run_blocks(data_.n_rows(), 4096, [&](auto begin, auto end, auto) {
-    for (std::size_t row = begin; row < end; ++row) {
-      score[row] += values[leaf_of_row.empty() ? 0 : leaf_of_row[row]];
-    }
-  });
-  return std::move(renewed.tree);
+  // The threads share the trees that are too few to go round.
+  const std::size_t n_apart = by_thread_.empty() ? 0 : n_outputs - n_outputs % by_thread_.size();
+  threads_.run(n_apart, [&](auto output, auto worker) { learn(*by_thread_[worker], output); });
+  for (std::size_t output = n_apart; output < n_outputs; ++output) learn(shared_, output);
+  return step;
 }
 
 }  // namespace silvic

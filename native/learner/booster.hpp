@@ -1,4 +1,4 @@
-// One boosting iteration: scores -> gradients -> integers -> a tree for each output -> scores.
+// One boosting iteration: a tree for each output, one after another or side by side.
 //
 // It keeps no trees and no state between iterations apart from the caller's scores, so a fit can
 // resume from any finished iteration with the same result.
@@ -6,12 +6,10 @@
 
 #include <cstdint>
 #include <memory>
-#include <span>
+#include <vector>
 
-#include "learner/gradients.hpp"
-#include "learner/histogram_cache.hpp"
-#include "learner/node_residuals.hpp"
 #include "learner/sampling.hpp"
+#include "learner/tree_learner.hpp"
 #include "model/model.hpp"
 
 namespace silvic {
@@ -27,20 +25,16 @@ class Booster {
   // Adds the new trees' outputs to `scores`, and returns them as a model without intercept.
   Model grow(std::int64_t iteration, const Scores& scores);
 
-  bool has_used_gpu() const { return backend_->has_used_gpu(); }
+  bool has_used_gpu() const { return shared_.backend().has_used_gpu(); }
 
  private:
-  Tree grow_tree(std::int64_t iteration, std::size_t output, const Scores& scores);
-
-  const Dataset& data_;
+  std::size_t n_columns_;
   Objective& objective_;
   TreeParams params_;
-  std::unique_ptr<Backend> backend_;
-  Context context_;
-  Gradients gradients_;
+  Threads threads_;
   Bag bag_;
-  HistogramCache cache_;
-  std::unique_ptr<NodeResiduals> residuals_;  // if the objective refits its nodes
+  TreeLearner shared_;                                   // uses all threads
+  std::vector<std::unique_ptr<TreeLearner>> by_thread_;  // if that pays
 };
 
 }  // namespace silvic

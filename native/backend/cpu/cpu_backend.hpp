@@ -10,7 +10,8 @@ namespace silvic::cpu {
 class CpuBackend final : public Backend {
  public:
   CpuBackend(const Dataset& data, Threads threads)
-      : gradients_(data.n_rows()),
+      : data_(data),
+        gradients_(data.n_rows()),
         rows_(data.n_rows()),
         spare_(data.n_rows()),
         order_(data, slices(threads.for_work(data.n_rows() / 2).count()), threads),
@@ -37,6 +38,10 @@ class CpuBackend final : public Backend {
     return spare_.span();
   }
 
+  std::unique_ptr<Backend> single_threaded_twin() const override {
+    return std::make_unique<CpuBackend>(data_, Threads(1));
+  }
+
  private:
   std::vector<RowOrder::Slice> slices(std::size_t n) {
     std::vector<RowOrder::Slice> all;
@@ -48,6 +53,7 @@ class CpuBackend final : public Backend {
     return all;
   }
 
+  const Dataset& data_;
   Buffer<IntegerGradient> gradients_;
   Buffer<Row> rows_;
   Buffer<std::uint32_t> spare_;  // rows on their way right; at the end, each row's leaf
