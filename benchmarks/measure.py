@@ -55,14 +55,28 @@ def _peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
+def _is_outrun(peer: str, seconds: dict[str, float]) -> bool:
+    """Whether no reported ratio will rest on this library's time."""
+    rivals = [own for name, own in seconds.items() if "silvic" not in name and own > 0]
+    return (
+        "silvic" not in peer and peer != "lightgbm" and seconds[peer] > 1.5 * min(rivals, default=0)
+    )
+
+
 def medians(fits: list[Fit], rounds: int) -> list[list[float]]:
-    """The fits take turns. One that refuses its data gives NaN."""
+    """The fits take turns. One that refuses its data gives NaN, and a far slower peer runs once."""
     results: list[list[tuple[float, float, float]]] = [[] for _ in fits]
-    for _ in range(rounds):
+    first: dict[str, float] = {}
+    for done in range(rounds):
         for fit, own in zip(fits, results, strict=True):
+            if done and _is_outrun(fit.peer, first):
+                continue
             try:
                 own.append(fit.measure())
             except (TypeError, ValueError) as error:
                 print(f"{fit.peer} cannot run: {str(error)[:100]}", file=sys.stderr)
                 own.append((np.nan, np.nan, np.nan))
-    return np.median(results, axis=1).tolist()
+            first.setdefault(fit.peer, own[0][0])
+    for fit, own in zip(fits, results, strict=True):
+        print(f"  {fit.peer}:", *(f"{seconds:.3g}" for seconds, _, _ in own), file=sys.stderr)
+    return [np.median(own, axis=0).tolist() for own in results]
