@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from sklearn_silvic import _core
+from sklearn_silvic._boosting import Run, boost
 from sklearn_silvic._ensemble import Ensemble
 from sklearn_silvic._features import Features
 from sklearn_silvic._lightgbm.objectives import NAMES
@@ -19,6 +20,7 @@ from sklearn_silvic._lightgbm.params import translate
 from sklearn_silvic._losses import Loss
 from sklearn_silvic._progress import Callback, CallbackSupport, Progress, watch
 from sklearn_silvic._sample import Inputs, Sample
+from sklearn_silvic._shards import WHOLE, Shards
 from sklearn_silvic._targets import read_offsets, read_weights
 from sklearn_silvic._training import Training
 from sklearn_silvic._types import Floats
@@ -45,6 +47,8 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
     device: str
     verbose: int
     random_state: int | np.random.RandomState | None
+
+    _shards: Shards = WHOLE
 
     def _store_params(self, arguments: dict[str, Any]) -> None:
         """Take a constructor's `locals()`."""
@@ -144,7 +148,9 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
     def _read(self, data: Inputs, suffix: str, reset: bool) -> tuple[Features, Sample]:
         features = self._features(data.X, f"X{suffix}", reset=reset)
         n_rows = features.n_rows
-        sample_weight = read_weights(data.sample_weight, f"sample_weight{suffix}", n_rows)
+        sample_weight = read_weights(
+            data.sample_weight, f"sample_weight{suffix}", n_rows, self._shards
+        )
         y, weights = self._read_targets(
             data.y, n_rows, sample_weight, name=f"y{suffix}", reset=reset
         )
@@ -165,6 +171,7 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
             sample_weight=sample_weight,
             offsets=offsets,
             queries=self._read_queries(data.qid, f"qid{suffix}", n_rows),
+            shards=self._shards,
         )
 
     def _fit_in_place(self, data: Inputs, validation: Inputs | None, progress: Progress) -> None:
@@ -176,15 +183,23 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
             )
         if start is None:
             self._origin = None
-        features, sample = self._read(data, "", reset=start is None)
         # A warm start keeps a seed that was drawn, and with it the validation split.
         if isinstance(self.random_state, Integral):
             self._seed = int(self.random_state)
         elif start is None:
             self._seed = int(check_random_state(self.random_state).randint(2**32, dtype=np.uint32))
+        run = self._prepare(data, validation, start)
+        self._model, n_run = boost(self, run, progress)
+        self._record_run(n_run, run.device, run.training_scores, run.validation_scores)
 
+    def _asks_for_validation(self) -> bool:
+        return self.early_stopping not in ("auto", False)
+
+    def _prepare(self, data: Inputs, validation: Inputs | None, start: _core.Model | None) -> Run:
+        """Check the inputs, and set the fitted attributes that describe them."""
+        features, sample = self._read(data, "", reset=start is None)
         held_out = None
-        if validation is None and self.early_stopping not in ("auto", False):
+        if validation is None and self._asks_for_validation():
             stratify = self._describe_loss().n_classes > 0
             sample, held_out = sample.split(self.validation_fraction, self._seed, stratify=stratify)
         if start is None:
@@ -204,14 +219,7 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
         if held_out is not None:
             training.validate_on(table, held_out)
         self._loss = NAMES[self._describe_loss().name]
-        outcome = training.run(progress)
-        self._model = outcome.model
-        self._record_run(
-            outcome.n_iterations_run,
-            outcome.device,
-            outcome.training_scores,
-            outcome.validation_scores,
-        )
+        return training
 
     def _record_run(
         self, n_iterations: int, device: str, training: list[float], validation: list[float]

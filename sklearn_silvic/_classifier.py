@@ -120,7 +120,8 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
         labels, positions = read_labels(y, name, n_rows)
         present = np.bincount(positions, sample_weight) > 0
         if reset:
-            self.classes_ = labels[present]
+            found = np.concatenate([own for own in self._shards.share(labels[present]) if len(own)])
+            self.classes_ = read_labels(found, name, len(found))[0]
         self._check_class_count()
         number_of = {label: k for k, label in enumerate(self.classes_.tolist())}
         if unknown := [label for label in labels[present].tolist() if label not in number_of]:
@@ -128,13 +129,13 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
                 f"{name} has the label {unknown[0]!r}, which is not among the classes that the "
                 "model is trained on."
             )
-        numbers = np.array([number_of.get(label, 0) for label in labels.tolist()])
+        numbers = np.array([number_of.get(label, 0) for label in labels.tolist()], dtype=np.intp)
         if self.class_weight is None and self.scale_pos_weight == 1:
             return numbers.astype(np.float64)[positions], sample_weight
         numbers = numbers[positions]
         weights = np.ones(n_rows) if sample_weight is None else sample_weight
         weights = weights * self._class_factors(numbers, weights)[numbers]
-        checked = read_weights(weights, "class_weight times sample weight", n_rows)
+        checked = read_weights(weights, "class_weight times sample weight", n_rows, self._shards)
         return numbers.astype(np.float64), checked
 
     def _check_class_count(self) -> None:
@@ -155,7 +156,9 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
         n_classes = len(self.classes_)
         if self.class_weight == "balanced":
             # Exact sums, since NumPy's depend on the processor.
-            totals = [math.fsum(weights[numbers == k].tolist()) for k in range(n_classes)]
+            totals = self._shards.exact_sums(
+                weights[numbers == k].tolist() for k in range(n_classes)
+            )
             share = math.fsum(totals) / n_classes
             factors = np.array([share / total if total else 0.0 for total in totals])
         else:

@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 # What levels came from: a pandas category, another type that holds levels, or any other column.
 Source = Literal["pandas", "typed", "plain"]
 
-_CORE_DTYPES = tuple(np.dtype(name) for name in ("float64", "float32", "int64", "int32"))
+_CORE_DTYPES = tuple(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "u2", "i1", "u1")))
 
 
 def core_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Return a type that the core reads and that loses nothing which float64 would keep."""
     if dtype in _CORE_DTYPES:
         return dtype
+    if dtype.kind == "b":
+        return np.dtype(np.uint8)
     return np.dtype(np.float32 if dtype.itemsize <= 2 else np.float64)
 
 

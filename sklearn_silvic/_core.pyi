@@ -23,7 +23,7 @@ class Collective(Protocol):
     def gather(self, data: bytes) -> bytes: ...
 
 class Table:
-    """A view of float32, float64, int32 or int64 arrays. Categorical columns hold level codes."""
+    """A view of arrays whose types `core_dtype` allows. Categorical columns hold level codes."""
 
     @staticmethod
     def from_matrix(matrix: NDArray[Any], /) -> Table: ...
@@ -33,6 +33,8 @@ class Table:
     def from_sparse_rows(
         data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any], n_columns: int, /
     ) -> Table: ...
+    @staticmethod
+    def stack(tables: list[Table], n_columns: int, /) -> Table: ...
     @property
     def n_rows(self) -> int: ...
 

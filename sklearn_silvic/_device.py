@@ -26,8 +26,6 @@ def _warn(cause: object) -> None:
 
 
 class DeviceBooster:
-    """A context manager, which frees the device's memory even if a traceback outlives the fit."""
-
     def __init__(self, make: MakeBooster, device: str, tree_values: int, n_trees: int) -> None:
         self._make = make
         self._insists = self._on_metal = device == "metal"
@@ -41,10 +39,8 @@ class DeviceBooster:
             if status.is_present and not status.works:
                 _warn(status.detail)
 
-    def __enter__(self) -> "DeviceBooster":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
+        """Free the device's memory, even if a traceback outlives the fit."""
         self._booster = None
 
     def grow(self, iteration: int, scores: Floats, restore: Callable[[], None]) -> _core.Model:

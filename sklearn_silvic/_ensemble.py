@@ -160,15 +160,13 @@ class Ensemble(BaseEstimator):  # type: ignore[misc]
 
     def save_model(self, path: str | os.PathLike[str]) -> None:
         """Write `model_to_string()` to a file. If that fails, an existing file stays as it was."""
-        check_is_fitted(self)
-        write_atomically(path, model_text(self))
+        write_atomically(path, self.model_to_string())
 
     def to_lightgbm(self) -> Any:
         """Return the model as a `lightgbm.Booster`. Needs the lightgbm package."""
         import lightgbm
 
-        check_is_fitted(self)
-        return lightgbm.Booster(model_str=model_text(self))
+        return lightgbm.Booster(model_str=self.model_to_string())
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)

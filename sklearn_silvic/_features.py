@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from sklearn_silvic import _core
 from sklearn_silvic._columns import ArrayColumn, Column, FrameColumn, core_dtype
-from sklearn_silvic._levels import Factorized, Levels
+from sklearn_silvic._levels import Census, Factorized, Levels, count_values
 from sklearn_silvic._types import Rows
 
 
@@ -126,20 +126,20 @@ class Features:
             f"position from 0 to {self.n_columns - 1}."
         )
 
-    def learn_levels(self, index: int, rows: Rows, min_rows: int) -> Levels:
+    def take_census(
+        self, index: int, rows: Rows, least: int = 1, *, remember: bool = False
+    ) -> Census:
         """In an array a negative number marks a missing level; in a frame it is a level."""
         column = self._column(index)
         factorized = column.factorize()
-        if not sparse.issparse(self._matrix):
+        if remember:
             self._factorized[index] = factorized
-        return Levels.learn(
-            self._labels[index],
-            factorized,
-            rows,
-            min_rows=min_rows,
-            allow_negative=self._frame is not None,
-            source=column.source,
-        )
+        counts = count_values(factorized, rows, least, allow_negative=self._frame is not None)
+        return Census(self._labels[index], column.source, counts)
+
+    def learn_levels(self, index: int, rows: Rows, min_rows: int) -> Levels:
+        census = self.take_census(index, rows, min_rows, remember=not sparse.issparse(self._matrix))
+        return Levels.learn(census, min_rows)
 
     def _codes(self, index: int, levels: Levels, is_categorical: bool = True) -> NDArray[Any]:
         column = self._factorized.pop(index, None) or self._column(index).factorize()

@@ -26,9 +26,7 @@ class Loss:
         n_targets = y.shape[1] if y.ndim == 2 else 1
         return self.n_classes if self.n_classes > 2 else max(len(self.parameters), n_targets)
 
-    def on(
-        self, sample: Sample, n_threads: int, shards: "_core.Collective | None" = None
-    ) -> _core.Objective:
+    def on(self, sample: Sample, n_threads: int) -> _core.Objective:
         return _core.Objective(
             self.name,
             np.ascontiguousarray(sample.y.T),
@@ -37,7 +35,7 @@ class Loss:
             parameters=self.parameters,
             query_ends=sample.query_ends(),
             n_threads=n_threads,
-            shards=shards,
+            shards=sample.shards.collective,
         )
 
 
@@ -55,6 +53,8 @@ class CustomDerivatives:
         self._given = objective.take_given_derivatives()
 
     def update(self, scores: Floats) -> None:
+        if scores.size == 0:  # a shard may have no rows
+            return
         result = self._function(self._y.copy(), by_row(scores).copy())
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise TypeError(

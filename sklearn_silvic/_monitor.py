@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from sklearn_silvic._scores import RunningScores
 from sklearn_silvic._types import Floats
@@ -17,7 +17,7 @@ class Curve:
 
     scores: RunningScores
     metric: Metric
-    history: list[float] = field(default_factory=list)
+    history: list[float]
 
     def record(self) -> None:
         self.history.append(float(self.metric(self.scores.values)))

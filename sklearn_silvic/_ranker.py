@@ -111,7 +111,7 @@ class SilvicRanker(BaseSilvic):
     ) -> tuple[Floats, Floats | None]:
         relevance = read_numbers(y, name, n_rows)
         present = relevance if sample_weight is None else relevance[sample_weight > 0]
-        if present.min() < 0 or present.max() > _MAX_RELEVANCE:
+        if ((present < 0) | (present > _MAX_RELEVANCE)).any():
             raise ValueError(
                 f"{name} must hold grades of relevance from 0 to {_MAX_RELEVANCE}, but ranges from "
                 f"{present.min()} to {present.max()}. Each grade doubles a row's worth."

@@ -139,7 +139,9 @@ class SilvicRegressor(RegressorMixin, BaseSilvic):  # type: ignore[misc]
         if loss == "sorted_quantiles" and numbers.ndim == 2:
             raise ValueError(f"A list of quantiles needs one target, but {name} has several.")
         if loss in ("poisson", "gamma", "tweedie"):
-            least = (numbers if sample_weight is None else numbers[sample_weight > 0]).min()
+            least = (numbers if sample_weight is None else numbers[sample_weight > 0]).min(
+                initial=1
+            )
             if least < 0 or (least == 0 and loss == "gamma"):
                 allowed = "positive" if loss == "gamma" else "non-negative"
                 raise ValueError(f'objective="{loss}" needs {allowed} {name}, but it has {least}.')

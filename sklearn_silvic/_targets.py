@@ -9,6 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from sklearn_silvic._columns import is_missing
+from sklearn_silvic._shards import WHOLE, Shards
 from sklearn_silvic._types import Floats
 
 # Beyond this, squares and weighted sums of squares could overflow.
@@ -42,11 +43,16 @@ def read_numbers(values: Any, name: str, n_rows: int, *, allow_2d: bool = False)
         raise ValueError(f"{name} must hold numbers, not values of type {array.dtype}.")
     try:
         numbers: Floats = check_array(
-            array, dtype=np.float64, order="C", ensure_2d=False, ensure_all_finite=False
+            array,
+            dtype=np.float64,
+            order="C",
+            ensure_2d=False,
+            ensure_all_finite=False,
+            ensure_min_samples=0,
         )
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold real numbers: {error}") from error
-    largest = max(-numbers.min(), numbers.max())
+    largest = max(-numbers.min(initial=0), numbers.max(initial=0))
     if not np.isfinite(largest):
         raise ValueError(f"Input {name} contains NaN or infinity.")
     if largest > MAX_MAGNITUDE:
@@ -72,13 +78,13 @@ def read_offsets(
     return read_matrix(values, name, n_rows, n_outputs)
 
 
-def read_weights(values: Any, name: str, n_rows: int) -> Floats | None:
+def read_weights(values: Any, name: str, n_rows: int, shards: Shards = WHOLE) -> Floats | None:
     if values is None:
         return None
     weights = read_numbers(np.full(n_rows, values) if np.isscalar(values) else values, name, n_rows)
-    if weights.min() < 0:
+    if weights.min(initial=0) < 0:
         raise ValueError(f"{name} has negative values.")
-    if weights.max() == 0:
+    if not shards.any(weights.any()):
         raise ValueError(f"{name} is zero for every row; at least one weight must be non-zero.")
     return weights
 
@@ -86,6 +92,8 @@ def read_weights(values: Any, name: str, n_rows: int) -> Floats | None:
 def read_labels(values: Any, name: str, n_rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """Return the sorted distinct labels, and each row's position among them."""
     labels = _read_array(values, name, n_rows, 1)
+    if n_rows == 0:
+        return labels, np.zeros(0, np.intp)
     if labels.dtype == object:
         ordered, positions = _read_objects(labels.tolist(), name)
         if isinstance(ordered[0], str):

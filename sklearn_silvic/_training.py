@@ -1,6 +1,6 @@
-"""The boosting loop. The core does one iteration a call, so Ctrl-C and callbacks act in between."""
+"""Boosting in this process: the core's objects, and the scores that follow the model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +11,9 @@ from sklearn.utils import _safe_indexing
 from sklearn_silvic import _core
 from sklearn_silvic._device import DeviceBooster
 from sklearn_silvic._losses import CustomDerivatives
-from sklearn_silvic._monitor import Curve, Metric, Patience
+from sklearn_silvic._monitor import Curve, Metric
 from sklearn_silvic._params import tree_params
-from sklearn_silvic._progress import HookArguments, Progress
+from sklearn_silvic._progress import HookArguments
 from sklearn_silvic._sample import Sample
 from sklearn_silvic._scores import RunningScores
 from sklearn_silvic._threads import count_threads
@@ -25,17 +25,10 @@ if TYPE_CHECKING:
 _SCORED_TRAINING_ROWS = 10_000
 
 
-@dataclass(frozen=True)
-class Outcome:
-    model: _core.Model  # the iterations to keep
-    device: str
-    n_iterations_run: int
-    training_scores: list[float]
-    validation_scores: list[float]
-
-
 class Training:
-    """One run of boosting for an estimator whose inputs are already checked."""
+    """The `Run` of an estimator whose inputs are already checked."""
+
+    _booster: DeviceBooster | None = None
 
     def __init__(
         self, estimator: "BaseSilvic", table: _core.Table, sample: Sample, start: _core.Model | None
@@ -55,9 +48,11 @@ class Training:
         self._start = start or self._constant_model()
         self._model = self._start.first(0)
         self._steps: list[_core.Model] = []  # not yet part of _model
-        self._scores = self._running_scores(table, sample)
-        self._training_curve: Curve | None = None
-        self._validation_curve: Curve | None = None
+        self.scores = self._running_scores(table, sample)
+        self._curves: list[Curve] = []
+        self.training_scores: list[float] = []
+        self.validation_scores: list[float] = []
+        self.device = "cpu"
 
     def _check_warm_start(self, start: _core.Model) -> None:
         if start.link != self._objective.link:
@@ -82,7 +77,7 @@ class Training:
     def _running_scores(self, table: _core.Table, sample: Sample) -> RunningScores:
         return RunningScores(self._model, table, sample.rows, self._n_threads, sample.offsets)
 
-    def _current_model(self) -> _core.Model:
+    def current_model(self) -> _core.Model:
         self._model = self._model.extended(self._steps)
         self._steps.clear()
         return self._model
@@ -103,35 +98,33 @@ class Training:
         y = estimator._decode_targets(sample.y)
         extra = _metadata(sample)
         return lambda scores: scorer(
-            estimator._snapshot(self._current_model(), X, scores), X, y, **extra
+            estimator._snapshot(self.current_model(), X, scores), X, y, **extra
         )
-
-    def _curve(self, table: _core.Table, sample: Sample) -> Curve:
-        scores = self._running_scores(table, sample)
-        return Curve(scores, self._metric(sample))
 
     def validate_on(self, table: _core.Table, sample: Sample) -> None:
         """Record training and validation scores from now on."""
-        estimator = self._estimator
-        self._validation_curve = self._curve(table, sample)
-        if estimator.scoring == "loss":
-            self._training_curve = Curve(self._scores, self._metric(self._sample))
-        else:
-            share = _SCORED_TRAINING_ROWS / len(self._sample.rows)
+        own, scores = self._sample, self.scores
+        if self._estimator.scoring != "loss":
+            share = _SCORED_TRAINING_ROWS / len(own.rows)
             stratify = self._loss.n_classes > 0
-            drawn = self._sample.draw(share, estimator._seed, stratify=stratify)
-            self._training_curve = self._curve(self._table, self._sample.take(drawn))
-        self._validation_curve.record()
-        self._training_curve.record()
+            own = own.take(own.draw(share, self._estimator._seed, stratify=stratify))
+            scores = self._running_scores(self._table, own)
+        self._curves = [
+            Curve(scores, self._metric(own), self.training_scores),
+            Curve(
+                self._running_scores(table, sample), self._metric(sample), self.validation_scores
+            ),
+        ]
+        for curve in reversed(self._curves):
+            curve.record()
 
     def _take(self, step: _core.Model) -> None:
         """Account for an iteration that the training rows' own scores already include."""
         self._steps.append(step)
-        for curve in (self._training_curve, self._validation_curve):
-            if curve is not None:
-                if curve.scores is not self._scores:
-                    curve.scores.add(step)
-                curve.record()
+        for curve in self._curves:
+            if curve.scores is not self.scores:
+                curve.scores.add(step)
+            curve.record()
 
     def _make_booster(self) -> DeviceBooster:
         estimator = self._estimator
@@ -145,6 +138,7 @@ class Training:
             subsample_for_bin=estimator.subsample_for_bin,
             seed=estimator._seed,
             n_threads=self._n_threads,
+            shards=self._sample.shards.collective,
         )
         return DeviceBooster(
             partial(_core.Booster, dataset, self._objective, self._params),
@@ -154,16 +148,15 @@ class Training:
         )
 
     def _restore_scores(self) -> None:
-        self._scores.reset(self._current_model())
+        self.scores.reset(self.current_model())
 
-    def _hook_arguments(self, final: _core.Model | None = None) -> HookArguments:
-        """Describe the training rows, and the model so far or the `final` one."""
+    def hook_arguments(self, final: _core.Model | None = None) -> HookArguments:
         estimator, sample = self._estimator, self._sample
         X = cache(partial(_take_rows, sample))
 
         def attributes() -> dict[str, Any]:
-            model = final or self._current_model()
-            return estimator._snapshot(model, None if final else X(), self._scores.values).__dict__
+            model = final or self.current_model()
+            return estimator._snapshot(model, None if final else X(), self.scores.values).__dict__
 
         return {
             "X": X,
@@ -172,42 +165,29 @@ class Training:
             "reconstruction_attributes": attributes,
         }
 
-    def run(self, progress: Progress) -> Outcome:
-        estimator = self._estimator
-        n_done = self._start.n_iterations
-        # Replaying a warm start's trees gives it the same scores as one unbroken fit.
-        for iteration in range(n_done):
+    def start(self, resumed: _core.Model | None = None) -> None:
+        """`resumed` is what an earlier run on the same inputs had grown."""
+        self._start = resumed or self._start
+        # Replaying the trees gives the same scores as one unbroken fit.
+        for iteration in range(self._start.n_iterations):
             step = self._start.step(iteration)
-            self._scores.add(step)
+            self.scores.add(step)
             self._take(step)
+        self._booster = self._make_booster()
 
-        history = self._validation_curve.history if self._validation_curve else []
-        patience = None
-        if history and estimator.early_stopping:
-            patience = Patience(history, max(n_done, 1), estimator.n_iter_no_change, estimator.tol)
-        with self._make_booster() as booster:
-            progress.start(n_done, self._hook_arguments())
-            stop = False
-            while n_done < estimator.n_estimators and not stop:
-                progress.begin_iteration()
-                if self._custom:
-                    self._custom.update(self._scores.values)
-                self._take(booster.grow(n_done, self._scores.values, self._restore_scores))
-                n_done += 1
-                stop = patience is not None and patience.is_exhausted()
-                stop |= progress.end_iteration(history[-1] if history else None)
+    def advance(self) -> _core.Model:
+        assert self._booster is not None
+        if self._custom:
+            self._custom.update(self.scores.values)
+        iteration = self._model.n_iterations + len(self._steps)
+        step = self._booster.grow(iteration, self.scores.values, self._restore_scores)
+        self.device = self._booster.device
+        self._take(step)
+        return step
 
-        model = self._current_model()
-        if patience is not None:
-            model = model.first(patience.best)
-        progress.finish(model.n_iterations, self._hook_arguments(model))
-        return Outcome(
-            model,
-            booster.device,
-            n_done,
-            self._training_curve.history if self._training_curve else [],
-            history,
-        )
+    def close(self) -> None:
+        if self._booster is not None:
+            self._booster.close()
 
 
 def _metadata(sample: Sample) -> dict[str, Any]:

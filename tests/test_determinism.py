@@ -75,8 +75,8 @@ def boost(model, X, y, weights, ids, shards):
         shards=shards,
     )
     own_weights = None if weights is None else weights[ids]
-    sample = Sample(X, rows, ids, y[ids].astype(float), own_weights)
-    objective = model._describe_loss().on(sample, 1, shards)
+    sample = Sample(X, rows, ids, y[ids].astype(float), own_weights, shards=shards)
+    objective = model._describe_loss().on(sample, 1)
     start = objective.constant_model(X.shape[1], np.zeros((objective.n_outputs, len(ids))))
     scores = np.repeat(start.intercept[:, None], len(ids), axis=1)
     booster = _core.Booster(dataset, objective, tree_params(model, model.random_state))
@@ -94,6 +94,21 @@ def test_three_uneven_shards(problem, shares):
     parts = [np.flatnonzero(owner == shard) for shard in range(3)]
     found = run_shards(lambda ids, shards: boost(model, X, y, weights, ids, shards), parts)
     assert found == [whole] * 3
+
+
+@pytest.mark.parametrize("objective", ["squared_error", "absolute_error"])
+def test_shards_grow_several_leaves_in_one_exchange(objective):
+    X, y = numerical(20_000)
+    model = SilvicRegressor(objective=objective, num_leaves=63)
+
+    def count_exchanges(n_estimators):
+        whole = model_bytes(model.set_params(n_estimators=n_estimators).fit(X, y))
+        work = lambda ids, shard: (boost(model, X, y, None, ids, shard), shard.n_exchanges)  # noqa: E731
+        (found, n_exchanges), _ = run_shards(work, np.array_split(np.arange(len(y)), 2))
+        assert found == whole
+        return n_exchanges
+
+    assert 0 < count_exchanges(6) - count_exchanges(1) < 5 * 62 / 2
 
 
 @pytest.mark.parametrize("budget", [0, 100_000])

@@ -10,9 +10,13 @@ namespace {
 Element element_of(const py::array& array) {
   if (py::isinstance<py::array_t<float>>(array)) return Element::float32;
   if (py::isinstance<py::array_t<double>>(array)) return Element::float64;
+  if (py::isinstance<py::array_t<std::int8_t>>(array)) return Element::int8;
+  if (py::isinstance<py::array_t<std::uint8_t>>(array)) return Element::uint8;
+  if (py::isinstance<py::array_t<std::int16_t>>(array)) return Element::int16;
+  if (py::isinstance<py::array_t<std::uint16_t>>(array)) return Element::uint16;
   if (py::isinstance<py::array_t<std::int32_t>>(array)) return Element::int32;
   if (py::isinstance<py::array_t<std::int64_t>>(array)) return Element::int64;
-  throw py::type_error("arrays must hold float32, float64, int32 or int64 in native byte order");
+  throw py::type_error("the core does not read arrays of this type or byte order");
 }
 
 Strided first_column(const py::array& array, py::ssize_t ndim) {
@@ -40,6 +44,16 @@ BoundTable table_from_sparse_rows(const py::array& values, const py::array& colu
   return {Table::from_sparse_rows(first_column(values, 1), first_column(columns, 1),
                                   first_column(starts, 1), n_columns),
           {values, columns, starts}};
+}
+
+BoundTable stack_tables(const std::vector<BoundTable>& parts, std::size_t n_columns) {
+  std::vector<Table> tables;
+  std::vector<py::array> arrays;
+  for (const BoundTable& part : parts) {
+    tables.push_back(part.table);
+    arrays.insert(arrays.end(), part.arrays.begin(), part.arrays.end());
+  }
+  return {Table::stack(tables, n_columns), std::move(arrays)};
 }
 
 BoundDataset make_dataset(const BoundTable& table, const Array<Row>& rows, const Array<Row>& ids,
@@ -79,6 +93,7 @@ void bind_data(py::module_& module) {
       .def_static("from_matrix", table_from_matrix)
       .def_static("from_columns", table_from_columns)
       .def_static("from_sparse_rows", table_from_sparse_rows)
+      .def_static("stack", stack_tables)
       .def_property_readonly("n_rows", [](const BoundTable& self) { return self.table.n_rows(); });
   py::class_<BoundDataset>(module, "Dataset")
       .def(py::init(&make_dataset), "table"_a, "rows"_a, "ids"_a, py::kw_only(), "is_categorical"_a,

@@ -132,10 +132,13 @@ std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
   const std::int64_t n_sampled = context.shards.total(std::ssize(rows));
   const auto has_nan = find_nan(selection, context);
 
-  // Dense columns go in batches, which bounds the memory that the sample takes.
+  // Dense columns go in batches, which bounds the memory that the sample takes. Shards must cut
+  // the same batches, whatever their threads and tables.
   const std::size_t n_columns = table.n_columns();
+  const std::size_t dense_batch =
+      std::max<std::size_t>(16, context.shards.is_alone() ? context.threads.count() : 1);
   const std::size_t batch =
-      table.is_sparse() ? n_columns : std::max<std::size_t>(16, context.threads.count());
+      context.shards.total(table.is_sparse() ? 1 : 0) > 0 ? n_columns : dense_batch;
   std::vector<BinMapper> mappers(n_columns);
   for (std::size_t first = 0; first < n_columns; first += batch) {
     const std::size_t n = std::min(batch, n_columns - first);

@@ -18,7 +18,7 @@ Table Table::from_columns(std::vector<Strided> columns) {
   for (const Strided& column : columns) {
     require(column.size == table.n_rows_, "the columns of X differ in length");
   }
-  table.columns_ = std::move(columns);
+  table.parts_.push_back({0, table.n_rows_, std::move(columns), {}, {}, {}});
   return table;
 }
 
@@ -43,19 +43,48 @@ Table Table::from_sparse_rows(Strided values, Strided columns, Strided starts,
       least = column + 1;
     }
   }
-  table.values_ = values;
-  table.indices_ = columns;
-  table.starts_ = starts;
+  table.parts_.push_back({0, table.n_rows_, {}, values, columns, starts});
   return table;
 }
 
-void Table::read(std::size_t column, std::span<const Row> rows, double* out) const {
-  const Strided source = columns_[column];
-  source.with_type([&]<class T>(T) {
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      out[i] = static_cast<double>(source.load<T>(rows[i]));
+Table Table::stack(std::span<const Table> tables, std::size_t n_columns) {
+  std::vector<Part> parts;
+  std::size_t n_rows = 0;
+  for (const Table& table : tables) {
+    require(table.n_columns_ == n_columns, "the partitions of X differ in their columns");
+    require(table.is_sparse() == tables.front().is_sparse(),
+            "some partitions of X are sparse and others are dense");
+    for (const Part& part : table.parts_) {
+      parts.push_back(part);
+      parts.back().first_row = std::exchange(n_rows, n_rows + part.n_rows);
     }
-  });
+  }
+  Table stacked(n_rows, n_columns);
+  stacked.parts_ = std::move(parts);
+  return stacked;
+}
+
+void Table::read(std::size_t column, std::span<const Row> rows, double* out) const {
+  while (!rows.empty()) {
+    const Part& part = part_of(rows.front());
+    const std::size_t first = part.first_row;
+    const auto is_outside = [&](Row row) { return row - first >= part.n_rows; };
+    const std::size_t n =
+        parts_.size() == 1 ? rows.size() : std::ranges::find_if(rows, is_outside) - rows.begin();
+    const Strided source = part.columns[column];
+    source.with_type([&]<class T>(T) {
+      for (std::size_t i = 0; i < n; ++i)
+        out[i] = static_cast<double>(source.load<T>(rows[i] - first));
+    });
+    rows = rows.subspan(n);
+    out += n;
+  }
+}
+
+std::size_t Table::n_stored() const {
+  std::size_t total = 0;
+  for (const Part& part : parts_) total += part.starts.index(part.n_rows) - part.starts.index(0);
+  return total;
 }
 
 void Table::check(std::span<const Row> rows) const {

@@ -1,6 +1,7 @@
 // A read-only view of the caller's feature matrix, in whatever layout it has.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -13,7 +14,7 @@ using Row = std::uint32_t;
 inline constexpr std::size_t kMaxRows = 0x7FFFFFFF;
 inline constexpr std::size_t kMaxColumns = 0x7FFFFFFF;
 
-enum class Element : std::uint8_t { float32, float64, int32, int64 };
+enum class Element : std::uint8_t { float32, float64, int8, uint8, int16, uint16, int32, int64 };
 
 // Numbers at a fixed distance in memory, not necessarily aligned.
 struct Strided {
@@ -35,6 +36,10 @@ struct Strided {
     switch (element) {
       case Element::float32: return use(float{});
       case Element::float64: return use(double{});
+      case Element::int8: return use(std::int8_t{});
+      case Element::uint8: return use(std::uint8_t{});
+      case Element::int16: return use(std::int16_t{});
+      case Element::uint16: return use(std::uint16_t{});
       case Element::int32: return use(std::int32_t{});
       default: return use(std::int64_t{});
     }
@@ -56,35 +61,53 @@ class Table {
   // Compressed sparse rows, with ascending column indices in each row.
   static Table from_sparse_rows(Strided values, Strided columns, Strided starts,
                                 std::size_t n_columns);
+  // The tables' rows, one table after another. They are all dense or all sparse, and may be none.
+  static Table stack(std::span<const Table> tables, std::size_t n_columns);
 
   std::size_t n_rows() const { return n_rows_; }
   std::size_t n_columns() const { return n_columns_; }
-  bool is_sparse() const { return columns_.empty(); }
+  bool is_sparse() const { return !parts_.empty() && parts_.front().columns.empty(); }
 
   // Dense tables only.
   void read(std::size_t column, std::span<const Row> rows, double* out) const;
 
   // Sparse tables only.
-  std::size_t n_stored() const { return starts_.index(n_rows_) - starts_.index(0); }
+  std::size_t n_stored() const;
   // `use(column, value)` for each stored value of the row.
   template <class Use>
   void for_each_stored(Row row, const Use& use) const {
-    const std::size_t end = starts_.index(row + 1);
-    for (std::size_t i = starts_.index(row); i < end; ++i) use(indices_.index(i), values_.real(i));
+    const Part& part = part_of(row);
+    const std::size_t end = part.starts.index(row - part.first_row + 1);
+    for (std::size_t i = part.starts.index(row - part.first_row); i < end; ++i) {
+      use(part.indices.index(i), part.values.real(i));
+    }
   }
 
   // Throws unless every row exists.
   void check(std::span<const Row> rows) const;
 
  private:
+  // Consecutive rows, as columns or else as compressed rows.
+  struct Part {
+    std::size_t first_row = 0;
+    std::size_t n_rows = 0;
+    std::vector<Strided> columns;
+    Strided values;
+    Strided indices;
+    Strided starts;
+  };
+
   Table(std::size_t n_rows, std::size_t n_columns);
+
+  const Part& part_of(Row row) const {
+    return *(std::ranges::upper_bound(parts_.begin() + 1, parts_.end(), std::size_t{row}, {},
+                                      &Part::first_row) -
+             1);
+  }
 
   std::size_t n_rows_;
   std::size_t n_columns_;
-  std::vector<Strided> columns_;
-  Strided values_;
-  Strided indices_;
-  Strided starts_;
+  std::vector<Part> parts_;
 };
 
 }  // namespace silvic

@@ -108,18 +108,19 @@ void Gradients::compute(std::size_t output, const Scores& scores) {
     spreads[worker][1].merge(vectorized<spread_of>(hessians));
   });
 
-  Spread g;
-  Spread h;
-  for (const auto& pair : spreads) {
-    g.merge(pair[0]);
-    h.merge(pair[1]);
-  }
-  std::array maxima{g.largest_bits, unit_hessian_ ? magnitude_bits(1.0) : h.largest_bits};
-  std::array sums{g.log_sum, g.n_nonzero, h.log_sum, h.n_nonzero};
-  shards_.max(maxima);
-  shards_.sum(sums);
-  gradient_spread_ = {maxima[0], sums[0], sums[1]};
-  hessian_spread_ = {maxima[1], sums[2], sums[3]};
+  const auto merged = [](const std::vector<std::array<Spread, 2>>& pairs) {
+    std::array<Spread, 2> all;
+    for (const auto& pair : pairs) {
+      all[0].merge(pair[0]);
+      all[1].merge(pair[1]);
+    }
+    return all;
+  };
+  const auto [g, h] =
+      merged(shards_.gather_items(std::vector<std::array<Spread, 2>>{merged(spreads)}));
+  gradient_spread_ = g;
+  hessian_spread_ = h;
+  if (unit_hessian_) hessian_spread_.largest_bits = magnitude_bits(1.0);
   require(gradient_spread_.largest() < 1e280 && hessian_spread_.largest() < 1e280,
           "training diverged: the gradients overflow. Lower learning_rate.");
 }

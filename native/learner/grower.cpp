@@ -19,12 +19,6 @@ std::vector<std::uint8_t> side_of_each_bin(const Feature& feature, const Split& 
   return goes_left;
 }
 
-void sum_over_shards(Histogram& histogram, Collective& shards) {
-  for (const auto sums : {histogram.flat(), histogram.sparse.flat()}) {
-    if (!sums.empty()) shards.sum(sums);
-  }
-}
-
 }  // namespace
 
 Grower::Grower(const Layout& layout, const TreeParams& params, const TreeSetup& setup,
@@ -41,12 +35,22 @@ Grower::Grower(const Layout& layout, const TreeParams& params, const TreeSetup& 
 
 GrownTree Grower::grow(Draws root_draws) && {
   start(root_draws);
-  while (!queue_.empty() && std::ssize(leaves_) < params_.num_leaves) {
-    split(queue_.extract(queue_.begin()).value());
+  while (!queue_.empty() && n_splits_left() > 0) {
+    if (!leaves_[queue_.begin()->leaf]->is_expanded()) expand(choose_batch());
+    take_best_split();
     // Leaves further down the queue than there are splits left will never be split.
-    cache_.shrink_to(params_.num_leaves - leaves_.size());
+    cache_.shrink_to(n_splits_left());
+  }
+  tree_.node_of_leaf.resize(nodes_.back().rows + 1);
+  for (const Node& node : nodes_) {
+    if (!node.is_expanded()) tree_.node_of_leaf[node.rows] = node.place;
   }
   return std::move(tree_);
+}
+
+bool Grower::can_split(const Node& node) const {
+  return (params_.max_depth == 0 || node.depth < params_.max_depth) &&
+         limits_.allow_split(node.state.sums);
 }
 
 Sums Grower::root_sums(Histogram& root) const {
@@ -58,105 +62,145 @@ Sums Grower::root_sums(Histogram& root) const {
 }
 
 void Grower::start(Draws root_draws) {
-  Child root{0, cache_.acquire()};
+  Node& node = nodes_.emplace_back();
+  Child root{&node, cache_.acquire()};
   backend_.start_tree(setup_, *root.histogram);
-  sum_over_shards(*root.histogram, shards_);
+  sum_over_shards({&root, 1});
   const Sums sums = root_sums(*root.histogram);
   const double output = rule_.raw(as_double(sums.gradient), as_double(sums.hessian));
-  leaves_.push_back({{sums, output, root_draws, {}, OpenGroups(params_)}, 0, {}});
+  node.state = {sums, output, root_draws, {}, OpenGroups(params_)};
+  leaves_ = {&node};
   tree_.node_counts = {sums.count};
-  tree_.node_of_leaf = {0};
-  search_and_queue({&root, 1});
+  search({&root, 1});
+  if (node.best.exists()) queue_.insert({node.best.gain, 0});
 }
 
-bool Grower::can_split(LeafId leaf) const {
-  return std::ssize(leaves_) < params_.num_leaves &&
-         (params_.max_depth == 0 || leaves_[leaf].depth < params_.max_depth) &&
-         limits_.allow_split(leaves_[leaf].state.sums);
+// The best leaf, and for shards those that are so near it in the queue that their turn is likely.
+std::vector<Grower::Node*> Grower::choose_batch() const {
+  constexpr std::size_t kSplitsPerGuess = 2;
+  // Beyond this, sending the bytes takes far longer than the round trip.
+  constexpr std::size_t kMessageBytes = std::size_t{4} << 20;
+  std::size_t reach = shards_.is_alone() ? 1 : (n_splits_left() + 1) / kSplitsPerGuess;
+  std::vector<Node*> batch;
+  for (const LeafRank rank : queue_) {
+    if (!leaves_[rank.leaf]->is_expanded()) batch.push_back(leaves_[rank.leaf]);
+    if (--reach == 0 || (batch.size() + 1) * Histogram::bytes(layout_) > kMessageBytes) break;
+  }
+  return batch;
 }
 
-// Replaces a leaf by its children in the books, and returns the right child's id.
-LeafId Grower::record_split(LeafId id) {
-  Leaf parent = std::move(leaves_[id]);
-  const Sums sums = parent.state.sums;
+void Grower::add_children(Node& parent) {
+  const NodeState& above = parent.state;
   const LeafRule rule = rule_.with_more_l2(parent.best.extra_l2);
-  const double left_rows = blend_rows(as_double(parent.best.left.hessian),
-                                      as_double(sums.count) / as_double(sums.hessian));
   const Feature& feature = layout_.features[parent.best.feature];
-  const auto child = [&](Sums own, double rows, bool left) {
-    const NodeState& above = parent.state;
+  const auto add = [&](Sums own, double blend_rows, LeafId rows, bool left) {
     const double output = above.bounds.confine(
-        rule.output(as_double(own.gradient), as_double(own.hessian), rows, above.output));
-    tree_.node_counts.push_back(own.count);
-    return Leaf{
-        {own, output, child_draws(above.draws, left), {}, above.groups.after_split_on(feature)},
-        parent.depth + 1,
-        {}};
+        rule.output(as_double(own.gradient), as_double(own.hessian), blend_rows, above.output));
+    Node& child = nodes_.emplace_back();
+    child.state = {
+        own, output, child_draws(above.draws, left), {}, above.groups.after_split_on(feature)};
+    child.depth = parent.depth + 1;
+    child.rows = rows;
+    child.place = parent.place;
+    return &child;
   };
-  leaves_[id] = child(parent.best.left, left_rows, true);
-  leaves_.push_back(child(sums - parent.best.left, as_double(sums.count) - left_rows, false));
-  NodeState& left = leaves_[id].state;
-  NodeState& right = leaves_.back().state;
-  const int direction = direction_of(feature, params_);
-  const auto bounds = parent.state.bounds.divide(direction, left.output, right.output);
-  left.bounds = bounds[0];
-  right.bounds = bounds[1];
-
-  tree_.branches.push_back({tree_.node_of_leaf[id], std::move(parent.best), left_rows, direction});
-  tree_.node_of_leaf[id] = tree_.node_counts.size() - 2;
-  tree_.node_of_leaf.push_back(tree_.node_counts.size() - 1);
-  return static_cast<LeafId>(leaves_.size() - 1);
+  const double n_rows = as_double(above.sums.count);
+  parent.left_blend_rows =
+      blend_rows(as_double(parent.best.left.hessian), n_rows / as_double(above.sums.hessian));
+  const LeafId unused = nodes_.back().rows + 1;
+  Node* left = add(parent.best.left, parent.left_blend_rows, parent.rows, true);
+  Node* right = add(above.sums - parent.best.left, n_rows - parent.left_blend_rows, unused, false);
+  const auto bounds =
+      above.bounds.divide(direction_of(feature, params_), left->state.output, right->state.output);
+  left->state.bounds = bounds[0];
+  right->state.bounds = bounds[1];
+  parent.children = {left, right};
 }
 
-void Grower::split(LeafRank rank) {
-  HistogramCache::Handle of_parent = cache_.take(rank);
-  std::array<Child, 2> children{Child{rank.leaf, nullptr}, Child{record_split(rank.leaf), nullptr}};
-  auto& [left, right] = children;
-  const bool left_is_smaller =
-      leaves_[left.leaf].state.sums.count <= leaves_[right.leaf].state.sums.count;
+void Grower::plan_histograms(HistogramCache::Handle of_parent, Child& left, Child& right) {
+  const auto is_needed = [&](const Child& child) {
+    return n_splits_left() > 1 && can_split(*child.node);
+  };
+  const bool left_is_smaller = left.node->state.sums.count <= right.node->state.sums.count;
   Child& smaller = left_is_smaller ? left : right;
   Child& larger = left_is_smaller ? right : left;
-
-  const bool subtract = of_parent && !of_parent->sparse.is_listed() && can_split(larger.leaf);
-  if (!subtract) cache_.release(std::exchange(of_parent, nullptr));
-  if (subtract || can_split(smaller.leaf)) smaller.histogram = cache_.acquire();
-  if (!subtract && can_split(larger.leaf)) larger.histogram = cache_.acquire();
-
-  const Split& chosen = tree_.branches.back().split;
-  const auto goes_left = side_of_each_bin(layout_.features[chosen.feature], chosen);
-  const SplitRequest request{rank.leaf, chosen.feature, goes_left, left.histogram.get(),
-                             right.histogram.get()};
-  backend_.split({&request, 1});
-  for (const Child& child : children) {
-    if (!child.histogram) continue;
-    sum_over_shards(*child.histogram, shards_);
-    backend_.verify(*child.histogram, leaves_[child.leaf].state.sums);
+  if (of_parent && !of_parent->sparse.is_listed() && is_needed(larger)) {
+    smaller.histogram = cache_.acquire();
+    larger.histogram = std::move(of_parent);
+    larger.sibling = smaller.histogram.get();
+    return;
   }
-
-  if (subtract) larger = {larger.leaf, std::move(of_parent), true};
-  search_and_queue(children);
+  cache_.release(std::move(of_parent));
+  if (is_needed(smaller)) smaller.histogram = cache_.acquire();
+  if (is_needed(larger)) larger.histogram = cache_.acquire();
 }
 
-void Grower::search_and_queue(std::span<Child> children) {
+// Makes the parents' children, moves their rows, and finds their best splits.
+void Grower::expand(std::span<Node* const> parents) {
+  std::vector<Child> children;
+  std::vector<std::vector<std::uint8_t>> sides(parents.size());
+  std::vector<SplitRequest> requests;
+  for (std::size_t i = 0; i < parents.size(); ++i) {
+    Node& parent = *parents[i];
+    add_children(parent);
+    for (Node* node : parent.children) children.push_back({node, nullptr});
+    Child& left = children[2 * i];
+    Child& right = children[2 * i + 1];
+    plan_histograms(cache_.take({parent.best.gain, parent.rows}), left, right);
+    sides[i] = side_of_each_bin(layout_.features[parent.best.feature], parent.best);
+    requests.push_back(
+        {parent.rows, parent.best.feature, sides[i], left.to_build(), right.to_build()});
+  }
+  backend_.split(requests);
+  sum_over_shards(children);
+  for (const Child& child : children) {
+    if (child.to_build() != nullptr) backend_.verify(*child.histogram, child.node->state.sums);
+  }
+  search(children);
+}
+
+void Grower::sum_over_shards(std::span<const Child> children) const {
+  if (shards_.is_alone()) return;
+  std::vector<std::span<std::int64_t>> arrays;
+  for (const Child& child : children) {
+    if (child.to_build() == nullptr) continue;
+    arrays.insert(arrays.end(), {child.histogram->flat(), child.histogram->sparse.flat()});
+  }
+  shards_.sum_each(arrays);
+}
+
+void Grower::search(std::span<Child> children) {
   std::vector<NodeQuery> queries;
   std::vector<Child*> searched;
-  for (std::size_t i = 0; i < children.size(); ++i) {
-    Child& child = children[i];
-    if (!can_split(child.leaf)) continue;
-    Histogram* sibling =
-        child.needs_subtraction ? children[children.size() - 1 - i].histogram.get() : nullptr;
-    queries.push_back({&leaves_[child.leaf].state, child.histogram.get(), sibling});
+  for (Child& child : children) {
+    if (!child.histogram || !can_split(*child.node)) continue;
+    queries.push_back({&child.node->state, child.histogram.get(), child.sibling});
     searched.push_back(&child);
   }
   std::vector<Split> splits = queries.empty() ? std::vector<Split>{} : search_.find(queries);
   for (std::size_t q = 0; q < splits.size(); ++q) {
     if (!splits[q].exists()) continue;
-    const LeafRank rank{splits[q].gain, searched[q]->leaf};
-    leaves_[rank.leaf].best = std::move(splits[q]);
-    queue_.insert(rank);
-    cache_.keep(rank, std::move(searched[q]->histogram));
+    Node& node = *searched[q]->node;
+    node.best = std::move(splits[q]);
+    cache_.keep({node.best.gain, node.rows}, std::move(searched[q]->histogram));
   }
   for (Child& child : children) cache_.release(std::move(child.histogram));
+}
+
+void Grower::take_best_split() {
+  const LeafId id = queue_.extract(queue_.begin()).value().leaf;
+  Node& parent = *leaves_[id];
+  const int direction = direction_of(layout_.features[parent.best.feature], params_);
+  tree_.branches.push_back(
+      {parent.place, std::move(parent.best), parent.left_blend_rows, direction});
+  leaves_[id] = parent.children[0];
+  leaves_.push_back(parent.children[1]);
+  for (const LeafId leaf : {id, static_cast<LeafId>(leaves_.size() - 1)}) {
+    Node& child = *leaves_[leaf];
+    child.place = tree_.node_counts.size();
+    tree_.node_counts.push_back(child.state.sums.count);
+    if (child.best.exists()) queue_.insert({child.best.gain, leaf});
+  }
 }
 
 }  // namespace silvic

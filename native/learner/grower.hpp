@@ -1,9 +1,12 @@
 // Leaf-wise growth of one tree's structure: always split the leaf with the largest gain.
 //
-// Every choice follows from sums over all shards, so each shard grows the same tree.
+// Every choice follows from sums over all shards, so each shard grows the same tree. To save
+// exchanges, shards work out several leaves' children at once, ahead of their turn. A node's best
+// split doesn't depend on when it is searched, so the tree stays the same.
 #pragma once
 
 #include <array>
+#include <deque>
 #include <set>
 #include <vector>
 
@@ -25,6 +28,7 @@ struct GrownTree {
 
   std::vector<Branch> branches;
   std::vector<std::int64_t> node_counts;
+  // By the back end's leaf ids. A split that was worked out and not taken leaves two in one node.
   std::vector<std::size_t> node_of_leaf;
 };
 
@@ -38,25 +42,38 @@ class Grower {
   GrownTree grow(Draws root_draws) &&;
 
  private:
-  struct Leaf {
+  struct Node {
     NodeState state;
     std::int64_t depth = 0;
+    LeafId rows = 0;        // in the back end, until it has children
+    std::size_t place = 0;  // in the tree; its parent's, until that split is taken
     Split best;
+    double left_blend_rows = 0;
+    std::array<Node*, 2> children{};
+
+    bool is_expanded() const { return children[0] != nullptr; }
   };
 
-  // A leaf and the histogram that is being prepared for it.
+  // A node and the histogram that is being prepared for it.
   struct Child {
-    LeafId leaf;
+    Node* node;
     HistogramCache::Handle histogram;
-    bool needs_subtraction = false;
+    Histogram* sibling = nullptr;  // if set, `histogram` is the parent's; see NodeQuery
+
+    Histogram* to_build() const { return sibling == nullptr ? histogram.get() : nullptr; }
   };
 
+  std::size_t n_splits_left() const { return params_.num_leaves - leaves_.size(); }
+  bool can_split(const Node& node) const;
   Sums root_sums(Histogram& root) const;
   void start(Draws root_draws);
-  LeafId record_split(LeafId id);
-  void split(LeafRank rank);
-  void search_and_queue(std::span<Child> children);
-  bool can_split(LeafId leaf) const;
+  std::vector<Node*> choose_batch() const;
+  void add_children(Node& parent);
+  void plan_histograms(HistogramCache::Handle of_parent, Child& left, Child& right);
+  void expand(std::span<Node* const> parents);
+  void sum_over_shards(std::span<const Child> children) const;
+  void search(std::span<Child> children);
+  void take_best_split();
 
   const Layout& layout_;
   const TreeParams& params_;
@@ -69,7 +86,8 @@ class Grower {
   Collective& shards_;
 
   GrownTree tree_;
-  std::vector<Leaf> leaves_;
+  std::deque<Node> nodes_;
+  std::vector<Node*> leaves_;  // numbered as in the finished tree, which settles equal gains
   std::set<LeafRank> queue_;
 };
 

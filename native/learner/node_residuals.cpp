@@ -42,7 +42,7 @@ void NodeResiduals::collect(const GrownTree& grown, RowPlaces places, std::size_
     of_node_.insert(of_node_.end(),
                     {parent.first(sizes[2 * k + 1]), parent.last(sizes[2 * k + 2])});
   }
-  for (const std::size_t node : grown.node_of_leaf) {
+  for (std::size_t node = 0; node < n_nodes; ++node) {
     auto at = static_cast<std::size_t>(of_node_[node].data() - residuals_.data());
     for (auto& counts : next) at += std::exchange(counts[node], at);
   }

@@ -26,7 +26,8 @@ struct RenewedNode {
 std::vector<RenewedNode> sum_upward(const GrownTree& grown, const LeafSums& sums, Scales scales) {
   std::vector<Sums> exact(grown.node_counts.size());
   for (std::size_t leaf = 0; leaf < grown.node_of_leaf.size(); ++leaf) {
-    exact[grown.node_of_leaf[leaf]] = {sums.pairs[2 * leaf], sums.pairs[2 * leaf + 1], 0};
+    Sums& total = exact[grown.node_of_leaf[leaf]];
+    total = total + Sums{sums.pairs[2 * leaf], sums.pairs[2 * leaf + 1], 0};
   }
   for (std::size_t k = grown.branches.size(); k-- > 0;) {
     exact[grown.branches[k].node] = exact[2 * k + 1] + exact[2 * k + 2];

@@ -16,7 +16,7 @@ namespace silvic {
 
 struct RenewedTree {
   Tree tree;
-  std::vector<double> leaf_values;  // by the grower's leaf ids, learning rate included
+  std::vector<double> leaf_values;  // by the back end's leaf ids, learning rate included
 };
 
 // With `residuals`, the splits that remain get their raw outputs from those.

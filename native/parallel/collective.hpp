@@ -4,6 +4,7 @@
 // Only integers are combined, so the result doesn't depend on how rows are spread.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -33,11 +34,25 @@ class Collective {
     return value;
   }
 
+  // In one exchange, or in none if there are no values.
+  void sum_each(std::span<const std::span<std::int64_t>> arrays) {
+    std::vector<std::int64_t> joined;
+    for (const auto values : arrays) joined.insert(joined.end(), values.begin(), values.end());
+    if (joined.empty()) return;
+    sum(joined);
+    const std::int64_t* next = joined.data();
+    for (const auto values : arrays) {
+      std::copy_n(next, values.size(), values.begin());
+      next += values.size();
+    }
+  }
+
   template <class T>
   std::vector<T> gather_items(const std::vector<T>& items) {
     const auto bytes = gather(std::as_bytes(std::span(items)));
     std::vector<T> all(bytes.size() / sizeof(T));
-    if (!all.empty()) std::memcpy(all.data(), bytes.data(), all.size() * sizeof(T));
+    if (!all.empty())
+      std::memcpy(static_cast<void*>(all.data()), bytes.data(), all.size() * sizeof(T));
     return all;
   }
 };

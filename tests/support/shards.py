@@ -9,8 +9,14 @@ import numpy as np
 class Shard:
     def __init__(self, index, slots, barrier):
         self._index, self._slots, self._barrier = index, slots, barrier
+        self.n_exchanges = 0
+
+    @property
+    def collective(self):
+        return self
 
     def _exchange(self, own):
+        self.n_exchanges += 1
         self._slots[self._index] = own
         self._barrier.wait()
         everyone = list(self._slots)
