@@ -23,7 +23,7 @@ demo: .venv/built
 	$(BIN)/python examples/quickstart.py
 
 test: .venv/built .venv/extra-test .venv/lightgbm3
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses=2 --dist=loadfile
 
 # Needs Linux and gcc.
 fuzz: .venv/built .venv/extra-test build/asan/built

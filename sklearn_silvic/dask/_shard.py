@@ -1,0 +1,122 @@
+"""One worker's partitions, read by the local estimators' own code as a shard of the whole."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sklearn_silvic import _core
+from sklearn_silvic._base import BaseSilvic
+from sklearn_silvic._features import Features
+from sklearn_silvic._levels import Census, Levels
+from sklearn_silvic._sample import Inputs, Sample
+from sklearn_silvic._shards import Shards
+from sklearn_silvic._types import Rows
+
+
+@dataclass(frozen=True)
+class Partitions:
+    """A worker's part of X. None is empty, but there may be none."""
+
+    numbers: list[int]  # their places in the collection, ascending
+    tables: list[Any]
+
+    def starts(self) -> NDArray[np.intp]:
+        """Return each one's first row among the worker's, and then the end."""
+        return np.cumsum([0, *(table.shape[0] for table in self.tables)])
+
+    def global_ids(self, sample: Sample) -> Rows:
+        """Turn ranks among the worker's rows of positive weight into ranks among all."""
+        homes = np.searchsorted(self.starts(), sample.rows, side="right") - 1
+        sizes = np.bincount(homes, minlength=len(self.numbers))
+        own = zip(self.numbers, sizes.tolist(), strict=True)
+        numbers, all_sizes = np.array(sorted(chain(*sample.shards.share(list(own))))).T
+        firsts = (all_sizes.cumsum() - all_sizes)[np.searchsorted(numbers, self.numbers)]
+        ids: Rows = (sample.ids + (firsts - (sizes.cumsum() - sizes))[homes]).astype(np.uint32)
+        return ids
+
+
+class PartitionedFeatures:
+    """Stands in for `Features` during a fit, and answers for all workers' rows."""
+
+    def __init__(self, estimator: BaseSilvic, X: Partitions, name: str, *, reset: bool) -> None:
+        self._shards = estimator._shards
+        self._parts = [
+            Features(estimator, table, reset=reset and i == 0, name=name, underscores=False)
+            for i, table in enumerate(X.tables)
+        ]
+        self._starts = X.starts()
+        self.n_rows = int(self._starts[-1])
+        if reset:
+            self._agree_on_columns(estimator)
+        self._n_columns = estimator.n_features_in_
+
+    def _agree_on_columns(self, estimator: BaseSilvic) -> None:
+        own = set()
+        if self._parts:
+            own.add((estimator.n_features_in_, tuple(getattr(estimator, "feature_names_in_", ()))))
+        (estimator.n_features_in_, names), *others = set().union(*self._shards.share(own))
+        if others:
+            raise ValueError("The partitions of X differ in their columns.")
+        estimator.__dict__.pop("feature_names_in_", None)
+        if names:
+            estimator.feature_names_in_ = np.array(names, dtype=object)
+
+    def find_categorical(self, choice: Any) -> NDArray[np.bool_]:
+        mask = np.zeros(self._n_columns, dtype=bool)
+        for part in self._parts:
+            mask |= part.find_categorical(choice)
+        return np.asarray(np.any(self._shards.share(mask), axis=0))
+
+    def learn_levels(self, index: int, rows: Rows, min_rows: int) -> Levels:
+        rows = np.sort(rows)
+        ends = np.searchsorted(rows, self._starts)
+        own = [
+            part.take_census(index, rows[ends[i] : ends[i + 1]] - int(self._starts[i]))
+            for i, part in enumerate(self._parts)
+        ]
+        shared = self._shards.share([Census.merge(own)] if own else [])
+        return Levels.learn(Census.merge(list(chain(*shared))), min_rows)
+
+    def table(self, levels: Mapping[int, Levels], is_categorical: NDArray[np.bool_]) -> _core.Table:
+        tables = [part.table(levels, is_categorical) for part in self._parts]
+        return _core.Table.stack(tables, self._n_columns)
+
+
+def _refuse_split_queries(qid: NDArray[Any], name: str, sample: Sample) -> None:
+    ends = sample.query_ends()
+    assert ends is not None
+    found = np.sort(np.concatenate(sample.shards.share(qid[sample.rows[ends - 1]])))
+    if (repeated := found[1:][found[1:] == found[:-1]]).size:
+        raise ValueError(
+            f"The rows of query {repeated[:1].tolist()[0]!r} of {name} lie on more than one "
+            "worker. Keep each query within one partition, for example with "
+            'frame.shuffle("qid").persist().'
+        )
+
+
+class _OnShard(BaseSilvic):
+    def _features(self, X: Any, name: str = "X", *, reset: bool = False) -> Any:
+        return PartitionedFeatures(self, X, name, reset=reset)
+
+    def _read(self, data: Inputs, suffix: str, reset: bool) -> tuple[Features, Sample]:
+        features, sample = super()._read(data, suffix, reset)
+        if data.qid is not None:
+            _refuse_split_queries(data.qid, f"qid{suffix}", sample)
+        return features, replace(sample, ids=data.X.global_ids(sample))
+
+
+@cache
+def _on_shard_kind(kind: type) -> type:
+    return type(kind.__name__, (_OnShard, kind), {})
+
+
+def on_shard(estimator: BaseSilvic, shards: Shards) -> BaseSilvic:
+    """Return a copy of a local estimator whose X is `Partitions`."""
+    twin: BaseSilvic = object.__new__(_on_shard_kind(type(estimator)))
+    twin.__dict__.update(vars(estimator), _shards=shards)
+    return twin
