@@ -22,8 +22,9 @@ build: .venv/built
 demo: .venv/built
 	$(BIN)/python examples/quickstart.py
 
+# In two processes, whose OpenMP threads must not spin on each other's cores.
 test: .venv/built .venv/extra-test .venv/lightgbm3
-	$(BIN)/python -m pytest -q --numprocesses=2 --dist=loadfile
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -q --numprocesses=2 --dist=loadfile
 
 # Needs Linux and gcc.
 fuzz: .venv/built .venv/extra-test build/asan/built

@@ -83,14 +83,11 @@ def report_traffic(client: Client, data: tuple[Any, Any]) -> None:
 
     table = {}
     for leaves in (31, 255):
-        marks = [so_far()]
+        marks = []
         model = DaskSilvicClassifier(n_estimators=11, num_leaves=leaves)
         model.fit(*data, callback=lambda *_, marks=marks: marks.append(so_far()))
-        messages, size = (marks[-1] - marks[1]) / 10 / (leaves - 1)
+        messages, size = (marks[-1] - marks[0]) / 10 / (leaves - 1)
         table[f"{leaves} leaves"] = {"exchanges a split": messages, "KB a split": size / 1e3}
-    table["up to the first tree's end"] = dict(
-        zip(table["31 leaves"], (marks[1] - marks[0]) / (1, 1e3), strict=True)
-    )
     print_table("sent by a worker", table, ".2f")
 
 

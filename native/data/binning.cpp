@@ -133,10 +133,10 @@ std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
   const auto has_nan = find_nan(selection, context);
 
   // Dense columns go in batches, which bounds the memory that the sample takes. Shards must cut
-  // the same batches, whatever their threads and tables.
+  // the same batches, whatever their threads and tables, and small ones, since they make copies.
   const std::size_t n_columns = table.n_columns();
   const std::size_t dense_batch =
-      std::max<std::size_t>(16, context.shards.is_alone() ? context.threads.count() : 1);
+      context.shards.is_alone() ? std::max<std::size_t>(16, context.threads.count()) : 4;
   const std::size_t batch =
       context.shards.total(table.is_sparse() ? 1 : 0) > 0 ? n_columns : dense_batch;
   std::vector<BinMapper> mappers(n_columns);
