@@ -53,17 +53,6 @@ def added_peak(client: Client, fit: Callable[[], object]) -> float:
     return float(max(peak - before[w] for w, peak in client.run(memory_bytes, "VmHWM").items()))
 
 
-def report_memory(client: Client, X: Any, y: Any) -> None:
-    """Half the rows and half the columns tell the cost of a row from that of a cell."""
-    n_rows, n_columns = X.shape
-    peaks = {}
-    for rows, columns in ((n_rows, n_columns), (n_rows // 2, n_columns), (n_rows, n_columns // 2)):
-        data = spread(client, X[:rows, :columns]), spread(client, y[:rows])
-        fit = partial(DaskSilvicClassifier(n_estimators=2).fit, *data)
-        peaks[f"{rows // 2:,} x {columns}"] = {"MB": added_peak(client, fit) / 1e6}
-    print_table("added peak of a worker that holds", peaks, ".0f")
-
-
 def record_messages() -> None:
     """Make this worker note the size of each message that it contributes."""
     exchange, sizes = Link.exchange, []
@@ -142,8 +131,9 @@ def main() -> None:
         n_workers=2, threads_per_worker=1, host="127.0.0.1", scheduler_kwargs=no_dashboard
     ) as client:
         DaskSilvicClassifier(n_estimators=1).fit(*(spread(client, a[:800]) for a in parts[1:3]))
-        report_memory(client, *parts[1:3])
         data = spread(client, parts[1]), spread(client, parts[2])
+        peak = added_peak(client, partial(DaskSilvicClassifier(n_estimators=2).fit, *data))
+        print(f"A fit adds up to {peak / 1e6:.0f} MB to a worker's peak.")
         report_times(client, parts, data, options.rounds)
         report_traffic(client, data)
 

@@ -5,17 +5,24 @@ from collections.abc import Callable
 from typing import Any
 from uuid import uuid4
 
+import dask.array as da
 import numpy as np
 from distributed import Client, Future, futures_of
 
 from sklearn_silvic import _core
 from sklearn_silvic._sample import Inputs
 from sklearn_silvic.dask import _worker
-from sklearn_silvic.dask._collections import count_rows, cut, overlaps, partitions_of
+from sklearn_silvic.dask._collections import count_rows, cut, is_collection, overlaps, partitions_of
 from sklearn_silvic.dask._waiting import ask_all, await_futures, tell_survivors
 
 # An argument of `fit`: its name among the Inputs, and "" or "_val".
 Name = tuple[str, str]
+
+
+def _needs_computing(value: Any) -> bool:
+    return is_collection(value) and not all(
+        isinstance(part.dask.get(part.key), Future) for part in partitions_of(value)
+    )
 
 
 class PersistedInputs:
@@ -23,12 +30,19 @@ class PersistedInputs:
 
     def __init__(self, client: Client, inputs: dict[str, Inputs]) -> None:
         self.inputs = inputs
-        lazy = {
-            (name, suffix): partitions_of(value)
+        given = {
+            (name, suffix): value
             for suffix, own in inputs.items()
             for name, value in vars(own).items()
             if value is not None and not np.isscalar(value)
         }
+        # Together, or each would run their common source again, perhaps with rows in another order.
+        pending = [name for name, value in given.items() if _needs_computing(value)]
+        for are_arrays in (True, False):
+            names = [name for name in pending if isinstance(given[name], da.Array) == are_arrays]
+            if names:
+                given.update(zip(names, client.persist([given[n] for n in names]), strict=True))
+        lazy = {name: partitions_of(value) for name, value in given.items()}
         persisted = iter(client.persist([part for parts in lazy.values() for part in parts]))
         self.futures: dict[Name, list[Future]] = {
             name: [futures_of(next(persisted))[0] for _ in parts] for name, parts in lazy.items()

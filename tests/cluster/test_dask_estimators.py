@@ -9,6 +9,7 @@ import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import wait
 from sklearn.base import clone
@@ -160,3 +161,18 @@ def test_partitions_with_other_columns_are_refused(client):
 
 def test_the_example(client):
     assert runpy.run_path(Path(__file__).parents[2] / "examples" / "cluster.py")["main"](2000)
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_inputs_from_one_source_come_from_one_run_of_it(client, as_frame):
+    def load(_):
+        return pd.DataFrame(np.random.default_rng().normal(size=(300, 1)).repeat(2, axis=1))
+
+    if as_frame:
+        source = dd.from_map(load, range(3), meta=load(0))
+        table, y = source[[0]], source[1]
+    else:
+        source = da.zeros((900, 2), chunks=(300, 2)).map_blocks(lambda _: load(0).to_numpy())
+        table, y = source[:, :1], source[:, 1]
+    remote = DaskSilvicRegressor(n_estimators=1, learning_rate=1).fit(table, y)
+    assert remote.score(X[:, :1], X[:, 0]) > 0.9
