@@ -35,7 +35,7 @@ class Training:
     ) -> None:
         self._estimator = estimator
         self._table = table
-        self._sample = sample
+        self.sample = sample
         self._n_threads = count_threads(estimator.n_jobs)
         self._params = tree_params(estimator, estimator._seed)
         self._loss = estimator._describe_loss()
@@ -69,9 +69,9 @@ class Training:
             )
 
     def _constant_model(self) -> _core.Model:
-        offsets = np.zeros((self._objective.n_outputs, len(self._sample.rows)))
-        if self._sample.offsets is not None:
-            offsets += self._sample.offsets.T
+        offsets = np.zeros((self._objective.n_outputs, len(self.sample.rows)))
+        if self.sample.offsets is not None:
+            offsets += self.sample.offsets.T
         return self._objective.constant_model(self._estimator.n_features_in_, offsets)
 
     def _running_scores(self, table: _core.Table, sample: Sample) -> RunningScores:
@@ -103,7 +103,7 @@ class Training:
 
     def validate_on(self, table: _core.Table, sample: Sample) -> None:
         """Record training and validation scores from now on."""
-        own, scores = self._sample, self.scores
+        own, scores = self.sample, self.scores
         if self._estimator.scoring != "loss":
             share = _SCORED_TRAINING_ROWS / len(own.rows)
             stratify = self._loss.n_classes > 0
@@ -130,15 +130,15 @@ class Training:
         estimator = self._estimator
         dataset = _core.Dataset(
             self._table,
-            self._sample.rows,
-            self._sample.ids,
+            self.sample.rows,
+            self.sample.ids,
             is_categorical=estimator.is_categorical_.tolist(),
             max_bin=estimator.max_bin,
             min_data_in_bin=estimator.min_data_in_bin,
             subsample_for_bin=estimator.subsample_for_bin,
             seed=estimator._seed,
             n_threads=self._n_threads,
-            shards=self._sample.shards.collective,
+            shards=self.sample.shards.collective,
         )
         return DeviceBooster(
             partial(_core.Booster, dataset, self._objective, self._params),
@@ -151,7 +151,7 @@ class Training:
         self.scores.reset(self.current_model())
 
     def hook_arguments(self, final: _core.Model | None = None) -> HookArguments:
-        estimator, sample = self._estimator, self._sample
+        estimator, sample = self._estimator, self.sample
         X = cache(partial(_take_rows, sample))
 
         def attributes() -> dict[str, Any]:

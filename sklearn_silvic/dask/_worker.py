@@ -17,7 +17,7 @@ from distributed.protocol.pickle import dumps
 
 from sklearn_silvic import _core
 from sklearn_silvic._base import BaseSilvic
-from sklearn_silvic._sample import Inputs
+from sklearn_silvic._sample import Inputs, Sample
 from sklearn_silvic._training import Training
 from sklearn_silvic.dask._link import HANDLER, Link, WorkerLost
 from sklearn_silvic.dask._shard import Partitions, on_shard
@@ -32,12 +32,21 @@ class Report:
     training_scores: list[float]  # likewise
     validation_scores: list[float]
     device: str
-    checksum: int  # of this worker's raw scores; they add up over workers, modulo 2**64
+    checksum: int  # of this worker's targets and raw scores; they add up over workers, modulo 2**64
     attributes: dict[str, Any] = field(default_factory=dict)  # fitted ones, at the start
+
+
+def _checksum_of_targets(sample: Sample) -> int:
+    """Depends on which row has which target and weight, and not on where the rows are."""
+    factors = 2 * sample.ids.astype(np.uint64) + 1
+    arrays = [values for values in (sample.y, sample.weights) if values is not None]
+    words = (values.view(np.uint64).T for values in arrays)
+    return sum(int(((own ^ (own >> 32)) * factors).sum()) for own in words)
 
 
 class Session:
     _training: Training
+    _target_checksum: int
 
     def __init__(self, worker: Any, fit: str, addresses: list[str]) -> None:
         self.link = Link(worker, fit, addresses)
@@ -57,6 +66,7 @@ class Session:
         assert isinstance(training, Training)
         training.start(None if resumed is None else _core.Model.from_bytes(resumed))
         self._training = training
+        self._target_checksum = _checksum_of_targets(training.sample)
         report = self._report(training.current_model(), slice(None))
         if self.link.rank == 0:
             skipped = {*estimator.get_params(deep=False), "_model", "_shards"}
@@ -73,7 +83,7 @@ class Session:
             training.training_scores[scores],
             training.validation_scores[scores],
             training.device,
-            int(training.scores.values.view(np.uint64).sum()),
+            self._target_checksum + int(training.scores.values.view(np.uint64).sum()),
         )
 
     def _attempt(self, step: Callable[..., Report], arguments: tuple[Any, ...]) -> bytes:

@@ -141,3 +141,18 @@ def test_data_that_no_worker_may_compute(client):
     patience = dask.config.set({"distributed.comm.timeouts.connect": "1s"})
     with patience, pytest.raises(RuntimeError, match="no worker has been able"):
         on_cluster(LOCAL).fit(table, Y)
+
+
+def test_targets_that_come_back_in_another_order_are_noticed(client, tmp_path):
+    flag = tmp_path / "reverse"
+    rows = client.submit(lambda: np.column_stack([X, Y[::-1] if flag.exists() else Y]), pure=False)
+    source = from_futures([rows], np.empty((0, 6)))
+
+    def lose_the_rows(done, _):
+        if done == 2:
+            flag.touch()
+            for address in {*busy_workers(client), *client.who_has([rows])[rows.key]}:
+                kill(client, address)
+
+    with pytest.raises(RuntimeError, match="computed again differ"):
+        DaskSilvicRegressor(n_estimators=4).fit(source[:, :5], source[:, 5], callback=lose_the_rows)
