@@ -8,8 +8,6 @@ lightgbm.dask listens on every interface, so it runs only where loopback is the 
 import argparse
 import re
 import time
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -45,20 +43,41 @@ def memory_bytes(field: str) -> int:
     return 1024 * int(found[1])
 
 
-def added_peak(client: Client, fit: Callable[[], object]) -> float:
-    """Return the most that a worker's peak memory exceeds what it used before."""
-    client.run(lambda: Path("/proc/self/clear_refs").write_text("5"))
-    before = client.run(memory_bytes, "VmRSS")
-    fit()
-    return float(max(peak - before[w] for w, peak in client.run(memory_bytes, "VmHWM").items()))
+def two_workers() -> Client:
+    no_dashboard = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    client = Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", scheduler_kwargs=no_dashboard
+    )
+    # A first fit loads the libraries.
+    few = np.arange(800)
+    DaskSilvicClassifier(n_estimators=1).fit(spread(client, few[:, None]), spread(client, few % 2))
+    return client
+
+
+def added_peak(X: Any, y: Any) -> float:
+    """Return the most that a fit adds to the peak memory of a new worker."""
+    with two_workers() as client:
+        data = spread(client, X), spread(client, y)
+        client.run(lambda: Path("/proc/self/clear_refs").write_text("5"))
+        before = client.run(memory_bytes, "VmRSS")
+        DaskSilvicClassifier(n_estimators=2).fit(*data)
+        return float(max(top - before[w] for w, top in client.run(memory_bytes, "VmHWM").items()))
+
+
+def report_memory(X: Any, y: Any) -> None:
+    table = {}
+    for rows, columns in ((len(X) // 2, 28), (len(X), 28), (len(X), 14)):
+        peak = added_peak(X[:rows, :columns].copy(), y[:rows])
+        table[f"{rows // 2:,} x {columns}"] = {"MB added": peak / 1e6}
+    print_table("held by a worker", table, ".0f")
 
 
 def record_messages() -> None:
     """Make this worker note the size of each message that it contributes."""
     exchange, sizes = Link.exchange, []
 
-    def noting(link: Link, own: bytes, combine: Any) -> bytes:
-        sizes.append(len(own))
+    def noting(link: Link, own: Any, combine: Any) -> Any:
+        sizes.append(own.nbytes)
         return exchange(link, own, combine)
 
     Link.exchange, Link.sizes = noting, sizes
@@ -126,14 +145,9 @@ def main() -> None:
     options = parser.parse_args()
 
     parts = Workload(dense(options.rows, 28, 2)).parts(1)
-    no_dashboard = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with Client(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", scheduler_kwargs=no_dashboard
-    ) as client:
-        DaskSilvicClassifier(n_estimators=1).fit(*(spread(client, a[:800]) for a in parts[1:3]))
+    report_memory(parts[1], parts[2])
+    with two_workers() as client:
         data = spread(client, parts[1]), spread(client, parts[2])
-        peak = added_peak(client, partial(DaskSilvicClassifier(n_estimators=2).fit, *data))
-        print(f"A fit adds up to {peak / 1e6:.0f} MB to a worker's peak.")
         report_times(client, parts, data, options.rounds)
         report_traffic(client, data)
 

@@ -16,7 +16,10 @@ MAX_THREADS: int
 METAL_SOURCE: str
 
 class Collective(Protocol):
-    """Joins shards. Each one makes the same calls in the same order, and gets the same answers."""
+    """Joins shards. Each one makes the same calls in the same order, and gets the same answers.
+
+    The next call may overwrite both `values` and the result.
+    """
 
     def sum(self, values: NDArray[np.int64]) -> NDArray[np.int64]: ...
     def max(self, values: NDArray[np.int64]) -> NDArray[np.int64]: ...

@@ -8,13 +8,15 @@
 namespace silvic::bindings {
 namespace {
 
+using Arrays = std::span<const std::span<std::int64_t>>;
+
 class PythonCollective final : public Collective {
  public:
   explicit PythonCollective(py::object shards) : shards_(std::move(shards)) {}
 
   bool is_alone() const override { return false; }
-  void sum(std::span<std::int64_t> values) override { reduce("sum", values); }
-  void max(std::span<std::int64_t> values) override { reduce("max", values); }
+  void sum_each(Arrays arrays) override { reduce("sum", arrays); }
+  void max(std::span<std::int64_t> values) override { reduce("max", {&values, 1}); }
 
   std::vector<std::byte> gather(std::span<const std::byte> bytes) override {
     const py::gil_scoped_acquire held;
@@ -26,16 +28,29 @@ class PythonCollective final : public Collective {
   }
 
  private:
-  // Python gets a copy, which it is free to keep.
-  void reduce(const char* method, std::span<std::int64_t> values) {
+  void reduce(const char* method, Arrays arrays) {
+    py::ssize_t size = 0;
+    for (const auto values : arrays) size += std::ssize(values);
+    if (size == 0) return;
+
     const py::gil_scoped_acquire held;
+    if (outbox_.size() < size) outbox_ = Array<std::int64_t>(size);
+    std::int64_t* own = outbox_.mutable_data();
+    for (const auto values : arrays) own = std::ranges::copy(values, own).out;
     const auto reply =
-        shards_.attr(method)(copy_to_array<std::int64_t>(values)).cast<Array<std::int64_t>>();
-    require(reply.size() == std::ssize(values), "shards exchanged arrays of different sizes");
-    std::copy_n(reply.data(), values.size(), values.data());
+        shards_.attr(method)(outbox_[py::slice(0, size, 1)]).cast<Array<std::int64_t>>();
+    require(reply.size() == size, "shards exchanged arrays of different sizes");
+    // As bytes, since a message's values need not be aligned.
+    const auto* next = static_cast<const std::byte*>(reply.py::array::data());
+    for (const auto values : arrays) {
+      std::copy_n(next, values.size_bytes(), std::as_writable_bytes(values).data());
+      next += values.size_bytes();
+    }
   }
 
   py::object shards_;
+  // Used again for each message: fresh pages would cost more than sending them.
+  Array<std::int64_t> outbox_;
 };
 
 }  // namespace

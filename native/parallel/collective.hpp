@@ -4,7 +4,6 @@
 // Only integers are combined, so the result doesn't depend on how rows are spread.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -21,30 +20,19 @@ class Collective {
   virtual ~Collective() = default;
 
   virtual bool is_alone() const { return true; }
-  // Element-wise over shards, in place.
-  virtual void sum(std::span<std::int64_t> /*values*/) {}
+  // Element-wise over shards, in place. Several arrays take one exchange, and no values none.
+  virtual void sum_each(std::span<const std::span<std::int64_t>> /*arrays*/) {}
   virtual void max(std::span<std::int64_t> /*values*/) {}
   // Every shard's bytes joined, in an order that callers must not rely on.
   virtual std::vector<std::byte> gather(std::span<const std::byte> bytes) {
     return {bytes.begin(), bytes.end()};
   }
 
+  void sum(std::span<std::int64_t> values) { sum_each({&values, 1}); }
+
   std::int64_t total(std::int64_t value) {
     sum({&value, 1});
     return value;
-  }
-
-  // In one exchange, or in none if there are no values.
-  void sum_each(std::span<const std::span<std::int64_t>> arrays) {
-    std::vector<std::int64_t> joined;
-    for (const auto values : arrays) joined.insert(joined.end(), values.begin(), values.end());
-    if (joined.empty()) return;
-    sum(joined);
-    const std::int64_t* next = joined.data();
-    for (const auto values : arrays) {
-      std::copy_n(next, values.size(), values.begin());
-      next += values.size();
-    }
   }
 
   template <class T>

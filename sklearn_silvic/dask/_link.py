@@ -8,12 +8,13 @@ import asyncio
 import pickle
 from collections.abc import Callable
 from concurrent.futures import wait
-from functools import partial, reduce
+from functools import partial
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 from distributed.core import Status
+from distributed.protocol import to_serialize
 from numpy.typing import NDArray
 
 from sklearn_silvic import _core
@@ -23,7 +24,9 @@ from sklearn_silvic._shards import Shards, T
 HANDLER = "silvic_exchange"
 _MOST_CHILDREN = 4
 
-Combine = Callable[[list[bytes]], bytes]
+# Dask sends an array from where it lies, and would copy bytes several times.
+Message = NDArray[Any]
+Combine = Callable[[list[Message]], Message]
 
 
 class WorkerLost(ConnectionError):
@@ -41,8 +44,9 @@ class Link(Shards):
         self._parent = addresses[(self.rank - 1) // _MOST_CHILDREN] if self.rank else None
         self._n_children = len(addresses[_MOST_CHILDREN * self.rank + 1 :][:_MOST_CHILDREN])
         self._loop = asyncio.get_running_loop()
-        self._inbox: asyncio.Queue[bytes] = asyncio.Queue()
-        self._replies: list[asyncio.Future[bytes | None]] = []
+        self._inbox: asyncio.Queue[Message] = asyncio.Queue()
+        self._replies: list[asyncio.Future[Message | None]] = []
+        self._folded = np.empty(0, np.int64)
         self.is_closed = False
 
     @property
@@ -50,20 +54,29 @@ class Link(Shards):
         return self if self._n_workers > 1 else None
 
     def sum(self, values: NDArray[np.int64]) -> NDArray[np.int64]:
-        return np.frombuffer(self.exchange(values.tobytes(), partial(_fold, np.add)), np.int64)
+        return self.exchange(values, partial(self._fold, np.add))
 
     def max(self, values: NDArray[np.int64]) -> NDArray[np.int64]:
-        return np.frombuffer(self.exchange(values.tobytes(), partial(_fold, np.maximum)), np.int64)
+        return self.exchange(values, partial(self._fold, np.maximum))
 
     def gather(self, data: bytes) -> bytes:
-        return self.exchange(data, b"".join)
+        return self.exchange(np.frombuffer(data, np.uint8), np.concatenate).tobytes()
+
+    def _fold(self, operation: np.ufunc, messages: list[Message]) -> Message:
+        """Overwrites the last result, which the children are done with once they call again."""
+        result, *others = messages
+        if len(self._folded) < len(result):
+            self._folded = np.empty_like(result)
+        for message in others:
+            result = operation(result, message, out=self._folded[: len(result)])
+        return result
 
     def share(self, value: T) -> list[T]:
         stream = BytesIO(self.gather(pickle.dumps((self.rank, value))))
         by_rank = dict(pickle.load(stream) for _ in range(self._n_workers))
         return [by_rank[rank] for rank in range(self._n_workers)]
 
-    def exchange(self, own: bytes, combine: Combine) -> bytes:
+    def exchange(self, own: Message, combine: Combine) -> Message:
         future = asyncio.run_coroutine_threadsafe(self._exchange(own, combine), self._loop)
         while not wait([future], timeout=0.1).done:
             if self.is_closed or self._worker.status in (Status.closing, Status.closed):
@@ -73,27 +86,29 @@ class Link(Shards):
             raise WorkerLost(f"{self._worker.address} lost touch with another worker")
         return result
 
-    async def _exchange(self, own: bytes, combine: Combine) -> bytes | None:
-        result: bytes | None = combine(
-            [own] + [await self._inbox.get() for _ in range(self._n_children)]
-        )
+    async def _exchange(self, own: Message, combine: Combine) -> Message | None:
+        received = [await self._inbox.get() for _ in range(self._n_children)]
+        result: Message | None = combine([own, *received]) if received else own
         if self._parent is not None:
             call = getattr(self._worker.rpc(self._parent), HANDLER)
             try:
-                result = await call(fit=self._fit, address=self._parent, message=result)
+                result = await call(
+                    fit=self._fit, address=self._parent, message=to_serialize(result)
+                )
             except OSError:
                 result = None
         self._reply(result)
         return result
 
-    async def receive(self, message: bytes) -> bytes | None:
+    async def receive(self, message: Message) -> Any:
         """Answer a child with the result, or with None if there will be none."""
-        reply: asyncio.Future[bytes | None] = self._loop.create_future()
+        reply: asyncio.Future[Message | None] = self._loop.create_future()
         self._replies.append(reply)
         self._inbox.put_nowait(message)
-        return await reply
+        result = await reply
+        return None if result is None else to_serialize(result)
 
-    def _reply(self, result: bytes | None) -> None:
+    def _reply(self, result: Message | None) -> None:
         for reply in self._replies:
             if not reply.cancelled():
                 reply.set_result(result)
@@ -102,7 +117,3 @@ class Link(Shards):
     def close(self) -> None:
         self.is_closed = True
         self._reply(None)
-
-
-def _fold(operation: np.ufunc, messages: list[bytes]) -> bytes:
-    return reduce(operation, [np.frombuffer(message, np.int64) for message in messages]).tobytes()

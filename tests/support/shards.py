@@ -24,10 +24,10 @@ class Shard:
         return everyone
 
     def sum(self, values):
-        return np.sum(self._exchange(values), axis=0)
+        return np.sum(self._exchange(values.copy()), axis=0)
 
     def max(self, values):
-        return np.max(self._exchange(values), axis=0)
+        return np.max(self._exchange(values.copy()), axis=0)
 
     def gather(self, data):
         return b"".join(self._exchange(data))
