@@ -73,6 +73,8 @@ class Team:
         adoptions = [task for suffix, own in numbers.items() for task in self._deal(suffix, own)]
         await_futures(self._client, adoptions, self._addresses)
         self._release_tasks()
+        for address in self._addresses:
+            self._submit(address, _worker.look_busy, self._fit, strict=True)
 
     def _submit(
         self, address: str, function: Callable[..., Any], *arguments: Any, strict: bool = False

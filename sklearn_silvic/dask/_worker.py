@@ -8,18 +8,21 @@ import asyncio
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
+from threading import Event
 from typing import Any
 
 import numpy as np
-from distributed import get_worker
+from distributed import get_worker, secede
+from distributed.core import Status
 from distributed.protocol.pickle import dumps
 
 from sklearn_silvic import _core
 from sklearn_silvic._base import BaseSilvic
 from sklearn_silvic._sample import Inputs, Sample
 from sklearn_silvic._training import Training
-from sklearn_silvic.dask._link import HANDLER, Link, WorkerLost
+from sklearn_silvic.dask._link import HANDLER, Link, Message, WorkerLost
 from sklearn_silvic.dask._shard import Partitions, on_shard
 
 # A client that is silent for this long may have died. If not, it resumes as after a lost worker.
@@ -51,6 +54,7 @@ class Session:
     def __init__(self, worker: Any, fit: str, addresses: list[str]) -> None:
         self.link = Link(worker, fit, addresses)
         self.inputs: dict[str, Inputs] = {}  # by the suffix of their names
+        self.ended = Event()
         self._key = (fit, worker.address)
         self._n_threads = worker.state.nthreads
         self._thread = ThreadPoolExecutor(1, "silvic")
@@ -111,6 +115,7 @@ class Session:
         del SESSIONS[self._key]
         self._expiry.cancel()
         self.link.close()
+        self.ended.set()
         self._thread.shutdown(wait=False)
 
 
@@ -118,7 +123,7 @@ class Session:
 SESSIONS: dict[tuple[str, str], Session] = {}
 
 
-async def _receive(fit: str, address: str, message: bytes) -> bytes | None:
+async def _receive(fit: str, address: str, message: Message) -> Any:
     session = SESSIONS.get((fit, address))
     return None if session is None else await session.link.receive(message)
 
@@ -146,6 +151,16 @@ def adopt(
         for name, value in others.items()
     }
     _find(fit, get_worker()).inputs[suffix] = Inputs(Partitions(numbers, tables), **arrays)
+
+
+def look_busy(fit: str) -> None:
+    """A task that lasts as long as the fit, so that Dask doesn't retire the worker as idle."""
+    worker = get_worker()
+    with suppress(WorkerLost):
+        ended = _find(fit, worker).ended
+        secede()
+        while not ended.wait(0.5) and worker.status not in (Status.closing, Status.closed):
+            pass
 
 
 async def serve(

@@ -85,6 +85,16 @@ def test_two_fits_share_workers_of_one_thread(client):
         assert [model_bytes(fit) for fit in fits] == [model_bytes(LOCAL)] * 2
 
 
+def test_an_adaptive_cluster_would_retire_no_worker_until_the_fit_ends(client):
+    def spare():
+        return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.workers_to_close())
+
+    table = place(client, X, *LAYOUT)
+    assert spare()
+    on_cluster(LOCAL).fit(table, Y, callback=lambda *_: eventually(lambda: not spare(), 5))
+    eventually(spare)
+
+
 def test_workers_drop_the_fit_of_a_silent_client_which_may_then_resume(client):
     def set_patience(seconds):
         client.run(lambda: setattr(_worker, "IDLE_SECONDS", seconds))
