@@ -14,8 +14,12 @@ BUILD := PATH="$(abspath $(BIN)):$$PATH" $(INSTALL) --no-build-isolation \
 SANITIZED_PYTEST = LD_PRELOAD="$(foreach name,asan stdc++,$(shell $(CXX) -print-file-name=lib$(name).so))" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH=tests \
 	SILVIC_CORE=$$(echo build/asan/_core*.so) $(BIN)/python -m pytest -q -p support.other_core --capture=sys
+# The tests whose time goes into the core. Threads stand in for a cluster's workers in them.
+NATIVE_PATHS := tests/learner
+# Older versions of ThreadSanitizer can't start among the random addresses of newer kernels.
+FIXED_ADDRESSES = $(shell setarch -R true 2> /dev/null && echo setarch -R)
 
-.PHONY: build demo test fuzz cross metal-check lint format bench bench-kernel clean
+.PHONY: build demo test sanitize fuzz cross dist-check metal-check lint format reference bench bench-kernel clean
 
 build: .venv/built
 
@@ -26,13 +30,22 @@ demo: .venv/built
 test: .venv/built .venv/extra-test .venv/lightgbm3
 	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -q --numprocesses=2 --dist=loadfile
 
-# Needs Linux and gcc.
+# This and `fuzz` need Linux and gcc.
+sanitize: .venv/built .venv/extra-test .venv/lightgbm3 build/asan/built build/tsan/built
+	$(FIXED_ADDRESSES) build/tsan/stress_pool
+	$(FIXED_ADDRESSES) build/tsan/fit_models > /dev/null
+	OMP_WAIT_POLICY=PASSIVE $(SANITIZED_PYTEST) --numprocesses=2 --dist=loadfile $(NATIVE_PATHS)
+
 fuzz: .venv/built .venv/extra-test build/asan/built
 	FUZZ_ROUNDS=$${FUZZ_ROUNDS:-100000} $(SANITIZED_PYTEST) tests/lightgbm_format/test_damaged_files.py
 
 # Needs Linux on x86-64 with qemu-user, and downloads about 150 MB.
 cross: .venv/built .venv/extra-test .venv/extra-cross
 	$(BIN)/python -m pytest -q tests/cross
+
+# Needs Linux, and builds the last commit three times.
+dist-check: .venv/built .venv/extra-dist
+	$(BIN)/python -m pytest -q --noconftest tests/packaging
 
 metal-check: .venv/built .venv/extra-test .venv/extra-bench
 	@$(BIN)/python -m benchmarks.metal_check $(ARGS)
@@ -50,6 +63,9 @@ format: .venv/extra-dev
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
 	@$(BIN)/clang-format -i $(NATIVE) $(TEST_NATIVE)
+
+reference: .venv/built .venv/extra-test
+	PYTHONPATH=tests $(BIN)/python tests/manual/reference.py
 
 # Takes an hour or two. Each script also runs alone, and says how.
 bench: .venv/built .venv/extra-bench .venv/lleaves bench-kernel
@@ -78,6 +94,12 @@ build/asan/built: .venv/tools native/CMakeLists.txt $(NATIVE)
 	PATH="$(abspath $(BIN)):$$PATH" cmake -S native -B $(@D) -G Ninja --log-level=WARNING \
 		-Dpybind11_DIR=$$($(BIN)/pybind11-config --cmakedir) -DPython_EXECUTABLE=$(abspath $(BIN))/python \
 		-DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+	$(BIN)/cmake --build $(@D) -j 2 -- --quiet
+	touch $@
+
+build/tsan/built: .venv/tools native/CMakeLists.txt $(NATIVE) $(wildcard tests/native/*)
+	PATH="$(abspath $(BIN)):$$PATH" cmake -S tests/native -B $(@D) -G Ninja --log-level=WARNING \
+		-DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=thread"
 	$(BIN)/cmake --build $(@D) -j 2 -- --quiet
 	touch $@
 

@@ -10,7 +10,8 @@ from typing import Any
 
 from benchmarks.peers import PEERS
 from benchmarks.workloads import WORKLOADS
-from sklearn_silvic import _metal, show_versions
+from sklearn_silvic import show_versions
+from sklearn_silvic._fitting import metal_access
 
 
 def _seconds(model: Any, X: Any, y: Any) -> float:
@@ -39,7 +40,7 @@ def main() -> int:
 
     print("```")
     show_versions()
-    if not _metal.status().is_present:
+    if not metal_access.status().is_present:
         print("```\nThere is no Metal device to check.")
         return 1
     tests = Path(__file__).parents[1] / "tests" / "metal"

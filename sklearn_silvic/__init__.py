@@ -10,11 +10,11 @@ if _find_spec("sklearn_silvic._core") is None:
         "`pip install .` there and start Python in another folder."
     )
 
-from sklearn_silvic._auto import SilvicAutoClassifier, SilvicAutoRegressor
-from sklearn_silvic._classifier import SilvicClassifier
+from sklearn_silvic._estimators.auto import SilvicAutoClassifier, SilvicAutoRegressor
+from sklearn_silvic._estimators.classifier import SilvicClassifier
+from sklearn_silvic._estimators.ranker import SilvicRanker
+from sklearn_silvic._estimators.regressor import SilvicRegressor
 from sklearn_silvic._lightgbm.load import from_lightgbm, load_model
-from sklearn_silvic._ranker import SilvicRanker
-from sklearn_silvic._regressor import SilvicRegressor
 from sklearn_silvic._versions import show_versions
 
 __all__ = [
@@ -28,3 +28,7 @@ __all__ = [
     "show_versions",
 ]
 __version__ = _version("sklearn-silvic")
+
+# Pickles name a class by its module, and must still open when private modules have moved.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -3,7 +3,8 @@
 import platform
 from importlib.metadata import version
 
-from sklearn_silvic import _core, _metal
+from sklearn_silvic import _core
+from sklearn_silvic._fitting import metal_access
 from sklearn_silvic._threads import count_threads
 
 _PACKAGES = ("sklearn-silvic", "scikit-learn", "numpy", "scipy", "narwhals", "joblib")
@@ -11,7 +12,7 @@ _PACKAGES = ("sklearn-silvic", "scikit-learn", "numpy", "scipy", "narwhals", "jo
 
 def show_versions() -> None:
     """Print the versions, the instruction set, the default thread count and Metal's status."""
-    metal = _metal.status()
+    metal = metal_access.status()
     verdict = "works" if metal.works else "failed" if metal.is_present else "not available"
     facts = {
         "platform": platform.platform(),

@@ -1,4 +1,4 @@
-"""Pictures of a fitted estimator. Needs matplotlib: pip install 'sklearn-silvic[plot]'."""
+"""Pictures of a fitted estimator. Needs matplotlib."""
 
 from numbers import Integral
 from typing import Any
@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_silvic._ensemble import Ensemble
-from sklearn_silvic._tree_table import TreeTable
+from sklearn_silvic._model.ensemble import Ensemble
+from sklearn_silvic._model.tree_table import TreeTable
 
 __all__ = ["plot_importance", "plot_training_curve", "plot_tree"]
 

@@ -40,6 +40,7 @@ inline Scores view_scores(Array<double>& array) {
 // Runs `work`, which must not touch Python objects, while other Python threads may run.
 template <class Work>
 auto without_gil(const Work& work) {
+  claim_thread_storage();
   const py::gil_scoped_release released;
   return work();
 }

@@ -10,9 +10,10 @@
 #include <exception>
 #include <memory>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <utility>
+
+#include "numeric/buffer.hpp"
 
 namespace silvic {
 namespace {
@@ -129,20 +130,29 @@ class Pool {
     if (n_done > 0 && unfinished_.fetch_sub(n_done) == n_done) finished_.notify();
   }
 
+  [[noreturn]] void serve(std::size_t worker) {
+    while (true) {
+      std::uint64_t ticket = 0;
+      shares_[worker].posted.wait([&] { return (ticket = shares_[worker].ticket) >= kOneTask; });
+      work(worker, ticket % kOneTask);
+    }
+  }
+
   void start_workers(std::size_t n_threads) {
-    for (; n_threads_ < n_threads; ++n_threads_) {
+    for (std::size_t worker = n_threads_; worker < n_threads; ++worker) {
       try {
-        std::thread([this, worker = n_threads_] {
-          while (true) {
-            std::uint64_t ticket = 0;
-            shares_[worker].posted.wait(
-                [&] { return (ticket = shares_[worker].ticket) >= kOneTask; });
-            work(worker, ticket % kOneTask);
-          }
+        // `room` is set aside for the thread's storage, which its stack might leave none for.
+        std::thread([this, worker, room = allocate(std::size_t{1} << 20)]() mutable {
+          room.reset();
+          claim_thread_storage();
+          ++n_threads_;
+          finished_.notify();
+          serve(worker);
         }).detach();
-      } catch (const std::system_error&) {
+      } catch (const std::exception&) {
         return;  // The system allows no more threads; those that exist share the tasks.
       }
+      finished_.wait([&] { return n_threads_ > worker; });
     }
   }
 
@@ -150,7 +160,7 @@ class Pool {
   alignas(128) Job job_;
   std::atomic<std::size_t> unfinished_{0};
   alignas(128) std::mutex turn_;
-  std::size_t n_threads_ = 1;
+  std::atomic<std::size_t> n_threads_{1};
   std::atomic<bool> failed_{false};
   std::exception_ptr error_;
   alignas(128) Signal finished_;
@@ -177,6 +187,12 @@ Threads Threads::for_work(std::size_t nanoseconds) const {
 
 bool Threads::try_pool(std::size_t n_tasks, Call call, const void* context) const {
   return pool().try_run({call, context, n_tasks, std::min(count_, n_tasks)});
+}
+
+void claim_thread_storage() {
+  // Touches the block of this library and that of the C++ runtime.
+  [[maybe_unused]] thread_local volatile int sink = 0;
+  sink = std::uncaught_exceptions();
 }
 
 std::size_t exchange_thread_grain(std::size_t nanoseconds) {

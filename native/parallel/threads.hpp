@@ -56,6 +56,10 @@ class Threads {
   std::size_t count_;
 };
 
+// Allocates the calling thread's thread-local storage. glibc would wait for its first use, which
+// may be the throw of std::bad_alloc, and ends the process if there is no memory by then.
+void claim_thread_storage();
+
 // Sets the least work, in nanoseconds, that gets a thread of its own, and returns the old value.
 // Tests lower it to reach the parallel paths on small data.
 std::size_t exchange_thread_grain(std::size_t nanoseconds);

@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sklearn_silvic._constraints import monotone_directions
-from sklearn_silvic._levels import Levels
+from sklearn_silvic._fitting.constraints import monotone_directions
+from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._lightgbm.objectives import CUSTOM, write_objective
 from sklearn_silvic._lightgbm.params import numerical_settings
 from sklearn_silvic._lightgbm.sections import FORMAT_KEY, OWN_LINE, PANDAS_LINE, Sections
 from sklearn_silvic._lightgbm.values import encode
 
 if TYPE_CHECKING:
-    from sklearn_silvic._ensemble import Ensemble
+    from sklearn_silvic._model.ensemble import Ensemble
 
 FORMAT = 1
 # A split's set of levels takes a bit for every number up to its largest.

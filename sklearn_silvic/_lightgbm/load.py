@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier, is_regressor
 
 from sklearn_silvic import _core
-from sklearn_silvic._base import BaseSilvic
-from sklearn_silvic._classifier import SilvicClassifier
-from sklearn_silvic._levels import Levels
+from sklearn_silvic._estimators.base import BaseSilvic
+from sklearn_silvic._estimators.classifier import SilvicClassifier
+from sklearn_silvic._estimators.ranker import SilvicRanker
+from sklearn_silvic._estimators.regressor import SilvicRegressor
+from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._lightgbm.export import FORMAT, exports_by_value
 from sklearn_silvic._lightgbm.objectives import CLASSIFYING, CUSTOM, RANKING, read_objective
 from sklearn_silvic._lightgbm.params import translate
 from sklearn_silvic._lightgbm.sections import FORMAT_KEY, MAX_BYTES, OWN_LINE, PANDAS_LINE, Sections
 from sklearn_silvic._lightgbm.values import decode
-from sklearn_silvic._ranker import SilvicRanker
-from sklearn_silvic._regressor import SilvicRegressor
 
 _KINDS: dict[str, type[BaseSilvic]] = {
     kind._task: kind for kind in (SilvicClassifier, SilvicRanker, SilvicRegressor)

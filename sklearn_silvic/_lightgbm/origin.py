@@ -2,8 +2,8 @@
 
 from typing import Any, TypedDict
 
-from sklearn_silvic._features import Features
-from sklearn_silvic._levels import Levels
+from sklearn_silvic._inputs.features import Features
+from sklearn_silvic._inputs.levels import Levels
 
 
 class Origin(TypedDict):

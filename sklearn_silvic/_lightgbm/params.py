@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn.utils._param_validation import InvalidParameterError, validate_parameter_constraints
 
+from sklearn_silvic._inputs.columns import is_number
 from sklearn_silvic._lightgbm.aliases import DROPPED, LACKING, NEUTRAL, SHARED, TRANSLATED
 
 _MAIN_NAMES = SHARED | TRANSLATED | LACKING
@@ -118,7 +119,7 @@ def numerical_settings(estimator: Any) -> dict[str, str]:
     if estimator._loss in _ALPHA:
         values["alpha"] = getattr(estimator, _ALPHA[estimator._loss])
     return {
-        main: str(int(value) if isinstance(value, bool) else value)
+        main: repr(float(value)).removesuffix(".0")
         for main, value in values.items()
-        if isinstance(value, int | float)
+        if is_number(value)
     }

@@ -4,7 +4,7 @@ from importlib.util import find_spec as _find_spec
 
 if _find_spec("distributed") is None:
     raise ImportError(
-        'sklearn_silvic.dask needs Dask and its cluster package: pip install "sklearn-silvic[dask]"'
+        'sklearn_silvic.dask needs Dask and its cluster package: pip install "dask[complete]"'
     )
 
 from sklearn_silvic.dask._estimators import (
@@ -14,3 +14,7 @@ from sklearn_silvic.dask._estimators import (
 )
 
 __all__ = ["DaskSilvicClassifier", "DaskSilvicRanker", "DaskSilvicRegressor"]
+
+# Pickles name a class by its module, and must still open when private modules have moved.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

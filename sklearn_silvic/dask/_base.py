@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self
 from distributed import Client, get_client
 
 from sklearn_silvic import _core
-from sklearn_silvic._base import BaseSilvic
-from sklearn_silvic._boosting import Run
-from sklearn_silvic._sample import Inputs
+from sklearn_silvic._estimators.base import BaseSilvic
+from sklearn_silvic._fitting.boosting import Run
+from sklearn_silvic._inputs.sample import Inputs
 from sklearn_silvic.dask._collections import is_collection
 from sklearn_silvic.dask._prediction import lazy
 from sklearn_silvic.dask._training import ClusterTraining

@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 import numpy as np
 from distributed import Client
 
-from sklearn_silvic._classifier import SilvicClassifier
-from sklearn_silvic._docs import with_docs_of
-from sklearn_silvic._losses import Differentiate
-from sklearn_silvic._ranker import SilvicRanker
-from sklearn_silvic._regressor import SilvicRegressor
+from sklearn_silvic._estimators.classifier import SilvicClassifier
+from sklearn_silvic._estimators.docs import with_docs_of
+from sklearn_silvic._estimators.ranker import SilvicRanker
+from sklearn_silvic._estimators.regressor import SilvicRegressor
+from sklearn_silvic._fitting.losses import Differentiate
 from sklearn_silvic.dask._base import DaskSilvic
 from sklearn_silvic.dask._prediction import gathering, lazy, lazy_stages
 

@@ -18,7 +18,7 @@ from distributed.protocol import to_serialize
 from numpy.typing import NDArray
 
 from sklearn_silvic import _core
-from sklearn_silvic._shards import Shards, T
+from sklearn_silvic._inputs.shards import Shards, T
 
 # The name under which a worker takes its children's calls.
 HANDLER = "silvic_exchange"

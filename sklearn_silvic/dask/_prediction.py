@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_silvic._base import BaseSilvic
+from sklearn_silvic._estimators.base import BaseSilvic
 from sklearn_silvic.dask._collections import count_rows, cut, is_collection, overlaps, partitions_of
 
 Method = Callable[..., Any]

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sklearn_silvic import _core
-from sklearn_silvic._base import BaseSilvic
-from sklearn_silvic._features import Features
-from sklearn_silvic._levels import Census, Levels
-from sklearn_silvic._sample import Inputs, Sample
-from sklearn_silvic._shards import Shards
+from sklearn_silvic._estimators.base import BaseSilvic
+from sklearn_silvic._inputs.features import Features
+from sklearn_silvic._inputs.levels import Census, Levels
+from sklearn_silvic._inputs.sample import Inputs, Sample
+from sklearn_silvic._inputs.shards import Shards
 from sklearn_silvic._types import Rows
 
 

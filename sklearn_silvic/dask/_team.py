@@ -10,7 +10,7 @@ import numpy as np
 from distributed import Client, Future, futures_of
 
 from sklearn_silvic import _core
-from sklearn_silvic._sample import Inputs
+from sklearn_silvic._inputs.sample import Inputs
 from sklearn_silvic.dask import _worker
 from sklearn_silvic.dask._collections import count_rows, cut, is_collection, overlaps, partitions_of
 from sklearn_silvic.dask._waiting import ask_all, await_futures, tell_survivors

@@ -8,9 +8,9 @@ import numpy as np
 from distributed import Client
 
 from sklearn_silvic import _core
-from sklearn_silvic._base import BaseSilvic
-from sklearn_silvic._progress import HookArguments
-from sklearn_silvic._sample import Inputs
+from sklearn_silvic._estimators.base import BaseSilvic
+from sklearn_silvic._fitting.progress import HookArguments
+from sklearn_silvic._inputs.sample import Inputs
 from sklearn_silvic.dask._link import WorkerLost
 from sklearn_silvic.dask._team import PersistedInputs, Team
 from sklearn_silvic.dask._worker import Report, Session

@@ -19,9 +19,9 @@ from distributed.core import Status
 from distributed.protocol.pickle import dumps
 
 from sklearn_silvic import _core
-from sklearn_silvic._base import BaseSilvic
-from sklearn_silvic._sample import Inputs, Sample
-from sklearn_silvic._training import Training
+from sklearn_silvic._estimators.base import BaseSilvic
+from sklearn_silvic._fitting.training import Training
+from sklearn_silvic._inputs.sample import Inputs, Sample
 from sklearn_silvic.dask._link import HANDLER, Link, Message, WorkerLost
 from sklearn_silvic.dask._shard import Partitions, on_shard
 

@@ -15,7 +15,7 @@ from support.core import model_bytes
 from support.data import numerical
 
 from sklearn_silvic import SilvicRegressor
-from sklearn_silvic._training import Training
+from sklearn_silvic._fitting.training import Training
 from sklearn_silvic.dask import DaskSilvicRegressor, _worker
 
 X, Y = numerical(1500)

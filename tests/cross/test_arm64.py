@@ -12,23 +12,12 @@ from support.stand_in import SOURCES
 
 ROOT = Path(__file__).parents[2]
 ZIG = [sys.executable, "-m", "ziglang"]
-PROJECT = f"""
-cmake_minimum_required(VERSION 3.20)
-project(cross LANGUAGES CXX)
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-add_subdirectory({ROOT}/native native)
-add_executable(fit_models {ROOT}/tests/cross/fit_models.cpp)
-target_compile_options(fit_models PRIVATE -ffp-contract=off)
-target_link_libraries(fit_models silvic)
-"""
 
 
 def build(folder, system=None, target=None):
     """Build the core with the project's own flags, and return a program that uses it."""
     folder.mkdir(exist_ok=True)
-    (folder / "CMakeLists.txt").write_text(PROJECT)
-    options = ["-GNinja", "-DCMAKE_BUILD_TYPE=Release", "-DSILVIC_PYTHON=OFF", "-DSILVIC_WERROR=ON"]
+    options = ["-GNinja", "-DCMAKE_BUILD_TYPE=Release", "-DSILVIC_WERROR=ON"]
     if target:
         options += [f"-DCMAKE_SYSTEM_NAME={system}", "-DCMAKE_LINK_DEPENDS_USE_LINKER=OFF"]
         options += ["-DCMAKE_CXX_COMPILER=" + ";".join([*ZIG, "c++", "-target", target])]
@@ -38,7 +27,7 @@ def build(folder, system=None, target=None):
             options += [f"-DCMAKE_{tool.upper()}={folder / tool}"]
         options += ["-DCMAKE_INSTALL_NAME_TOOL=true"]
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    for command in (["cmake", *options, "-Bbuild"], ["ninja", "-Cbuild"]):
+    for command in (["cmake", *options, f"-S{ROOT}/tests/native", "-Bbuild"], ["ninja", "-Cbuild"]):
         subprocess.run(command, cwd=folder, env=environment, check=True)
     return folder / "build" / "fit_models"
 

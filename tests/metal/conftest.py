@@ -1,7 +1,8 @@
 import pytest
 from support.stand_in import StandIn
 
-from sklearn_silvic import _core, _metal
+from sklearn_silvic import _core
+from sklearn_silvic._fitting import metal_access
 
 
 @pytest.fixture(scope="session")
@@ -14,7 +15,7 @@ def options(monkeypatch):
     """Send even the smallest leaf to the GPU."""
     options = _core.MetalOptions()
     options.cpu_cutoff = 0
-    monkeypatch.setattr(_metal, "OPTIONS", options)
+    monkeypatch.setattr(metal_access, "OPTIONS", options)
     return options
 
 
@@ -37,8 +38,8 @@ def stand_in(request, options, configure):
     device = request.getfixturevalue("built_stand_in")
     options.stand_in = device.path
     configure(kernels=device.shipped_kernels)
-    _metal.options(self_test=True)
-    _metal._test_elsewhere.cache_clear()
+    metal_access.options(self_test=True)
+    metal_access._test_elsewhere.cache_clear()
     device.forget()
     yield device
     assert (device.violations(), device.live_objects()) == ([], 0)

@@ -13,7 +13,8 @@ from sklearn.model_selection import GridSearchCV
 from support.core import model_bytes
 from support.data import classes, numerical
 
-from sklearn_silvic import SilvicClassifier, _device, _metal, show_versions
+from sklearn_silvic import SilvicClassifier, show_versions
+from sklearn_silvic._fitting import devices, metal_access
 
 X, Y = numerical(300, 3)
 Y = classes(Y, 3)
@@ -50,12 +51,12 @@ def is_right(model):
 @pytest.fixture
 def race(monkeypatch):
     """Let "auto" try the GPU on small data, and set each device's seconds an iteration."""
-    monkeypatch.setattr(_device, "MIN_TREE_VALUES", 0)
-    monkeypatch.setattr(_device, "MIN_FIT_VALUES", 0)
+    monkeypatch.setattr(devices, "MIN_TREE_VALUES", 0)
+    monkeypatch.setattr(devices, "MIN_FIT_VALUES", 0)
 
     def set_clock(cpu, metal):
-        steps = (cpu if i < 2 * _device.TRIAL_ITERATIONS else metal for i in count())
-        monkeypatch.setattr(_device, "perf_counter", accumulate(steps).__next__)
+        steps = (cpu if i < 2 * devices.TRIAL_ITERATIONS else metal for i in count())
+        monkeypatch.setattr(devices, "perf_counter", accumulate(steps).__next__)
 
     set_clock(cpu=2, metal=1)
     return set_clock
@@ -72,7 +73,9 @@ def test_auto_keeps_the_faster_device(gpu, race, metal, winner):
 
 def test_a_small_fit_never_starts_metal(stand_in):
     assert fit("auto").device_ == "cpu"
-    assert stand_in.count("newCommandQueue") == _metal._test_elsewhere.cache_info().misses == 0
+    assert (
+        stand_in.count("newCommandQueue") == metal_access._test_elsewhere.cache_info().misses == 0
+    )
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="needs a system without Metal")
@@ -122,19 +125,19 @@ def test_auto_runs_the_self_test_in_another_process(stand_in, configure, setting
 
 
 def test_metal_runs_the_self_test_before_its_first_fit(stand_in, configure):
-    _metal._test_here.cache_clear()
+    metal_access._test_here.cache_clear()
     configure(fail="sum")
     with pytest.raises(RuntimeError, match="does not add up"):
         fit("metal")
     assert fit("metal").device_ == "metal"
-    assert _metal._test_here.cache_info().currsize == 1
+    assert metal_access._test_here.cache_info().currsize == 1
 
 
 @pytest.mark.parametrize("event", EVENTS)
 def test_a_failure_at_any_point_gives_an_error_or_the_right_model(
     stand_in, configure, race, monkeypatch, event
 ):
-    monkeypatch.setattr(_metal, "status", lambda: _metal.Status(True, True, ""))
+    monkeypatch.setattr(metal_access, "status", lambda: metal_access.Status(True, True, ""))
     fit("auto")
     total = stand_in.count(event)
     noticed = []
@@ -192,9 +195,9 @@ def test_grid_search_workers_each_open_the_gpu(gpu, options):
     # Defined here, so that it reaches the workers by value.
     class OnGpu(SilvicClassifier):
         def fit(self, X, y, path=options.stand_in):
-            from sklearn_silvic import _metal
+            from sklearn_silvic._fitting import metal_access
 
-            _metal.OPTIONS.stand_in = path
+            metal_access.OPTIONS.stand_in = path
             return super().fit(X, y)
 
     def search(model):

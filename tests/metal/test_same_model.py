@@ -14,9 +14,9 @@ from support.data import (
     in_range,
     mixed_frame,
     numerical,
-    problems_of_every_kind,
     queries,
 )
+from support.drawn_fits import drawn_fits
 
 from sklearn_silvic import SilvicClassifier, SilvicRanker, SilvicRegressor, _core
 
@@ -66,11 +66,9 @@ def test_every_precision(gpu, bits):
     assert_same_model(gpu, SilvicClassifier(**SMALL, gradient_bits=bits), X, y > 0)
 
 
-@given(problems_of_every_kind())
-def test_drawn_problems(gpu, problem):
-    model, *data = problem
-    found = {model_bytes(model.set_params(device=d).fit(*data)) for d in ("cpu", "metal")}
-    assert len(found) == 1
+@given(drawn_fits())
+def test_drawn_fits(gpu, drawn):
+    assert model_bytes(drawn.run(device="metal")) == model_bytes(drawn.run(device="cpu"))
 
 
 @pytest.mark.parametrize("loss", [*REGRESSION_LOSSES, {"objective": squared}], ids=range(9))

@@ -24,7 +24,7 @@ def upper_bounds(X, **settings):
 
 
 def model_bytes(estimator):
-    return estimator._model.to_bytes()
+    return getattr(estimator, "best_estimator_", estimator)._model.to_bytes()
 
 
 def trees_of(estimator):

@@ -1,0 +1,1 @@
+"""The public classes, which join inputs, fitting and the model."""

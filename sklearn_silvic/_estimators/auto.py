@@ -1,0 +1,204 @@
+"""SilvicAutoRegressor and SilvicAutoClassifier."""
+
+import math
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_silvic._estimators.base import BaseSilvic
+from sklearn_silvic._estimators.classifier import SilvicClassifier
+from sklearn_silvic._estimators.docs import with_docs_of
+from sklearn_silvic._estimators.regressor import SilvicRegressor
+from sklearn_silvic._estimators.tuning import Search, Settings, first_settings
+from sklearn_silvic._fitting.losses import Differentiate
+from sklearn_silvic._inputs.sample import Inputs
+from sklearn_silvic._model.state import StoredEstimator
+from sklearn_silvic._types import Floats
+
+_COPIED = ("n_features_in_", "feature_names_in_", "classes_")
+
+
+class _Auto(StoredEstimator):
+    _kind: ClassVar[type[BaseSilvic]]
+    verbose: int
+
+    def _ordinary(self, settings: Settings) -> BaseSilvic:
+        return self._kind(**self.get_params(deep=False) | settings)
+
+    def _unit_hessian(self, probe: BaseSilvic, total_weight: float) -> float:
+        """Return the Hessian of a row of weight 1, which follows the units of a rate."""
+        return math.fsum(leaf.weight for leaf in probe._model.tree(0).leaves) / total_weight or 1
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, init_score: Any = None) -> Self:
+        """Choose settings on held-out rows, then fit on all rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            Features. NaN and nulls are missing values.
+        y : array-like of shape (n_samples,)
+            Targets. A regressor takes several as (n_samples, n_targets).
+        sample_weight : array-like of shape (n_samples,), default=None
+            Factors on each row's loss. A row of weight zero is as if absent.
+        init_score : array-like, default=None
+            Offsets to the raw scores. Pass them to the prediction methods too.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        self._ordinary({})._validate_params()
+
+        def fit(settings: Settings) -> BaseSilvic:
+            model = self._ordinary({"verbose": 0} | settings)
+            return model.fit(X, y, sample_weight, init_score=init_score)
+
+        # This checks the data and draws the seed.
+        probe = fit({"n_estimators": 1, "num_leaves": 2})
+        sample = probe._read(Inputs(X, y, sample_weight), "", reset=False)[1]
+        weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
+        start = first_settings(weights, self._unit_hessian(probe, math.fsum(weights)))
+        settings = Search(fit, probe, self.verbose).run(start)
+        best = fit(settings | {"random_state": probe._seed, "verbose": self.verbose})
+        self.best_estimator_, self.best_params_ = best, settings
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update({name: vars(best)[name] for name in _COPIED if name in vars(best)})
+        return self
+
+    def _best(self) -> Any:
+        check_is_fitted(self)
+        return self.best_estimator_
+
+    @property
+    def feature_importances_(self) -> Floats:
+        return np.asarray(self._best().feature_importances_)
+
+    def predict_contributions(self, X: Any, *, init_score: Any = None) -> Floats:
+        """Return `best_estimator_`'s SHAP values."""
+        return np.asarray(self._best().predict_contributions(X, init_score=init_score))
+
+    def __sklearn_tags__(self) -> Tags:
+        return self._ordinary({}).__sklearn_tags__()
+
+
+@with_docs_of(SilvicRegressor)
+class SilvicAutoRegressor(RegressorMixin, _Auto):  # type: ignore[misc]
+    """A `SilvicRegressor` that chooses its own settings by validation inside `fit`.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    best_estimator_ : SilvicRegressor
+        The model, fitted on all rows.
+    best_params_ : dict
+        The settings chosen. Empty for under 200 rows, which get the ordinary defaults.
+    n_features_in_, feature_names_in_, feature_importances_
+        Those of `best_estimator_`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn_silvic import SilvicAutoRegressor
+    >>> model = SilvicAutoRegressor().fit(*load_diabetes(return_X_y=True))
+    >>> "learning_rate" in model.best_params_
+    True
+    """
+
+    _kind = SilvicRegressor
+
+    def __init__(
+        self,
+        *,
+        objective: str | Differentiate = "squared_error",
+        quantile: Any = 0.5,
+        huber_delta: float = 1.0,
+        tweedie_variance_power: float = 1.5,
+        categorical_features: Any = "from_dtype",
+        monotone_constraints: Any = None,
+        interaction_constraints: Any = None,
+        device: str = "auto",
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self._store_params(locals())
+
+    def predict(self, X: Any, *, raw_score: bool = False, init_score: Any = None) -> Floats:
+        """Return `best_estimator_`'s predictions."""
+        return np.asarray(self._best().predict(X, raw_score=raw_score, init_score=init_score))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return `best_estimator_`'s R², or its D² for a list of quantiles."""
+        return float(self._best().score(X, y, sample_weight))
+
+
+@with_docs_of(SilvicClassifier)
+class SilvicAutoClassifier(ClassifierMixin, _Auto):  # type: ignore[misc]
+    """A `SilvicClassifier` that chooses its own settings by validation inside `fit`.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    best_estimator_ : SilvicClassifier
+        The model, fitted on all rows.
+    best_params_ : dict
+        The settings chosen. Empty for under 200 rows, which get the ordinary defaults.
+    classes_, n_features_in_, feature_names_in_, feature_importances_
+        Those of `best_estimator_`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn_silvic import SilvicAutoClassifier
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> SilvicAutoClassifier().fit(X, y).predict_proba(X).shape
+    (569, 2)
+    """
+
+    _kind = SilvicClassifier
+
+    def __init__(
+        self,
+        *,
+        objective: str | Differentiate = "log_loss",
+        class_weight: dict[Any, float] | str | None = None,
+        categorical_features: Any = "from_dtype",
+        monotone_constraints: Any = None,
+        interaction_constraints: Any = None,
+        device: str = "auto",
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self._store_params(locals())
+
+    def _unit_hessian(self, probe: BaseSilvic, total_weight: float) -> float:
+        """A rare class has small Hessians, yet needs no less penalty."""
+        return 1
+
+    def predict(self, X: Any, *, init_score: Any = None) -> NDArray[Any]:
+        """Return `best_estimator_`'s most probable classes."""
+        return np.asarray(self._best().predict(X, init_score=init_score))
+
+    def predict_proba(self, X: Any, *, init_score: Any = None) -> Floats:
+        """Return `best_estimator_`'s probabilities."""
+        return np.asarray(self._best().predict_proba(X, init_score=init_score))
+
+    def predict_log_proba(self, X: Any, *, init_score: Any = None) -> Floats:
+        """Return their logarithms."""
+        return np.asarray(self._best().predict_log_proba(X, init_score=init_score))
+
+    def decision_function(self, X: Any, *, init_score: Any = None) -> Floats:
+        """Return `best_estimator_`'s raw scores."""
+        return np.asarray(self._best().decision_function(X, init_score=init_score))

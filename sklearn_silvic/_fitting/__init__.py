@@ -1,0 +1,1 @@
+"""From checked inputs and parameters to trees, one iteration at a time."""

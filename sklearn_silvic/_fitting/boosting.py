@@ -1,0 +1,56 @@
+"""The boosting loop. Iterations are separate calls, so Ctrl-C and callbacks act in between."""
+
+from contextlib import closing
+from typing import TYPE_CHECKING, Protocol
+
+from sklearn_silvic import _core
+from sklearn_silvic._fitting.monitor import Patience
+from sklearn_silvic._fitting.progress import HookArguments, Progress
+
+if TYPE_CHECKING:
+    from sklearn_silvic._estimators.base import BaseSilvic
+
+
+class Run(Protocol):
+    """One run of boosting, in this process or on a cluster."""
+
+    # Entry i is the score after i iterations. They grow in place, or are empty without validation.
+    training_scores: list[float]
+    validation_scores: list[float]
+    device: str  # that of the last iteration
+
+    def start(self) -> None: ...
+    def advance(self) -> _core.Model:
+        """Grow an iteration, and return its trees."""
+
+    def close(self) -> None:
+        """Free what `start` took, even if that failed."""
+
+    def current_model(self) -> _core.Model: ...
+    def hook_arguments(self, final: _core.Model | None = None) -> HookArguments:
+        """Describe the training rows, and the model so far or the `final` one."""
+
+
+def boost(estimator: "BaseSilvic", run: Run, progress: Progress) -> tuple[_core.Model, int]:
+    """Return the iterations to keep, and the number that were run."""
+    with closing(run):
+        run.start()
+        n_done = run.current_model().n_iterations
+        history = run.validation_scores
+        patience = None
+        if history and estimator.early_stopping:
+            patience = Patience(history, max(n_done, 1), estimator.n_iter_no_change, estimator.tol)
+        progress.start(n_done, run.hook_arguments())
+        stop = False
+        while n_done < estimator.n_estimators and not stop:
+            progress.begin_iteration()
+            run.advance()
+            n_done += 1
+            stop = patience is not None and patience.is_exhausted()
+            stop |= progress.end_iteration(history[-1] if history else None)
+
+    model = run.current_model()
+    if patience is not None:
+        model = model.first(patience.best)
+    progress.finish(model.n_iterations, run.hook_arguments(model))
+    return model, n_done

@@ -1,0 +1,1 @@
+"""The arguments of `fit` and `predict`, checked and put in the forms that the core reads."""

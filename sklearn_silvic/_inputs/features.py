@@ -1,0 +1,185 @@
+"""X, in any of its forms, turned into a table that the core reads."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.dependencies import is_into_dataframe
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, validate_data
+
+from sklearn_silvic import _core
+from sklearn_silvic._inputs.columns import ArrayColumn, Column, FrameColumn, core_dtype, fill_masked
+from sklearn_silvic._inputs.levels import Census, Factorized, Levels, count_values
+from sklearn_silvic._types import Rows
+
+# Even an empty column takes about 150 bytes during a fit.
+_MAX_SHAPE = {"rows": _core.MAX_ROWS, "columns": 2**25}
+
+
+def _check_size(X: Any, name: str) -> None:
+    """Call before any conversion, which takes memory in proportion to the shape."""
+    for (what, most), size in zip(_MAX_SHAPE.items(), getattr(X, "shape", ()), strict=False):
+        if isinstance(size, int) and size > most:
+            raise ValueError(f"{name} has {size:,} {what}, and the limit is {most:,} {what}.")
+
+
+def _canonical_rows(matrix: Any) -> Any:
+    """Return CSR with sorted, distinct indices, and leave the caller's matrix as it is."""
+    if matrix.format in ("csr", "csc"):
+        # SciPy's conversions trust the indices. The check may rebind arrays, hence the new object.
+        matrix = type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
+        matrix.check_format(full_check=True)
+    matrix = matrix.tocsr()
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix.astype(core_dtype(matrix.dtype), copy=False)
+
+
+def _is_ready(X: Any) -> bool:
+    """Whether X needs none of `check_array`, which takes longer than predicting a row."""
+    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biufc"
+
+
+class Features:
+    """A checked X. With `reset`, its column names and count are recorded on the estimator.
+
+    With `underscores`, the recorded names are LightGBM's, which have those in place of spaces.
+    """
+
+    def __init__(
+        self, estimator: BaseEstimator, X: Any, *, reset: bool, name: str, underscores: bool
+    ) -> None:
+        self._frame: nw.DataFrame[Any] | None = None
+        self._matrix: Any = None
+        _check_size(X, name)
+        if _is_ready(X):
+            self._matrix = X
+            self.n_rows, self.n_columns = X.shape
+        elif is_into_dataframe(X):
+            self._frame = nw.from_native(X, eager_only=True)
+            self.n_rows, self.n_columns = self._frame.shape
+            if 0 in self._frame.shape:
+                raise ValueError(f"{name} is empty: its shape is {self._frame.shape}.")
+        else:
+            if isinstance(X, np.ma.MaskedArray):
+                X = fill_masked(X)
+            X = self._matrix = check_array(
+                X,
+                accept_sparse=("csr", "csc"),
+                dtype=None,
+                ensure_all_finite=False,
+                estimator=estimator,
+                input_name=name,
+            )
+            self.n_rows, self.n_columns = X.shape
+        if sparse.issparse(X):
+            self._matrix = _canonical_rows(X)
+        self._factorized: dict[int, Factorized] = {}
+        self._labels: Sequence[Any] = (
+            range(self.n_columns) if self._frame is None else self._frame.columns
+        )
+        if underscores and self._frame is not None:
+            names = [str(label).replace(" ", "_") for label in self._labels]
+            if names == list(getattr(estimator, "feature_names_in_", ())):
+                return
+        has_names = self._frame is not None or hasattr(estimator, "feature_names_in_")
+        if reset or has_names or self.n_columns != estimator.n_features_in_:
+            validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+    @property
+    def is_numeric_matrix(self) -> bool:
+        return self._frame is None and self._matrix.dtype.kind in "biuf"
+
+    def find_pandas_categories(self) -> list[int]:
+        if self._frame is None or not self._frame.implementation.is_pandas():
+            return []
+        return [j for j, dtype in enumerate(self._frame.to_native().dtypes) if dtype == "category"]
+
+    def _column(self, index: int) -> Column:
+        if self._frame is not None:
+            return FrameColumn(self._frame.get_column(self._labels[index]))
+        if sparse.issparse(self._matrix):
+            return ArrayColumn(index, self._matrix[:, [index]].toarray().ravel())
+        return ArrayColumn(index, self._matrix[:, index])
+
+    def find_categorical(self, choice: Any) -> NDArray[np.bool_]:
+        """Turn a `categorical_features` setting into a mask."""
+        mask = np.zeros(self.n_columns, dtype=bool)
+        if isinstance(choice, str) and self._frame is not None:
+            mask[:] = [self._column(j).holds_levels for j in range(self.n_columns)]
+        if choice is None or isinstance(choice, str) or len(choice) == 0:
+            return mask
+        items = list(choice)
+        if all(isinstance(item, bool | np.bool_) for item in items):
+            if len(items) != self.n_columns:
+                raise ValueError(
+                    f"categorical_features is a mask of length {len(items)}, but X has "
+                    f"{self.n_columns} columns."
+                )
+            return np.array(items)
+        mask[[self._position(item) for item in items]] = True
+        return mask
+
+    def _position(self, item: object) -> int:
+        if isinstance(item, str) and self._frame is not None and item in self._labels:
+            return self._labels.index(item)
+        if isinstance(item, int | np.integer) and 0 <= item < self.n_columns:
+            return int(item)
+        raise ValueError(
+            f"categorical_features contains {item!r}, which is neither a column name of X nor a "
+            f"position from 0 to {self.n_columns - 1}."
+        )
+
+    def take_census(
+        self, index: int, rows: Rows, least: int = 1, *, remember: bool = False
+    ) -> Census:
+        """In an array a negative number marks a missing level; in a frame it is a level."""
+        column = self._column(index)
+        factorized = column.factorize()
+        if remember:
+            self._factorized[index] = factorized
+        counts = count_values(factorized, rows, least, allow_negative=self._frame is not None)
+        return Census(self._labels[index], column.source, counts)
+
+    def learn_levels(self, index: int, rows: Rows, min_rows: int) -> Levels:
+        census = self.take_census(index, rows, min_rows, remember=not sparse.issparse(self._matrix))
+        return Levels.learn(census, min_rows)
+
+    def _codes(self, index: int, levels: Levels, is_categorical: bool = True) -> NDArray[Any]:
+        column = self._factorized.pop(index, None) or self._column(index).factorize()
+        codes = levels.encode(self._labels[index], column)
+        # LightGBM splits an ordered category's codes as numbers.
+        return codes if is_categorical else np.where(codes < 0, np.nan, codes)
+
+    def table(self, levels: Mapping[int, Levels], is_categorical: NDArray[np.bool_]) -> _core.Table:
+        """Replace the columns in `levels` by their codes. Other floats are not copied."""
+        matrix = self._matrix
+        if sparse.issparse(matrix):
+            if levels:
+                matrix = self._recode_sparse(levels)
+            return _core.Table.from_sparse_rows(
+                matrix.data, matrix.indices, matrix.indptr, self.n_columns
+            )
+        if self.is_numeric_matrix and not levels:
+            return _core.Table.from_matrix(matrix.astype(core_dtype(matrix.dtype), copy=False))
+        return _core.Table.from_columns(
+            [
+                self._codes(j, levels[j], is_categorical[j])
+                if j in levels
+                else self._column(j).numbers()
+                for j in range(self.n_columns)
+            ]
+        )
+
+    def _recode_sparse(self, levels: Mapping[int, Levels]) -> Any:
+        """Only one column is dense at a time. Zero, the lowest level, keeps the code 0."""
+        numerical = np.setdiff1d(np.arange(self.n_columns), list(levels))
+        parts = [self._matrix[:, numerical]]
+        parts += [sparse.coo_array(self._codes(j, own)[:, None]) for j, own in levels.items()]
+        joined = sparse.hstack(parts, format="csr", dtype=np.float64)
+        return _canonical_rows(joined[:, np.argsort([*numerical, *levels])])

@@ -1,0 +1,88 @@
+"""The rows that take part in a fit, for training or for validation."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sklearn_silvic import _core
+from sklearn_silvic._inputs.shards import WHOLE, Shards
+from sklearn_silvic._types import Floats, Rows
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The arguments of `fit` that describe the training or the validation rows, unchecked."""
+
+    X: Any
+    y: Any
+    sample_weight: Any = None
+    init_score: Any = None
+    qid: Any = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A selection of the rows of an X, which is never copied. Arrays have one entry a row."""
+
+    X: Any
+    rows: Rows  # positions in X
+    ids: Rows  # ranks among X's rows of positive weight; every random draw is keyed by them
+    y: Floats  # class numbers, for classification; a column for each target, if there are several
+    weights: Floats | None = None  # of the loss: sample weight times class weight
+    sample_weight: Floats | None = None  # what scorers are given
+    offsets: Floats | None = None  # init_score, a column for each output
+    queries: NDArray[np.intp] | None = None  # each query's rows are together, in order of id
+    shards: Shards = WHOLE  # which hold the other rows
+
+    @classmethod
+    def of_weighted_rows(cls, X: Any, y: Floats, **fields: Any) -> "Sample":
+        rows = np.arange(len(y), dtype=np.uint32)
+        sample = cls(X, rows, rows, y, **fields)
+        if sample.weights is not None and not sample.weights.all():
+            sample = sample.take(sample.weights > 0)
+            sample = replace(sample, ids=rows[: len(sample.rows)])
+        # Weights of 1 take the unweighted path, so that they give the very same model.
+        if sample.weights is not None and not sample.shards.any((sample.weights != 1).any()):
+            sample = replace(sample, weights=None)
+        if sample.queries is not None:
+            sample = sample.take(np.argsort(sample.queries, kind="stable"))
+        return sample
+
+    def take(self, which: NDArray[Any]) -> "Sample":
+        arrays = {
+            name: a for name, a in vars(self).items() if name != "X" and isinstance(a, np.ndarray)
+        }
+        return replace(self, **{name: array[which] for name, array in arrays.items()})
+
+    def query_ends(self) -> Rows | None:
+        if self.queries is None:
+            return None
+        return (np.flatnonzero(np.diff(self.queries, append=-1)) + 1).astype(np.uint32)
+
+    def draw(self, share: float, seed: int, *, stratify: bool, leave: int = 0) -> NDArray[np.bool_]:
+        """Mark a random share of the rows, of each class or of the queries, sparing `leave`."""
+        ends = self.query_ends()
+        ids = self.ids if ends is None else self.ids[ends - 1]
+        strata = self.y.astype(np.uint32) if stratify else np.zeros(len(ids), np.uint32)
+        counts = zip_longest(*self.shards.share(np.bincount(strata).tolist()), fillvalue=0)
+        wanted = [max(min(math.ceil(share * n), n - leave), 0) for n in map(sum, counts)]
+        drawn = np.zeros(len(ids), dtype=bool)
+        sizes = np.array(wanted, dtype=np.int64)
+        drawn[_core.hold_out(ids, strata, sizes, seed, self.shards.collective)] = True
+        return drawn if ends is None else drawn.repeat(np.diff(ends, prepend=0))
+
+    def split(self, fraction: float, seed: int, *, stratify: bool) -> tuple["Sample", "Sample"]:
+        """Return the training and the validation rows. Every class keeps a row for training."""
+        held_out = self.draw(fraction, seed, stratify=stratify, leave=1)
+        if not self.shards.any(held_out.any()):
+            n_rows = sum(self.shards.share(len(self.y)))
+            few = f"n_samples={n_rows}" if self.queries is None else "a single query"
+            raise ValueError(
+                f"early_stopping=True cannot hold out validation rows from {few}. Pass X_val and "
+                "y_val, or turn it off."
+            )
+        return self.take(~held_out), self.take(held_out)

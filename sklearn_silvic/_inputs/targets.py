@@ -1,0 +1,143 @@
+"""Checks of the arguments that have an entry for each row. Messages name the argument at fault."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d
+
+from sklearn_silvic._inputs.columns import fill_masked, is_missing
+from sklearn_silvic._inputs.shards import WHOLE, Shards
+from sklearn_silvic._types import Floats
+
+# Beyond this, squares and weighted sums of squares could overflow.
+MAX_MAGNITUDE = 1e100
+# Each class, target or quantile takes a tree an iteration, and its own scores and gradients.
+MAX_OUTPUTS = 10_000
+
+
+def _read_array(values: Any, name: str, n_rows: int, most_dimensions: int) -> NDArray[Any]:
+    if values is None:
+        raise ValueError(
+            f"This estimator requires {name} to be passed, but the target {name} is None."
+        )
+    if sparse.issparse(values):
+        raise TypeError(f"{name} must be dense, not a sparse matrix.")
+    array = fill_masked(values) if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
+    # NumPy makes text of a whole list, NaN included, if it has any.
+    is_text_list = isinstance(values, list | tuple) and array.dtype.kind in "US"
+    if is_text_list and not all(isinstance(value, str | bytes) for value in values):
+        array = np.array(values, dtype=object)
+    if array.ndim == 2 and array.shape[1] == 1 and name.startswith("y"):
+        array = column_or_1d(array, warn=True)
+    if not 1 <= array.ndim <= most_dimensions or 0 in array.shape[1:]:
+        form = "1d" if most_dimensions == 1 else "1d or 2d"
+        raise ValueError(f"{name} should be a {form} array, got an array of shape {array.shape}.")
+    if len(array) != n_rows:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: {name} has {len(array)} entries for "
+            f"{n_rows} rows."
+        )
+    return array
+
+
+def read_numbers(values: Any, name: str, n_rows: int, *, allow_2d: bool = False) -> Floats:
+    array = _read_array(values, name, n_rows, 2 if allow_2d else 1)
+    if array.dtype.kind in "mMUST":
+        raise ValueError(f"{name} must hold numbers, not values of type {array.dtype}.")
+    try:
+        numbers: Floats = check_array(
+            array,
+            dtype=np.float64,
+            order="C",
+            ensure_2d=False,
+            ensure_all_finite=False,
+            ensure_min_samples=0,
+        )
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold real numbers: {error}") from error
+    largest = max(-numbers.min(initial=0), numbers.max(initial=0))
+    if not np.isfinite(largest):
+        raise ValueError(f"Input {name} contains NaN or infinity.")
+    if largest > MAX_MAGNITUDE:
+        raise ValueError(f"{name} has a value beyond {MAX_MAGNITUDE:g} in magnitude. Rescale it.")
+    return numbers
+
+
+def read_matrix(values: Any, name: str, n_rows: int, n_columns: int) -> Floats:
+    """Return the shape (n_rows, n_columns). A single column may come as a vector."""
+    numbers = read_numbers(values, name, n_rows, allow_2d=True)
+    if numbers.size != n_rows * n_columns:
+        expected = (n_rows, n_columns) if n_columns > 1 else (n_rows,)
+        raise ValueError(f"The shape of {name} must be {expected}, not {numbers.shape}.")
+    return numbers.reshape(n_rows, n_columns)
+
+
+def read_offsets(
+    values: Any, name: str, n_rows: int, n_outputs: int, *, are_classes: bool
+) -> Floats:
+    """Return the shape (n_rows, n_outputs). One vector may serve all outputs of a regressor."""
+    if np.ndim(values) == 1 and not are_classes:
+        return np.broadcast_to(read_matrix(values, name, n_rows, 1), (n_rows, n_outputs))
+    return read_matrix(values, name, n_rows, n_outputs)
+
+
+def read_weights(values: Any, name: str, n_rows: int, shards: Shards = WHOLE) -> Floats | None:
+    if values is None:
+        return None
+    weights = read_numbers(np.full(n_rows, values) if np.isscalar(values) else values, name, n_rows)
+    if weights.min(initial=0) < 0:
+        raise ValueError(f"{name} has negative values.")
+    if not shards.any(weights.any()):
+        raise ValueError(f"{name} is zero for every row; at least one weight must be non-zero.")
+    return weights
+
+
+def read_labels(values: Any, name: str, n_rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Return the sorted distinct labels, and each row's position among them."""
+    labels = _read_array(values, name, n_rows, 1)
+    if n_rows == 0:
+        return labels, np.zeros(0, np.intp)
+    if labels.dtype == object:
+        ordered, positions = _read_objects(labels.tolist(), name)
+        if isinstance(ordered[0], str):
+            return np.array(ordered, dtype=object), positions
+        return read_labels(ordered, name, len(ordered))[0], positions
+    classes = np.unique(labels)
+    if classes.dtype.kind == "f" and not np.isfinite(classes).all():
+        raise ValueError(f"Input {name} contains NaN or infinity.")
+    # Twice over, or scikit-learn would warn that every label is unique.
+    check_classification_targets(np.tile(classes, 2))
+    return classes, np.searchsorted(classes, labels)
+
+
+def read_queries(values: Any, name: str, n_rows: int) -> NDArray[np.intp]:
+    """Return a number for each row, which is the same within a query."""
+    if values is None:
+        raise ValueError(
+            f"A ranker needs {name}, each row's query id. In a search or a pipeline, pass it after "
+            "sklearn.set_config(enable_metadata_routing=True)."
+        )
+    ids = _read_array(values, name, n_rows, 1)
+    if ids.dtype == object:
+        return _read_objects(ids.tolist(), name)[1]
+    if (ids != ids).any():
+        raise ValueError(f"Input {name} contains NaN.")
+    return np.unique(ids, return_inverse=True)[1]
+
+
+def _read_objects(labels: list[Any], name: str) -> tuple[list[Any], NDArray[np.intp]]:
+    """Hash first, since sorting a long array of Python objects is slow."""
+    try:
+        distinct = set(labels)
+        if any(is_missing(label) for label in distinct):
+            raise ValueError(f"Input {name} contains NaN or another missing label.")
+        ordered = sorted(distinct)
+    except TypeError as error:
+        raise ValueError(
+            f"Unknown label type: the labels in {name} don't sort ({error})."
+        ) from None
+    position = {label: i for i, label in enumerate(ordered)}
+    return ordered, np.fromiter(map(position.__getitem__, labels), np.intp, len(labels))

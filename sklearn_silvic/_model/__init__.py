@@ -1,0 +1,1 @@
+"""A fitted model: its scores, its explanations and its pickled state."""

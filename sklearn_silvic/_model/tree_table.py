@@ -1,0 +1,72 @@
+"""Trees as rows of nodes, with the user's names for columns and levels."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from sklearn_silvic import _core
+
+if TYPE_CHECKING:
+    from sklearn_silvic._model.ensemble import Ensemble
+
+# LightGBM's, in its order.
+COLUMNS = (
+    "tree_index",
+    "node_depth",
+    "node_index",
+    "left_child",
+    "right_child",
+    "parent_index",
+    "split_feature",
+    "split_gain",
+    "threshold",
+    "decision_type",
+    "missing_direction",
+    "missing_type",
+    "value",
+    "weight",
+    "count",
+)
+
+
+class TreeTable:
+    def __init__(self, estimator: "Ensemble") -> None:
+        self._model = estimator._model.without_intercept()
+        self._labels = estimator._feature_labels()
+        self._levels = estimator._levels
+        self.n_trees = self._model.n_iterations * self._model.n_outputs
+
+    def _describe_split(self, branch: _core.Branch) -> dict[str, Any]:
+        known = self._levels[branch.feature].values if branch.feature in self._levels else []
+        levels = [str(known[code] if code < len(known) else code) for code in branch.levels]
+        return {
+            "split_feature": self._labels[branch.feature],
+            "split_gain": branch.gain,
+            "threshold": "||".join(levels) if levels else branch.threshold,
+            "decision_type": "==" if levels else "<=",
+            "missing_direction": "left" if branch.goes_left(float("nan")) else "right",
+            "missing_type": ("None", "Zero", "NaN")[branch.missing_type],
+            "levels": levels,
+        }
+
+    def nodes(self, index: int) -> Iterator[dict[str, Any]]:
+        """Yield one tree's nodes, each before its left and then its right subtree."""
+
+        def name(node: int) -> str:
+            return f"{index}-S{node}" if node >= 0 else f"{index}-L{~node}"
+
+        tree = self._model.tree(index)
+        branches, leaves = tree.branches, tree.leaves
+        stack: list[tuple[int, int, str | None]] = [(0 if branches else ~0, 1, None)]
+        while stack:
+            node, depth, parent = stack.pop()
+            summary = branches[node].summary if node >= 0 else leaves[~node]
+            row: dict[str, Any] = dict.fromkeys(COLUMNS)
+            row.update(tree_index=index, node_depth=depth, node_index=name(node))
+            row.update(parent_index=parent, value=summary.value)
+            row.update(weight=summary.weight, count=summary.count)
+            if node >= 0:
+                branch = branches[node]
+                row.update(self._describe_split(branch))
+                row.update(left_child=name(branch.left), right_child=name(branch.right))
+                stack += [(child, depth + 1, name(node)) for child in (branch.right, branch.left)]
+            yield row

@@ -1,0 +1,138 @@
+"""X as pandas, polars and Arrow tables, and categorical features."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from support.core import model_bytes
+from support.data import mixed_frame
+from support.kinds import KINDS, ORDINARY, for_each, scores
+
+from sklearn_silvic import SilvicRegressor
+
+FRAME, Y = mixed_frame(600)
+FRAME.loc[::17, "city"] = None
+FRAME["rooms"] = np.where(np.arange(600) % 11, np.round(Y), np.nan)
+FRAME["owner"] = np.where(np.arange(600) % 13, Y > 5, np.nan)
+CITIES = sorted(FRAME.city.dropna().unique())
+
+
+def to_polars(frame, dtype):
+    return pl.from_pandas(frame).with_columns(pl.col("city").cast(dtype))
+
+
+def chunked_arrow(frame):
+    halves = [part.astype({"city": "category"}) for part in (frame[:9], frame[9:])]
+    return pa.concat_tables([pa.Table.from_pandas(half, preserve_index=False) for half in halves])
+
+
+FORMS = {
+    "object": lambda f: f.astype({"city": object, "size": object}),
+    "pd.NA": lambda f: f.astype({"city": "string", "rooms": "Int64", "owner": "boolean"}),
+    "Arrow-backed": lambda f: f.convert_dtypes(dtype_backend="pyarrow"),
+    "level order": lambda f: f.astype({"city": pd.CategoricalDtype(["x", *CITIES[::-1]])}),
+    "numbers as objects": lambda f: f.astype({"age": object, "rooms": object}),
+    "shuffled index": lambda f: f.set_axis(f.index[::-1]),
+    "polars strings": lambda f: to_polars(f, pl.String),
+    "polars categorical": lambda f: to_polars(f, pl.Categorical),
+    "polars enum": lambda f: to_polars(f, pl.Enum(CITIES[::-1])),
+    "Arrow": lambda f: pa.Table.from_pandas(f, preserve_index=False),
+    "Arrow chunks": chunked_arrow,
+}
+
+
+def fit(kind, X):
+    """Fewer rows spare an Auto estimator its search."""
+    n_rows = 190 if kind.is_auto else 600
+    return kind.fit(X[:n_rows], kind.target(Y[:n_rows]), n_estimators=10, min_data_per_group=10)
+
+
+@cache
+def clean_fit(kind):
+    return fit(kind, FRAME)
+
+
+@for_each(KINDS)
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_model_and_predictions(kind, form):
+    X, clean = FORMS[form](FRAME), clean_fit(kind)
+    model = fit(kind, X)
+    is_categorical = getattr(model, "best_estimator_", model).is_categorical_
+    assert is_categorical.tolist() == [False, True, False, True, False, False]
+    assert model.feature_names_in_.tolist() == FRAME.columns.tolist()
+    assert model_bytes(model) == model_bytes(clean)
+    np.testing.assert_array_equal(scores(clean, X), scores(clean, FRAME))
+
+
+@for_each([kind for kind in KINDS if kind.is_auto])
+def test_a_search_for_settings_is_the_same_on_another_form(kind):
+    other = to_polars(FRAME, pl.Enum(CITIES[::-1]))
+    assert len({model_bytes(kind.fit(X, kind.target(Y))) for X in (FRAME, other)}) == 1
+
+
+@for_each(ORDINARY)
+def test_an_unseen_level_is_missing(kind):
+    X = FRAME[["age", "city"]]
+    model = kind.fit(X, kind.target(Y), n_estimators=10, min_data_per_group=10)
+    unseen = scores(model, X.assign(city="elsewhere"))
+    np.testing.assert_array_equal(unseen, scores(model, X.assign(city=None)))
+    assert not np.array_equal(unseen, scores(model, X))
+
+
+@for_each(KINDS)
+@pytest.mark.parametrize("levels", [[10, 20, 30], [-5, 0, 2**40], [0.25, 0.5, 7]])
+def test_levels_are_matched_by_value(kind, levels):
+    X = pd.DataFrame({"a": pd.Categorical(levels * 30)})
+    model = kind.fit(X, kind.target(np.array([5, 1, 2] * 30)))
+    expected = scores(model, X[:3])
+    assert expected[0] > expected[2] >= expected[1]
+    for i, level in enumerate(levels):
+        for column in (pd.Categorical([level], levels[::-1]), pd.Categorical([level]), [level]):
+            assert scores(model, pd.DataFrame({"a": column})) == expected[i]
+    with pytest.warns(UserWarning, match="valid feature names"):
+        np.testing.assert_array_equal(scores(model, np.c_[levels].astype(float)), expected)
+
+
+@for_each(KINDS)
+def test_numbers_in_place_of_text_levels_are_refused(kind):
+    with pytest.raises(ValueError, match="'city' of X holds values such as 3"):
+        clean_fit(kind).predict(FRAME.assign(city=3))
+
+
+@for_each(KINDS)
+def test_any_column_names_come_back(kind):
+    names = ["a, b", "[0]", '"q"', " ", "line\r\nbreak", "都市"]
+    X = FRAME.set_axis(names, axis=1)
+    model = fit(kind, X)
+    assert model.feature_names_in_.tolist() == names
+    np.testing.assert_array_equal(scores(model, X), scores(clean_fit(kind), FRAME))
+
+
+@pytest.mark.parametrize(
+    "choice", [["city", "size", "rooms"], [4, 1, 3], np.ones(6) == [0, 1, 0, 1, 1, 0]]
+)
+def test_categorical_features_by_name_position_or_mask(choice):
+    model = SilvicRegressor(n_estimators=1, categorical_features=choice).fit(FRAME, Y)
+    assert np.flatnonzero(model.is_categorical_).tolist() == [1, 3, 4]
+
+
+@for_each(KINDS)
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [(FRAME.columns[::-1], "in the same order"), (FRAME.columns[1:], "now missing:\n- age")],
+)
+def test_other_columns_are_refused(kind, columns, message):
+    with pytest.raises(ValueError, match=message):
+        clean_fit(kind).predict(FRAME[columns])
+
+
+def test_unused_categories_need_not_be_numbers():
+    numbers = pd.DataFrame({"k": np.arange(600) % 4})
+    levels = numbers.astype(pd.CategoricalDtype([0, 1, 2, 3, "n/a"]))
+    model = SilvicRegressor(n_estimators=3).fit(numbers, numbers.k)
+    for n_rows in (2, 600):
+        found = model.predict(levels[:n_rows])
+        np.testing.assert_array_equal(found, model.predict(numbers[:n_rows]))

@@ -1,0 +1,110 @@
+"""What holds for any mix of options and data. tests/metal draws the same fits for the device."""
+
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from support.core import assert_close, model_bytes, raw_scores, trees_of
+from support.drawn_fits import drawn_fits
+
+from sklearn_silvic import SilvicClassifier, load_model
+
+
+@given(drawn_fits())
+def test_predictions_are_finite_and_limits_are_kept(drawn):
+    model = drawn.run()
+    for method in ("predict", "predict_proba", "predict_log_proba", "predict_contributions"):
+        assert not hasattr(model, method) or np.isfinite(getattr(model, method)(drawn.X)).all()
+    assert 1 <= model.best_iteration_ <= model.n_iter_ <= model.n_estimators
+    thresholds = [set() for _ in range(model.n_features_in_)]
+    for tree in trees_of(model):
+        assert len(tree.leaves) <= model.num_leaves
+        depths = {0: 0}
+        for node, branch in enumerate(tree.branches):
+            depths[branch.left] = depths[branch.right] = depths[node] + 1
+            assert branch.gain > model.min_split_gain
+            thresholds[branch.feature].add(branch.threshold)
+        assert max(depths.values()) <= (model.max_depth or np.inf)
+        n_used = len({branch.feature for branch in tree.branches})
+        assert n_used <= np.ceil(model.colsample_bytree * model.n_features_in_)
+        for leaf in tree.leaves:
+            assert abs(leaf.value) <= model.learning_rate * (model.max_delta_step or np.inf) + 1e-12
+            if tree.branches:
+                assert leaf.count >= model.min_child_samples
+                assert leaf.weight >= model.min_child_weight
+    assert max(map(len, thresholds)) <= model.max_bin
+
+
+@given(drawn_fits())
+def test_constraints_are_kept(drawn):
+    model, X = drawn.run(), drawn.X
+    for j, direction in enumerate(model.monotone_constraints or ()):
+        values = np.unique([-np.inf, np.inf, *X[~np.isnan(X[:, j]), j]])
+        grid = np.repeat(X[:4], len(values), axis=0)
+        grid[:, j] = np.tile(values, 4)
+        assert (direction * np.diff(model._raw_scores(grid).reshape(-1, len(values))) >= 0).all()
+    groups = model.interaction_constraints or [range(X.shape[1])]
+    for tree in trees_of(model):
+        paths = {0: set()}
+        for node, branch in enumerate(tree.branches):
+            paths[branch.left] = paths[branch.right] = paths[node] | {branch.feature}
+        assert all(any(path <= set(group) for group in groups) for path in paths.values())
+
+
+def neutral_settings(model, n_columns):
+    """For each option that is off, another way to say so."""
+    default = type(model)().get_params()
+    unused = {name for name, value in model.get_params().items() if value == default[name]}
+    by_option = {
+        "max_depth": {"max_depth": model.num_leaves},
+        "max_delta_step": {"max_delta_step": 1e300},
+        "subsample": {"subsample": 0.5, "subsample_freq": 0},
+        "subsample_for_bin": {"subsample_for_bin": 10**9},
+        "extra_trees": {"extra_seed": 99},
+        "monotone_constraints": {"monotone_constraints": [0] * n_columns},
+        "interaction_constraints": {"interaction_constraints": [range(n_columns)]},
+        "class_weight": {"class_weight": {0: 1, 1: 1}},
+        "warm_start": {"warm_start": True},
+    }
+    return {
+        name: value for key in by_option.keys() & unused for name, value in by_option[key].items()
+    }
+
+
+@given(drawn_fits())
+def test_neutral_values_change_nothing(drawn):
+    model, (n_rows, n_columns) = drawn.run(), drawn.X.shape
+    shape = (n_rows, model._model.n_outputs) if isinstance(model, SilvicClassifier) else n_rows
+    arguments = {"sample_weight": np.ones(n_rows), "init_score": np.zeros(shape)} | drawn.arguments
+    again = drawn.run(arguments, **neutral_settings(model, n_columns))
+    assert model_bytes(again) == model_bytes(model)
+
+
+@pytest.mark.usefixtures("eager_threads")
+@given(drawn_fits())
+def test_threads_change_nothing(drawn):
+    models = [drawn.run(n_jobs=n) for n in (1, 2, 3, 8)]
+    assert len({(model_bytes(model), model.predict(drawn.X).tobytes()) for model in models}) == 1
+
+
+@pytest.mark.filterwarnings("ignore:To predict with this model, LightGBM needs")
+@given(drawn_fits())
+def test_saving_changes_nothing(tmp_path, drawn):
+    model, X = drawn.run(), drawn.X
+    unpickled = pickle.loads(pickle.dumps(model))
+    assert model_bytes(unpickled) == model_bytes(model)
+    np.testing.assert_array_equal(unpickled.predict(X), model.predict(X))
+
+    if hasattr(model, "select_output"):
+        model = model.select_output(model._model.n_outputs - 1)
+    thresholds = [branch.threshold for tree in trees_of(model) for branch in tree.branches]
+    try:
+        model.save_model(tmp_path / "model.txt")
+    except ValueError:
+        assert min(map(abs, thresholds)) < 1e-35
+        return
+    loaded = load_model(tmp_path / "model.txt")
+    assert type(loaded) is type(model)
+    assert loaded.model_to_string() == model.model_to_string()
+    assert_close(raw_scores(loaded, X), raw_scores(model, X))

@@ -1,0 +1,77 @@
+"""What pickles hold, and what happens to damaged ones."""
+
+import pickle
+import subprocess
+import sys
+
+import joblib
+import numpy as np
+import pytest
+from support.core import model_bytes
+from support.data import classes, mixed_frame, numerical
+
+from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
+
+
+@pytest.fixture(scope="module")
+def model():
+    X, y = mixed_frame(400)
+    return SilvicClassifier(n_estimators=2, num_leaves=4).fit(X, classes(y, 3))
+
+
+def test_joblib_load_in_a_new_process(model, tmp_path):
+    X, _ = mixed_frame(50, seed=1)
+    joblib.dump((model, X), tmp_path / "in")
+    script = "import joblib; m, X = joblib.load('in'); joblib.dump(m.predict_proba(X), 'out')"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    np.testing.assert_array_equal(joblib.load(tmp_path / "out"), model.predict_proba(X))
+
+
+def test_a_pickle_holds_no_training_data_and_names_nothing_private():
+    def dump(n_rows):
+        X, y = numerical(n_rows)
+        model = SilvicRegressor(n_estimators=2, num_leaves=4, scoring="r2")
+        return pickle.dumps(model.fit(X, y, X_val=X, y_val=y))
+
+    assert len(dump(500)) == len(dump(5000))
+    assert dump(500).count(b"sklearn_silvic") == 1
+    assert b"sklearn_silvic." not in dump(500)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"_format": 99}, "format 99.*Upgrade"),
+        ({"_format": None}, "damaged"),
+        ({"_model": b"SLVC"}, "checksum"),
+        ({"n_features_in_": 9}, "number of features"),
+        ({"classes_": np.arange(2)}, "classes"),
+        ({"_levels": {}}, "levels"),
+    ],
+)
+def test_an_edited_state_is_refused(model, change, message):
+    with pytest.raises(ValueError, match=message):
+        SilvicClassifier().__setstate__(model.__getstate__() | change)
+
+
+def test_every_truncation_is_refused(model):
+    state = model_bytes(model)
+    for length in range(len(state)):
+        with pytest.raises(ValueError, match="end too early"):
+            _core.Model.from_bytes(state[:length])
+
+
+def test_any_changed_byte_is_refused_or_leaves_a_usable_model(model):
+    state = model_bytes(model)
+    table, rows = _core.Table.from_matrix(numerical(20, 4)[0]), np.arange(20, dtype=np.uint32)
+    n_refused = 0
+    for at in range(len(state)):
+        for value in (0, 1, 0x7F, 0xFF):
+            try:
+                changed = _core.Model.from_bytes(state[:at] + bytes([value]) + state[at + 1 :])
+                leaves = changed.find_leaves(table, rows, 1)
+            except ValueError:
+                n_refused += 1
+            else:
+                assert 0 <= leaves.min() <= leaves.max() < 4
+    assert 0 < n_refused < 4 * len(state)
