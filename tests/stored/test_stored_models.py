@@ -1,0 +1,93 @@
+"""Files that earlier releases wrote open whole. A released folder never changes."""
+
+import json
+import pickle
+import pickletools
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from sklearn.base import clone
+from support.data import mixed_frame
+from support.stored import describe, results
+
+import sklearn_silvic
+import sklearn_silvic.dask
+from sklearn_silvic import load_model
+from sklearn_silvic._lightgbm import export
+from sklearn_silvic._model import state
+
+HERE = Path(__file__).parent
+LOADERS = {".pkl": lambda path: pickle.loads(path.read_bytes()), ".joblib": joblib.load}
+
+
+def for_files(*suffixes):
+    paths = sorted(path for path in HERE.glob("format_*/*") if path.suffix in suffixes)
+    return pytest.mark.parametrize(
+        "path", paths, ids=lambda path: f"{path.parent.name}/{path.name}"
+    )
+
+
+def expected_of(path):
+    return json.loads(path.with_suffix(".json").read_text())
+
+
+def assert_same_results(found, expected, tolerance):
+    for name, values in expected.items():
+        if name == "predict_contributions" or (tolerance and np.asarray(values).dtype == float):
+            np.testing.assert_allclose(found[name], values, rtol=1e-12, atol=1e-12)
+        else:
+            assert found[name] == values, name
+
+
+def test_every_estimator_is_stored_in_every_format():
+    names = [*sklearn_silvic.__all__, *sklearn_silvic.dask.__all__]
+    for number in range(1, max(state.FORMAT, export.FORMAT) + 1):
+        stored = {expected_of(path)["class"] for path in HERE.glob(f"format_{number}/*.pkl")}
+        assert stored
+        assert number < state.FORMAT or stored == {name for name in names if "Silvic" in name}
+
+
+@for_files(".pkl", ".joblib")
+def test_a_pickle_opens_whole(path):
+    model, expected = LOADERS[path.suffix](path), expected_of(path)
+    found = describe(model, path.parent)
+    assert found["class"] == expected["class"]
+    for part in ("parameters", "attributes"):
+        assert {name: found[part][name] for name in expected[part]} == expected[part]
+    assert_same_results(found["results"], expected["results"], tolerance=False)
+    assert clone(model).get_params() == model.get_params()
+
+
+@for_files(".txt")
+def test_a_model_file_opens_whole(path):
+    model, expected = load_model(path), expected_of(path)
+    assert type(model).__name__ == expected["class"].replace("Dask", "").replace("Auto", "")
+    assert model.feature_names_in_.tolist() == expected["attributes"]["feature_names_in_"]
+    assert_same_results(results(model, path.parent), expected["results"], tolerance=True)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(HERE.glob("format_*/regressor.pkl")), ids=lambda p: p.parent.name
+)
+def test_a_stored_model_trains_on(path):
+    X, y = mixed_frame(300)
+    model = LOADERS[".pkl"](path)
+    before = model.predict(X)
+    model.set_params(warm_start=True, n_estimators=5).fit(X, y)
+    stages = list(model.staged_predict(X))
+    np.testing.assert_array_equal(stages[2], before)
+    assert np.mean((stages[4] - y) ** 2) < np.mean((before - y) ** 2)
+
+
+@for_files(".pkl")
+def test_a_pickle_names_only_public_modules_and_a_newer_one_is_refused(path):
+    words = {word for _, word, _ in pickletools.genops(path.read_bytes()) if isinstance(word, str)}
+    assert {w for w in words if w.startswith("sklearn")} <= {
+        "sklearn_silvic",
+        "sklearn_silvic.dask",
+    }
+    model = LOADERS[".pkl"](path)
+    with pytest.raises(ValueError, match=f"format {state.FORMAT + 1}.*Upgrade"):
+        model.__setstate__(model.__getstate__() | {"_format": state.FORMAT + 1})

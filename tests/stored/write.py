@@ -1,0 +1,75 @@
+"""Write the folder of a new format: PYTHONPATH=tests python tests/stored/write.py
+
+A folder that has been released is never written again. It stands for the files that users have.
+"""
+
+import json
+import pickle
+import warnings
+from pathlib import Path
+
+import joblib
+import lightgbm
+import numpy as np
+from distributed import Client
+from support.cluster import LOOPBACK, on_cluster, place
+from support.data import classes, mixed_frame
+from support.stored import describe
+
+from sklearn_silvic import (
+    SilvicAutoClassifier,
+    SilvicAutoRegressor,
+    SilvicClassifier,
+    SilvicRanker,
+    SilvicRegressor,
+    from_lightgbm,
+)
+from sklearn_silvic._model.state import FORMAT
+
+SMALL = {"n_estimators": 3, "num_leaves": 5, "min_data_per_group": 10}
+
+
+def fit_models(X, y):
+    labels = np.array(["low", "médium", "high"])[classes(y, 3)]
+    calls = {
+        "regressor": (SilvicRegressor(**SMALL, monotone_constraints={"age": 1}), {"y": y}),
+        "classifier": (SilvicClassifier(**SMALL, early_stopping=True), {"y": labels}),
+        "ranker": (SilvicRanker(**SMALL), {"y": classes(y, 4), "qid": np.arange(len(y)) // 20}),
+    }
+    models = {name: model.fit(X, **arguments) for name, (model, arguments) in calls.items()}
+    with Client(n_workers=1, **LOOPBACK) as client:
+        for name, (model, arguments) in calls.items():
+            models[f"dask_{name}"] = on_cluster(model).fit(place(client, X, [1], [0]), **arguments)
+    # Noise keeps the Auto estimators' models small.
+    noisy = y + 14 * np.random.default_rng(1).normal(size=len(y))
+    theirs = lightgbm.LGBMRegressor(linear_tree=True, verbose=-1, **SMALL)
+    return models | {
+        "binary": SilvicClassifier(**SMALL, extra_trees=True, path_smooth=5).fit(X, y > 4),
+        "poisson": SilvicRegressor(**SMALL, objective="poisson").fit(X, np.exp(y / 4)),
+        "two_targets": SilvicRegressor(**SMALL).fit(X, np.c_[y, -y]),
+        "quantiles": SilvicRegressor(**SMALL, objective="quantile", quantile=[0.1, 0.9]).fit(X, y),
+        "auto_regressor": SilvicAutoRegressor().fit(X, noisy),
+        "auto_classifier": SilvicAutoClassifier().fit(X, noisy > 4),
+        "from_lightgbm": from_lightgbm(theirs.fit(X.astype({"city": "category"}), y)),
+    }
+
+
+def main():
+    folder = Path(__file__).parent / f"format_{FORMAT}"
+    folder.mkdir()
+    X, y = mixed_frame(300)
+    rows = X[:8].assign(y=y[:8])
+    rows.loc[0, "city"], rows.loc[1, "income"] = "unseen", np.nan
+    (folder / "rows.json").write_text(json.dumps(rows.to_dict("list")) + "\n")
+    warnings.filterwarnings("ignore", "To predict with this model")
+    models = fit_models(X, y)
+    for name, model in models.items():
+        (folder / f"{name}.pkl").write_bytes(pickle.dumps(model, protocol=4))
+        if name != "quantiles":
+            getattr(model, "best_estimator_", model).save_model(folder / f"{name}.txt")
+        (folder / f"{name}.json").write_text(json.dumps(describe(model, folder)) + "\n")
+    joblib.dump(models["classifier"], folder / "classifier.joblib")
+
+
+if __name__ == "__main__":
+    main()
