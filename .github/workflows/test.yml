@@ -18,7 +18,24 @@ jobs:
           python-version: "3.11"
       - run: .ci/run
       - run: sudo apt-get update && sudo apt-get install -y qemu-user
-      - run: make cross
+      - run: make cross dist-check
+
+  versions:
+    strategy:
+      matrix:
+        include:
+          - { python: "3.11", compiler: g++, constraints: tests/oldest.txt }
+          - { python: "3.14", compiler: clang++, constraints: "" }
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - run: make test
+        env:
+          CXX: ${{ matrix.compiler }}
+          PIP_CONSTRAINT: ${{ matrix.constraints }}
 
   macos-arm64:
     runs-on: macos-15
