@@ -18,6 +18,16 @@ MAX_MAGNITUDE = 1e100
 MAX_OUTPUTS = 10_000
 
 
+def as_array(values: Any) -> NDArray[Any]:
+    """Like `np.asarray`, but missing entries stay missing."""
+    array = fill_masked(values) if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
+    # NumPy makes text of a whole list, NaN included, if it has any.
+    is_text_list = isinstance(values, list | tuple) and array.dtype.kind in "US"
+    if is_text_list and not all(isinstance(value, str | bytes) for value in values):
+        return np.array(values, dtype=object)
+    return array
+
+
 def _read_array(values: Any, name: str, n_rows: int, most_dimensions: int) -> NDArray[Any]:
     if values is None:
         raise ValueError(
@@ -25,11 +35,7 @@ def _read_array(values: Any, name: str, n_rows: int, most_dimensions: int) -> ND
         )
     if sparse.issparse(values):
         raise TypeError(f"{name} must be dense, not a sparse matrix.")
-    array = fill_masked(values) if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
-    # NumPy makes text of a whole list, NaN included, if it has any.
-    is_text_list = isinstance(values, list | tuple) and array.dtype.kind in "US"
-    if is_text_list and not all(isinstance(value, str | bytes) for value in values):
-        array = np.array(values, dtype=object)
+    array = as_array(values)
     if array.ndim == 2 and array.shape[1] == 1 and name.startswith("y"):
         array = column_or_1d(array, warn=True)
     if not 1 <= array.ndim <= most_dimensions or 0 in array.shape[1:]:

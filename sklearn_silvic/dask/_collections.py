@@ -8,10 +8,11 @@ from uuid import uuid4
 
 import dask
 import dask.array as da
-import numpy as np
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias
+
+from sklearn_silvic._inputs.targets import as_array
 
 
 def is_collection(value: Any) -> bool:
@@ -36,7 +37,7 @@ def _without_aliases(partitions: list[Delayed]) -> list[Delayed]:
 def partitions_of(values: Any) -> list[Delayed]:
     """Values in memory become one partition."""
     if not is_collection(values):
-        return [dask.delayed(np.asarray(values), traverse=False)]
+        return [dask.delayed(as_array(values), traverse=False)]
     if not isinstance(values, da.Array):
         return _without_aliases(values.to_delayed())
     if values.npartitions > values.numblocks[0]:
@@ -49,7 +50,7 @@ def count_rows(partitions: list[Any]) -> list[int]:
 
 
 def cut(partition: Any, begin: int, end: int) -> Any:
-    return np.asarray(partition)[begin:end]
+    return as_array(partition)[begin:end]
 
 
 def overlaps(

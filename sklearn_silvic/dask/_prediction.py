@@ -10,7 +10,7 @@ import dask
 import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sklearn_silvic._estimators.base import BaseSilvic
 from sklearn_silvic.dask._collections import count_rows, cut, is_collection, overlaps, partitions_of
@@ -54,6 +54,8 @@ def _apply(
 
 def _map_rows(method: Method, estimator: BaseSilvic, X: Any, **options: Any) -> Any:
     check_is_fitted(estimator)
+    if hasattr(X, "columns"):
+        validate_data(estimator, X._meta, reset=False, skip_check_array=True)
     # Dask runs a task on each of a worker's threads.
     estimator.n_jobs = estimator.n_jobs or 1
     init_score = options.pop("init_score", None)

@@ -22,6 +22,7 @@ from sklearn_silvic import _core
 from sklearn_silvic._estimators.base import BaseSilvic
 from sklearn_silvic._fitting.training import Training
 from sklearn_silvic._inputs.sample import Inputs, Sample
+from sklearn_silvic._inputs.targets import as_array
 from sklearn_silvic.dask._link import HANDLER, Link, Message, WorkerLost
 from sklearn_silvic.dask._shard import Partitions, on_shard
 
@@ -145,7 +146,7 @@ def adopt(
 ) -> None:
     """A task, so that Dask brings the data. Lists in `others` are pieces of one array."""
     arrays = {
-        name: np.concatenate([np.asarray(piece) for piece in value])
+        name: np.concatenate([as_array(piece) for piece in value])
         if isinstance(value, list)
         else value
         for name, value in others.items()

@@ -90,3 +90,13 @@ def test_the_units_of_weights_and_rates_do_not_matter(model, y_unit, weight):
         for unit, w in ((1, 1), (y_unit, weight))
     )
     assert scaled == pytest.approx(plain, abs=0.02)
+
+
+def test_the_units_of_class_weights_do_not_matter():
+    X, y = numerical(3000)
+    plain, scaled = (
+        SilvicAutoClassifier(class_weight={False: w, True: w}).fit(X[:1000], y[:1000] > 0)
+        for w in (1, 1e-5)
+    )
+    losses = [log_loss(y[1000:] > 0, model.predict_proba(X[1000:])) for model in (plain, scaled)]
+    assert losses[1] == pytest.approx(losses[0], rel=0.05)

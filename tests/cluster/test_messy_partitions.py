@@ -1,0 +1,92 @@
+"""Awkward forms and values in partitions give the local model, or the local error."""
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+from support.cluster import on_cluster, place
+from support.core import model_bytes
+from support.data import mixed_frame, numerical
+from support.kinds import ORDINARY, for_each, scores
+
+from sklearn_silvic.dask import DaskSilvicClassifier, DaskSilvicRegressor
+
+# Each partition holds whole queries of 25 rows.
+LAYOUT = (2, 1, 1), (0, 1, 0)
+X, Y = numerical(200, missing=0.1)
+LAST = np.arange(200) == 199
+
+
+def fit_both(kind, given, clean, y, weights=None):
+    local = kind.fit(clean, y, weights, n_estimators=2, min_child_samples=5)
+    remote = on_cluster(local).fit(given, y, weights, **kind.metadata(200))
+    assert model_bytes(remote) == model_bytes(local)
+    return remote, local
+
+
+@for_each(ORDINARY)
+def test_hard_values_in_a_masked_array(client, kind):
+    clean = np.c_[X * 1e-49, np.full(200, np.nan), np.where(Y > 1, np.inf, Y > 0)]
+    masked = np.ma.masked_array(np.where(np.isnan(clean), 7, clean), np.isnan(clean), order="F")
+    weights = np.where(LAST, 1e6, np.arange(200) % 3)
+    fit_both(kind, place(client, masked, *LAYOUT), clean, kind.target(Y + 1.7e9), weights)
+
+
+@for_each(ORDINARY)
+def test_columns_of_other_types_and_names(client, kind):
+    clean, y = mixed_frame(200)
+    clean = clean.assign(age=clean.age.round().mask(LAST), flag=(y > 4) * 1.0)
+    clean.loc[150:, "city"] = None
+    types = {"age": "Int64", "city": object, "income": "Float64", "flag": "boolean"}
+    given = clean.astype(types | {"size": "string[pyarrow]"})
+    given.columns = clean.columns = ['a, "b"', "城市", "c\nd", "[e]", "f g"]
+    given = place(client, given, *LAYOUT)
+    remote, local = fit_both(kind, given, clean, kind.target(y))
+    assert list(remote.feature_names_in_) == list(clean)
+    found = scores(remote, given).compute()
+    np.testing.assert_array_equal(found, scores(local, clean))
+
+
+@pytest.mark.parametrize("columns", [["city", "age", "income", "size"], ["age", "city"]])
+def test_other_columns_are_refused_before_anything_is_computed(client, columns):
+    frame, y = mixed_frame(200)
+    remote = DaskSilvicRegressor(n_estimators=1).fit(place(client, frame, *LAYOUT), y)
+    with pytest.raises(ValueError, match="feature names should match"):
+        remote.predict(place(client, frame[columns], *LAYOUT))
+
+
+def test_a_date_is_refused_by_its_columns_name(client):
+    frame = pd.DataFrame({"x": Y, "day": pd.date_range("2020-01-01", periods=200)})
+    with pytest.raises(TypeError, match="Column 'day'"):
+        DaskSilvicRegressor().fit(place(client, frame, *LAYOUT), Y)
+
+
+@pytest.mark.parametrize("name", ["y", "sample_weight", "init_score"])
+def test_one_missing_entry_is_refused_wherever_it_lies(client, name):
+    masked = np.ma.masked_array(np.ones(200), LAST)
+    nullable = pd.Series(masked, dtype="Float64")
+    table = place(client, X, *LAYOUT)
+    for values in (masked, da.from_array(masked, 70), place(client, nullable, *LAYOUT)):
+        with pytest.raises(ValueError, match=rf"\b{name} (contains|must hold)"):
+            DaskSilvicRegressor(n_estimators=1).fit(table, **{"y": Y, name: values})
+
+
+def test_a_missing_offset_is_refused_in_prediction(client):
+    table = place(client, X, *LAYOUT)
+    remote = DaskSilvicRegressor(n_estimators=1).fit(table, Y)
+    with pytest.raises(ValueError, match="init_score contains"):
+        remote.predict(table, init_score=np.ma.masked_array(Y, LAST)).compute()
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (np.ones(200), "only one class"),
+        (["a", "b"] * 99 + ["a", np.nan], "missing label"),
+        (["a", 1] * 100, "don't sort"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_labels(client, y, message):
+    with pytest.raises(ValueError, match=message):
+        DaskSilvicClassifier(n_estimators=1).fit(place(client, X, *LAYOUT), y)
