@@ -36,17 +36,22 @@ class PersistedInputs:
             for name, value in vars(own).items()
             if value is not None and not np.isscalar(value)
         }
+        self.futures: dict[Name, list[Future]] = {}
         # Together, or each would run their common source again, perhaps with rows in another order.
         pending = [name for name, value in given.items() if _needs_computing(value)]
-        for are_arrays in (True, False):
-            names = [name for name in pending if isinstance(given[name], da.Array) == are_arrays]
-            if names:
-                given.update(zip(names, client.persist([given[n] for n in names]), strict=True))
+        if arrays := [name for name in pending if isinstance(given[name], da.Array)]:
+            given.update(zip(arrays, client.persist([given[n] for n in arrays]), strict=True))
+        if frames := [name for name in pending if name not in arrays]:
+            # A frame whose partitions were merged on the way still lists the old ones.
+            for name, frame in zip(
+                frames, client.persist([given.pop(n) for n in frames]), strict=True
+            ):
+                self.futures[name] = sorted(futures_of(frame), key=lambda future: future.key[1])
         lazy = {name: partitions_of(value) for name, value in given.items()}
-        persisted = iter(client.persist([part for parts in lazy.values() for part in parts]))
-        self.futures: dict[Name, list[Future]] = {
-            name: [futures_of(next(persisted))[0] for _ in parts] for name, parts in lazy.items()
-        }
+        if lazy:
+            persisted = iter(client.persist([part for parts in lazy.values() for part in parts]))
+            for name, parts in lazy.items():
+                self.futures[name] = [futures_of(next(persisted))[0] for _ in parts]
         self.all = [future for futures in self.futures.values() for future in futures]
 
     def release(self) -> None:

@@ -1,9 +1,11 @@
 """Awkward forms and values in partitions give the local model, or the local error."""
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from support.cluster import on_cluster, place
 from support.core import model_bytes
 from support.data import mixed_frame, numerical
@@ -90,3 +92,14 @@ def test_a_missing_offset_is_refused_in_prediction(client):
 def test_bad_labels(client, y, message):
     with pytest.raises(ValueError, match=message):
         DaskSilvicClassifier(n_estimators=1).fit(place(client, X, *LAYOUT), y)
+
+
+def test_a_few_columns_of_many_files(client, tmp_path):
+    """Dask then reads several files into one partition."""
+    frame = pd.DataFrame(numerical(1200, 8)[0], columns=list("abcdefgy"))
+    dd.from_pandas(frame, npartitions=24).to_parquet(tmp_path)
+    files = dd.read_parquet(tmp_path)
+    remote = DaskSilvicRegressor(n_estimators=2, subsample=0.5).fit(files[list("abcd")], files.y)
+    frame = files.compute()
+    local = clone(remote.to_local()).fit(frame[list("abcd")], frame.y)
+    assert model_bytes(remote) == model_bytes(local)
