@@ -122,7 +122,7 @@ void Gradients::compute(std::size_t output, const Scores& scores) {
   hessian_spread_ = h;
   if (unit_hessian_) hessian_spread_.largest_bits = magnitude_bits(1.0);
   require(gradient_spread_.largest() < 1e280 && hessian_spread_.largest() < 1e280,
-          "training diverged: the gradients overflow. Lower learning_rate.");
+          "training diverged: the gradients overflow. Lower learning_rate, or set max_delta_step.");
 }
 
 Quantization Gradients::choose_quantization(int bits) const {

@@ -163,7 +163,8 @@ RenewedTree renew(const GrownTree& grown, const LeafSums& sums, const NodeResidu
   const Scales units = residuals != nullptr ? Scales{} : scales;
   const auto summary = [&](std::size_t node) {
     const double value = units.real_output(nodes[node].output) * params.learning_rate;
-    require(std::isfinite(value), "training diverged: a leaf overflows. Lower learning_rate.");
+    require(std::isfinite(value),
+            "training diverged: a leaf overflows. Lower learning_rate, or set max_delta_step.");
     return NodeSummary{value, nodes[node].weight, grown.node_counts[node]};
   };
   TreeBuilder builder(summary(0));
