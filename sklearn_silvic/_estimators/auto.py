@@ -59,7 +59,7 @@ class _Auto(StoredEstimator):
             return model.fit(X, y, sample_weight, init_score=init_score)
 
         # This checks the data and draws the seed.
-        probe = fit({"n_estimators": 1, "num_leaves": 2})
+        probe = fit({"n_estimators": 1, "num_leaves": 2, "min_child_weight": 0})
         sample = probe._read(Inputs(X, y, sample_weight), "", reset=False)[1]
         weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
         start = first_settings(weights, self._unit_hessian(probe, math.fsum(weights)))

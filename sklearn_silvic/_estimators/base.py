@@ -14,6 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.boosting import Run, boost
 from sklearn_silvic._fitting.losses import Loss
+from sklearn_silvic._fitting.params import warn_of_tiny_hessians
 from sklearn_silvic._fitting.progress import Callback, CallbackSupport, Progress, watch
 from sklearn_silvic._fitting.training import Training
 from sklearn_silvic._inputs.features import Features
@@ -185,6 +186,8 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
         run = self._prepare(data, validation, start)
         self._model, n_run = boost(self, run, progress)
         self._record_run(n_run, run.device, run.training_scores, run.validation_scores)
+        if start is None:
+            warn_of_tiny_hessians(self, self._model)
 
     def _asks_for_validation(self) -> bool:
         return self.early_stopping not in ("auto", False)

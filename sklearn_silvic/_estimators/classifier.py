@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from scipy.special import log_expit, log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.class_weight import compute_class_weight
 
 from sklearn_silvic import _core
 from sklearn_silvic._estimators.base import BaseSilvic
@@ -159,7 +158,7 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
 
     def _class_factors(self, numbers: NDArray[np.intp], weights: Floats) -> Floats:
         n_classes = len(self.classes_)
-        if self.class_weight == "balanced":
+        if isinstance(self.class_weight, str):
             # Exact sums, since NumPy's depend on the processor.
             totals = self._shards.exact_sums(
                 weights[numbers == k].tolist() for k in range(n_classes)
@@ -167,9 +166,12 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
             share = math.fsum(totals) / n_classes
             factors = np.array([share / total if total else 0.0 for total in totals])
         else:
-            factors = compute_class_weight(
-                self.class_weight, classes=self.classes_, y=self.classes_
-            )
+            given, labels = dict(self.class_weight or {}), self.classes_.tolist()
+            # A key may name a class that this fold lacks, unless it looks like a misspelt one.
+            left_out = [label for label in labels if label not in given]
+            if left_out and given.keys() - set(labels):
+                raise ValueError(f"The classes, {left_out}, are not in class_weight.")
+            factors = np.array([given.get(label, 1) for label in labels], dtype=np.float64)
         factors[1] *= self.scale_pos_weight
         return factors
 

@@ -115,8 +115,18 @@ class Training:
                 self._running_scores(table, sample), self._metric(sample), self.validation_scores
             ),
         ]
-        for curve in reversed(self._curves):
-            curve.record()
+        try:
+            for curve in reversed(self._curves):
+                curve.record()
+        except ValueError as error:
+            absent = np.setdiff1d(np.arange(self._loss.n_classes), sample.y)
+            if absent.size == 0 or self._estimator.scoring == "loss":
+                raise
+            raise ValueError(
+                f"scoring={self._estimator.scoring!r} failed, and the validation rows lack the "
+                f"class {self._estimator._decode_targets(absent).tolist()[0]!r}. Pass an X_val "
+                f'with every class, or use scoring="loss". The scorer said: {error}'
+            ) from error
 
     def _take(self, step: _core.Model) -> None:
         """Account for an iteration that the training rows' own scores already include."""

@@ -41,7 +41,7 @@ def is_missing(value: Any) -> bool:
     if value is None:
         return True
     differs = value != value
-    return differs is value or differs is True or differs is np.True_
+    return bool(differs) if isinstance(differs, bool | np.bool_) else differs is value
 
 
 class Column(ABC):
@@ -120,6 +120,13 @@ class ArrayColumn(Column):
         return list(seen), np.array(positions)
 
 
+def _factorize_arrow(chunks: Any) -> tuple[list[Any], NDArray[np.integer]]:
+    if chunks.null_count == len(chunks):
+        return [], np.full(len(chunks), -1)
+    encoded = chunks.dictionary_encode().unify_dictionaries().combine_chunks()
+    return encoded.dictionary.to_pylist(), encoded.indices.cast("int64").fill_null(-1).to_numpy()
+
+
 class FrameColumn(Column):
     def __init__(self, series: nw.Series[Any]) -> None:
         super().__init__(series.name)
@@ -149,27 +156,31 @@ class FrameColumn(Column):
     def numbers(self) -> NDArray[Any]:
         if not (self._dtype.is_numeric() or self._dtype == nw.Boolean):
             return super().numbers()
-        values = self._series.to_numpy()
+        series = self._series
+        if isinstance(self._dtype, nw.Int128 | nw.UInt128):  # NumPy has no such type
+            series = series.cast(nw.Float64)
+        values = series.to_numpy()
         if values.dtype == object:
-            values = self._series.cast(nw.Float64).to_numpy()
+            values = series.cast(nw.Float64).to_numpy()
         return ArrayColumn(self.label, values).numbers()
 
     def factorize(self) -> tuple[list[Any], NDArray[np.integer]]:
         native = self._series.to_native()
         if self.source == "pandas" and len(native.array.categories) <= len(native):
             return native.array.categories.tolist(), native.array.codes
+        if hasattr(getattr(native, "dtype", None), "pyarrow_dtype"):
+            # pandas fails on nulls among a dictionary's unsigned indices.
+            return _factorize_arrow(native.array.__arrow_array__())
         if self._series.implementation.is_pandas_like():
             try:
                 positions, values = native.factorize()
             except TypeError as error:
                 self._refuse(f"object ({error})")
             return values.tolist(), positions
+        if self._series.implementation.is_pyarrow():
+            return _factorize_arrow(native)
         if self._series.null_count() == len(self._series):
             return [], np.full(len(self._series), -1)
-        if self._series.implementation.is_pyarrow():
-            encoded = native.dictionary_encode().unify_dictionaries().combine_chunks()
-            indices = encoded.indices.cast("int64").fill_null(-1)
-            return encoded.dictionary.to_pylist(), indices.to_numpy()
         if self._dtype == nw.Object:
             return ArrayColumn(self.label, self._series.to_numpy()).factorize()
         series = self._series.cast(nw.String) if self.holds_levels else self._series

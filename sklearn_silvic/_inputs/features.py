@@ -12,7 +12,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
 from sklearn_silvic import _core
-from sklearn_silvic._inputs.columns import ArrayColumn, Column, FrameColumn, core_dtype, fill_masked
+from sklearn_silvic._inputs.columns import (
+    ArrayColumn,
+    Column,
+    FrameColumn,
+    core_dtype,
+    fill_masked,
+    is_number,
+)
 from sklearn_silvic._inputs.levels import Census, Factorized, Levels, count_values
 from sklearn_silvic._types import Rows
 
@@ -38,6 +45,10 @@ def _canonical_rows(matrix: Any) -> Any:
         matrix = matrix.copy()
         matrix.sum_duplicates()
     return matrix.astype(core_dtype(matrix.dtype), copy=False)
+
+
+def _sparse_table(rows: Any) -> _core.Table:
+    return _core.Table.from_sparse_rows(rows.data, rows.indices, rows.indptr, rows.shape[1])
 
 
 def _is_ready(X: Any) -> bool:
@@ -68,7 +79,7 @@ class Features:
         else:
             if isinstance(X, np.ma.MaskedArray):
                 X = fill_masked(X)
-            X = self._matrix = check_array(
+            checked = check_array(
                 X,
                 accept_sparse=("csr", "csc"),
                 dtype=None,
@@ -76,6 +87,9 @@ class Features:
                 estimator=estimator,
                 input_name=name,
             )
+            # NumPy makes text of every number in a list of rows that has any.
+            is_text_list = isinstance(X, list | tuple) and checked.dtype.kind in "US"
+            X = self._matrix = np.array(X, dtype=object) if is_text_list else checked
             self.n_rows, self.n_columns = X.shape
         if sparse.issparse(X):
             self._matrix = _canonical_rows(X)
@@ -95,10 +109,17 @@ class Features:
     def is_numeric_matrix(self) -> bool:
         return self._frame is None and self._matrix.dtype.kind in "biuf"
 
-    def find_pandas_categories(self) -> list[int]:
+    def _pandas_dtypes(self) -> list[Any]:
         if self._frame is None or not self._frame.implementation.is_pandas():
             return []
-        return [j for j, dtype in enumerate(self._frame.to_native().dtypes) if dtype == "category"]
+        return list(self._frame.to_native().dtypes)
+
+    def find_pandas_categories(self) -> list[int]:
+        return [j for j, dtype in enumerate(self._pandas_dtypes()) if dtype == "category"]
+
+    def _is_mostly_sparse_frame(self) -> bool:
+        fills = [getattr(dtype, "fill_value", None) for dtype in self._pandas_dtypes()]
+        return 2 * len([fill for fill in fills if is_number(fill) and fill == 0]) > len(fills)
 
     def _column(self, index: int) -> Column:
         if self._frame is not None:
@@ -160,21 +181,19 @@ class Features:
         """Replace the columns in `levels` by their codes. Other floats are not copied."""
         matrix = self._matrix
         if sparse.issparse(matrix):
-            if levels:
-                matrix = self._recode_sparse(levels)
-            return _core.Table.from_sparse_rows(
-                matrix.data, matrix.indices, matrix.indptr, self.n_columns
-            )
+            return _sparse_table(self._recode_sparse(levels) if levels else matrix)
         if self.is_numeric_matrix and not levels:
             return _core.Table.from_matrix(matrix.astype(core_dtype(matrix.dtype), copy=False))
-        return _core.Table.from_columns(
-            [
-                self._codes(j, levels[j], is_categorical[j])
-                if j in levels
-                else self._column(j).numbers()
-                for j in range(self.n_columns)
-            ]
+        columns = (
+            self._codes(j, levels[j], is_categorical[j])
+            if j in levels
+            else self._column(j).numbers()
+            for j in range(self.n_columns)
         )
+        if self._is_mostly_sparse_frame():
+            parts = [sparse.coo_array(column[:, None]) for column in columns]
+            return _sparse_table(_canonical_rows(sparse.hstack(parts, dtype=np.float64)))
+        return _core.Table.from_columns(list(columns))
 
     def _recode_sparse(self, levels: Mapping[int, Levels]) -> Any:
         """Only one column is dense at a time. Zero, the lowest level, keeps the code 0."""

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, get_args
+from functools import cached_property
+from typing import Any, NoReturn, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,10 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.number | np.bool_ | np.str_):
         value = value.item()
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _is_fraction(value: Any) -> bool:
+    return isinstance(value, float | np.floating) and abs(float(value)) < 2**23 and value % 1 != 0
 
 
 @dataclass(frozen=True)
@@ -80,23 +85,43 @@ class Levels:
                 "Convert them to strings."
             ) from error
 
+    @cached_property
+    def _fraction_codes(self) -> dict[np.float32, int]:
+        return {np.float32(v): code for v, code in self._codes.items() if _is_fraction(v)}
+
     def encode(self, label: object, column: Factorized) -> NDArray[np.signedinteger]:
         """Return each row's code, or -1 for a missing or unknown value."""
         values, positions = column
-        codes = [self._codes.get(value, -1) for value in values]
-        if max(codes, default=-1) < 0:
-            present = [values[i] for i in np.unique(positions) if i >= 0]
-            self._check_kind(label, [value for value in present if not is_missing(value)])
-        narrowest = np.min_scalar_type(-1 - len(self.values))
-        return np.array([*codes, -1], dtype=narrowest).take(positions)
+        codes = np.array([*(self._codes.get(value, -1) for value in values), -1])
+        if self._fraction_codes:  # 0.1 is another number in float32
+            for i in np.flatnonzero(codes[:-1] < 0):
+                if _is_fraction(values[i]):
+                    codes[i] = self._fraction_codes.get(np.float32(values[i]), -1)
+        found = codes.astype(np.min_scalar_type(-1 - len(self.values))).take(positions)
+        if self.values and (codes[:-1] < 0).any():
+            unknown = [values[i] for i in np.unique(positions[found < 0]).tolist() if i >= 0]
+            self._check_kind(label, unknown, is_any_known=found.max() >= 0)
+        return found
 
-    def _check_kind(self, label: object, unknown: list[Any]) -> None:
+    def _check_kind(self, label: object, unknown: list[Any], *, is_any_known: bool) -> None:
         """Tell numbers in place of text, or the reverse, from levels that are merely new."""
-        if not unknown or not self.values:
+        unknown = [value for value in unknown if not is_missing(value)]
+        if not unknown:
             return
-        if {is_number(v) for v in unknown}.isdisjoint(is_number(v) for v in self.values):
-            raise ValueError(
-                f"Column {label!r} of X holds values such as {unknown[0]!r}, but the model was "
-                f"fitted on levels such as {self.values[0]!r}. Pass the levels in the form they "
-                "had in fit."
-            )
+        kinds = {isinstance(value, str) for value in unknown}
+        own_kinds = {isinstance(level, str) for level in self.values}
+        if not is_any_known and set(map(is_number, unknown)).isdisjoint(
+            map(is_number, self.values)
+        ):
+            self._refuse(label, unknown[0], self.values[0])
+        if len(kinds | own_kinds) > 1:
+            by_text = {str(level): level for level in self.values}
+            for value in unknown:
+                if str(value) in by_text:
+                    self._refuse(label, value, by_text[str(value)])
+
+    def _refuse(self, label: object, value: Any, level: Any) -> NoReturn:
+        raise ValueError(
+            f"Column {label!r} of X holds values such as {value!r}, but the model has levels such "
+            f"as {level!r}. Pass each level in one form, and in the form that it had in fit."
+        )

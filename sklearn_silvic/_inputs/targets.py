@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
-from sklearn_silvic._inputs.columns import fill_masked, is_missing
+from sklearn_silvic._inputs.columns import fill_masked, is_missing, is_number
 from sklearn_silvic._inputs.shards import WHOLE, Shards
 from sklearn_silvic._types import Floats
 
@@ -106,17 +106,25 @@ def read_labels(values: Any, name: str, n_rows: int) -> tuple[NDArray[Any], NDAr
     labels = _read_array(values, name, n_rows, 1)
     if n_rows == 0:
         return labels, np.zeros(0, np.intp)
-    if labels.dtype == object:
+    if labels.dtype.kind in "OT":
         ordered, positions = _read_objects(labels.tolist(), name)
-        if isinstance(ordered[0], str):
-            return np.array(ordered, dtype=object), positions
-        return read_labels(ordered, name, len(ordered))[0], positions
+        return _as_classes(ordered, name), positions
     classes = np.unique(labels)
     if classes.dtype.kind == "f" and not np.isfinite(classes).all():
         raise ValueError(f"Input {name} contains NaN or infinity.")
     # Twice over, or scikit-learn would warn that every label is unique.
     check_classification_targets(np.tile(classes, 2))
     return classes, np.searchsorted(classes, labels)
+
+
+def _as_classes(labels: list[Any], name: str) -> NDArray[Any]:
+    """Give numbers a numeric type where one holds them, and refuse fractions as in an array."""
+    if all(map(is_number, labels)):
+        are_whole = all(float(label).is_integer() for label in labels)
+        numbers = np.array(labels, dtype=None if are_whole else float)
+        if numbers.dtype != object:
+            return read_labels(numbers, name, len(numbers))[0]
+    return np.fromiter(labels, object, len(labels))
 
 
 def read_queries(values: Any, name: str, n_rows: int) -> NDArray[np.intp]:

@@ -165,7 +165,9 @@ def _read_classes(record: dict[str, Any]) -> NDArray[Any]:
         raise ValueError("the classes are damaged")
     # NumPy pads every string to the longest.
     too_wide = len(labels) * max(len(str(label)) for label in labels) > 2**24
-    return np.array(labels, dtype=object if too_wide else dtype)
+    if too_wide or dtype.kind == "O":
+        return np.fromiter(labels, object, len(labels))
+    return np.array(labels, dtype=dtype)
 
 
 def _check_classes(classes: NDArray[Any] | None, model: _core.Model) -> NDArray[Any]:

@@ -4,6 +4,7 @@ import tracemalloc
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from support.core import model_bytes
@@ -132,3 +133,9 @@ def test_float_arrays_are_not_copied(dtype, order):
 def test_sparse_input_is_not_made_dense():
     X = sparse.random(10_000, 10_000, density=2e-4, format="csc", random_state=RNG)
     assert numpy_peak_bytes(X) < 10_000 * 10_000 / 20
+
+
+def test_a_frame_of_sparse_columns_is_not_made_dense():
+    dummies = pd.get_dummies(np.arange(10_000) % 300, sparse=True, dtype=float)
+    X = dummies.add_prefix("is_").assign(dense=np.arange(10_000))
+    assert numpy_peak_bytes(X) < 10_000 * 300 * 8 / 5

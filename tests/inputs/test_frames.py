@@ -35,6 +35,14 @@ FORMS = {
     "Arrow-backed": lambda f: f.convert_dtypes(dtype_backend="pyarrow"),
     "level order": lambda f: f.astype({"city": pd.CategoricalDtype(["x", *CITIES[::-1]])}),
     "numbers as objects": lambda f: f.astype({"age": object, "rooms": object}),
+    "flags as objects": lambda f: f.assign(owner=f.owner.astype("boolean").astype(object)),
+    "polars to Arrow-backed": lambda f: (
+        to_polars(f, pl.Categorical).to_arrow().to_pandas(types_mapper=pd.ArrowDtype)
+    ),
+    "128-bit integers": lambda f: pl.from_pandas(f).cast({"rooms": pl.Int128}),
+    "sparse columns": lambda f: f.astype(
+        dict.fromkeys(["age", "income", "rooms", "owner"], pd.SparseDtype(float, 0))
+    ),
     "shuffled index": lambda f: f.set_axis(f.index[::-1]),
     "polars strings": lambda f: to_polars(f, pl.String),
     "polars categorical": lambda f: to_polars(f, pl.Categorical),
@@ -94,6 +102,39 @@ def test_levels_are_matched_by_value(kind, levels):
             assert scores(model, pd.DataFrame({"a": column})) == expected[i]
     with pytest.warns(UserWarning, match="valid feature names"):
         np.testing.assert_array_equal(scores(model, np.c_[levels].astype(float)), expected)
+
+
+@for_each(KINDS)
+@pytest.mark.parametrize("categorical", [None, ["flag"]])
+@pytest.mark.parametrize("dtype", [object, "boolean", "category", "bool[pyarrow]", "polars"])
+def test_false_is_not_missing(kind, categorical, dtype):
+    values = {"flag": [False, True, None] * 40}
+    X = pl.DataFrame(values) if dtype == "polars" else pd.DataFrame(values, dtype=dtype)
+    y = kind.target(np.array([0, 1, 2.5] * 40))
+    false, _, missing = scores(kind.fit(X, y, categorical_features=categorical), X[:3])
+    assert false < missing
+
+
+@pytest.mark.parametrize(("fitted", "given"), [("f8", "f4"), ("f4", "f8")])
+def test_fractions_are_the_same_levels_in_float32(fitted, given):
+    X, y = np.tile([[0.1], [0.2], [0.3]], (30, 1)), [5, 1, 2] * 30
+    model = SilvicRegressor(categorical_features=[0]).fit(X.astype(fitted), y)
+    np.testing.assert_allclose(model.predict(X.astype(given)), y, atol=1e-3)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_level_as_a_number_here_and_as_text_there_is_refused(order):
+    fitted, given = (pd.DataFrame({"a": [one, "X"] * 30}) for one in ["1", 1][::order])
+    with pytest.raises(ValueError, match=r"'a' of X holds values such as '?1"):
+        SilvicRegressor().fit(fitted, Y[:60]).predict(given)
+
+
+@for_each(KINDS)
+def test_rows_as_lists_keep_their_numbers(kind):
+    rows = FRAME.fillna({"city": "none"}).to_numpy()[:190]
+    y = kind.target(Y[:190])
+    model, clean = (kind.fit(X, y, categorical_features=[1, 3]) for X in (rows.tolist(), rows))
+    np.testing.assert_array_equal(scores(model, rows.tolist()), scores(clean, rows))
 
 
 @for_each(KINDS)

@@ -98,6 +98,22 @@ def test_the_units_of_y_do_not_matter(kind, objective):
     np.testing.assert_allclose(others, plain, rtol=1e-3)
 
 
+@for_each(ORDINARY)
+def test_weights_too_small_for_min_child_weight_get_a_warning(kind):
+    X, signal = numerical(600)
+    y, tiny = kind.target(signal), np.full(600, 2.0**-20)
+    with pytest.warns(UserWarning, match="min_child_weight=0.001 keeps the trees small"):
+        kind.fit(X, y, tiny, n_estimators=3)
+    plain, scaled = (kind.fit(X, y, w, n_estimators=3, min_child_weight=0) for w in (None, tiny))
+    np.testing.assert_allclose(scores(scaled, X), scores(plain, X), atol=1e-9)
+
+
+def test_rates_too_small_for_min_child_weight_get_a_warning():
+    X, signal = numerical(600)
+    with pytest.warns(UserWarning, match="min_child_weight=0.001 keeps the trees small"):
+        SilvicRegressor(objective="poisson").fit(X, 1e-6 * np.exp(signal / 4))
+
+
 @for_each(KINDS)
 def test_infinity_stays_with_the_numbers(kind):
     values = np.c_[[-np.inf, 0, 1, np.inf, np.nan]]

@@ -1,5 +1,8 @@
 """y, weights and query ids in the forms that users have them."""
 
+from datetime import date
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -8,6 +11,8 @@ import pytest
 from support.core import model_bytes
 from support.data import numerical
 from support.kinds import CLASSIFIERS, KINDS, for_each
+
+from sklearn_silvic import SilvicClassifier, load_model
 
 X, SIGNAL = numerical(120)
 Y = (SIGNAL > 0).astype(int)
@@ -95,6 +100,47 @@ def test_any_labels_come_back_unchanged(kind, labels, form):
 
 
 @for_each(CLASSIFIERS)
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([False, True], dtype=object),
+        pd.qcut(np.arange(3), 3),
+        [date(2020, 1, 1), date(2021, 1, 1)],
+        [Decimal(1), Decimal(2)],
+        [1, 2**70],
+        pd.Series([(0, "a"), (1, "b")]),
+    ],
+    ids=["booleans", "intervals", "dates", "decimals", "huge", "pairs"],
+)
+def test_labels_held_as_objects_come_back_also_from_a_file(kind, labels, tmp_path):
+    X = np.resize(np.arange(len(labels)), (120, 1))
+    y = pd.Series(labels).iloc[X[:, 0]]
+    model = kind.fit(X, y, class_weight={y.iloc[0]: 2})
+    getattr(model, "best_estimator_", model).save_model(tmp_path / "model.txt")
+    for fitted in (model, load_model(tmp_path / "model.txt")):
+        assert fitted.predict(X).tolist() == y.tolist()
+
+
+@pytest.mark.skipif(not hasattr(np.dtypes, "StringDType"), reason="needs NumPy 2")
+def test_labels_in_numpys_string_type():
+    y = np.array(["a", "b"], dtype=np.dtypes.StringDType())[Y]
+    assert SilvicClassifier().fit(Y[:, None], y).predict(Y[:, None]).tolist() == y.tolist()
+
+
+def test_class_weights_for_labels_that_spell_numbers():
+    by_text = SilvicClassifier(class_weight={"0": 1, "1": 3}).fit(X, Y.astype(str))
+    assert model_bytes(by_text) == model_bytes(SilvicClassifier().fit(X, Y, 1 + 2 * Y))
+    with pytest.raises(ValueError, match=r"classes, \['0', '1'\], are not in class_weight"):
+        SilvicClassifier(class_weight={0: 1, 1: 3}).fit(X, Y.astype(str))
+
+
+def test_a_scorer_that_misses_a_rare_class_names_it():
+    model = SilvicClassifier(early_stopping=True, scoring="neg_log_loss")
+    with pytest.raises(ValueError, match="validation rows lack the class 2"):
+        model.fit(X, np.r_[2, Y[1:]])
+
+
+@for_each(CLASSIFIERS)
 def test_a_class_of_one_row_keeps_its_column_under_early_stopping(kind):
     X, signal = numerical(220)
     y = np.r_[2, signal[1:] > 0]
@@ -109,6 +155,7 @@ def test_a_class_of_one_row_keeps_its_column_under_early_stopping(kind):
     [
         (np.ones(120), "only one class"),
         (SIGNAL, "Unknown label type"),
+        (list(map(Decimal, SIGNAL)), "Unknown label type"),
         (["a", None] * 60, "missing label"),
         (["a", np.nan, "b"] * 40, "missing label"),
         (["a", 1] * 60, "don't sort"),
