@@ -38,7 +38,8 @@ class LeafRule {
   }
 
   // Whether every output is the unconstrained optimum, whose score is shrunk(g)^2 / curvature(h).
-  bool is_plain() const { return max_step_ == kInfinity && smoothing_ == 0; }
+  // No quotient of 64-bit sums passes 2^63.
+  bool is_plain() const { return max_step_ > 0x1p63 && smoothing_ == 0; }
 
   double shrunk(double g) const { return g - clamp(g, -alpha_, alpha_); }
   double curvature(double h) const { return h + lambda_; }

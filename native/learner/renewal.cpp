@@ -82,27 +82,20 @@ void find_outputs(const GrownTree& grown, LeafRule rule, double extra_l2_factor,
 
 void take_back_splits(const GrownTree& grown, LeafRule rule, double min_gain,
                       std::vector<RenewedNode>& nodes) {
-  for (std::size_t k = grown.branches.size(); k-- > 0;) {
+  for (std::size_t k = 0; k < grown.branches.size(); ++k) {
     const GrownTree::Branch& branch = grown.branches[k];
     RenewedNode& node = nodes[branch.node];
-    if (!node.is_split) continue;
-    const RenewedNode& left = nodes[2 * k + 1];
-    const RenewedNode& right = nodes[2 * k + 2];
+    RenewedNode& left = nodes[2 * k + 1];
+    RenewedNode& right = nodes[2 * k + 2];
     const LeafRule own = rule.with_more_l2(branch.split.extra_l2);
     const double rows = as_double(grown.node_counts[branch.node]);
     const double shift = rule.shift(node.gradient, node.hessian, rows, node.output);
     node.gain = own.score(left.gradient, left.hessian, left.output) +
                 own.score(right.gradient, right.hessian, right.output) - shift;
-    node.is_split = node.gain > std::max(min_gain, kGainNoise * std::abs(shift)) || left.is_split ||
-                    right.is_split;
-  }
-  for (std::size_t k = 0; k < grown.branches.size(); ++k) {
-    const RenewedNode& node = nodes[grown.branches[k].node];
+    node.is_split &= node.gain > std::max(min_gain, kGainNoise * std::abs(shift));
     if (node.is_split) continue;
-    for (const std::size_t child : {2 * k + 1, 2 * k + 2}) {
-      nodes[child].is_split = false;
-      nodes[child].output = node.output;
-    }
+    left.is_split = right.is_split = false;
+    left.output = right.output = node.output;
   }
 }
 

@@ -1,8 +1,8 @@
 // Turns a grown structure into a finished tree, with outputs from full-precision sums.
 //
 // Outputs are worked out from the root down, redoing each split's blend and bounds. Splits that
-// only the rounding made look valid are taken back: one with a child under `min_child_weight`, and
-// one at the bottom of the tree that gains no more than `min_split_gain`.
+// only the rounding made look valid are taken back, with all below them: one with a child under
+// `min_child_weight`, and one that gains no more than `min_split_gain`.
 #pragma once
 
 #include <vector>

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
-from support.core import same_partition, trees_of, upper_bounds
+from support.core import model_bytes, same_partition, trees_of, upper_bounds
 from support.data import classes, numerical
 from support.naive import NaiveTree
 
@@ -137,6 +137,19 @@ def test_equal_gains_go_to_the_lowest_feature_and_the_highest_bin():
     root, second = trees_of(model)[0].branches
     assert (root.feature, second.feature) == (2, 0)
     assert second.threshold == pytest.approx(3.5)
+
+
+def test_a_step_limit_out_of_reach_leaves_ties_as_they_are():
+    X, y = numerical(200)
+    model = SilvicRegressor(objective="quantile", quantile=[0.1, 0.5, 0.9], min_child_samples=1)
+    unlimited = model_bytes(model.set_params(n_estimators=30).fit(X[:, :1], y))
+    assert model_bytes(model.set_params(max_delta_step=1e300).fit(X[:, :1], y)) == unlimited
+
+
+def test_a_split_that_gains_too_little_goes_with_all_below_it():
+    X, y = numerical(2000)
+    model = SilvicRegressor(gradient_bits=2, min_split_gain=2, num_leaves=99).fit(X, y)
+    assert 2 < model.trees_to_dataframe().split_gain.min() < 2.1
 
 
 def test_missing_against_present_is_a_candidate():
