@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 from distributed.core import Status
-from distributed.protocol import to_serialize
+from distributed.protocol import Serialize, to_serialize
 from numpy.typing import NDArray
 
 from sklearn_silvic import _core
@@ -92,9 +92,11 @@ class Link(Shards):
         if self._parent is not None:
             call = getattr(self._worker.rpc(self._parent), HANDLER)
             try:
-                result = await call(
+                reply = await call(
                     fit=self._fit, address=self._parent, message=to_serialize(result)
                 )
+                # Between workers in one process, a reply is still wrapped.
+                result = reply.data if isinstance(reply, Serialize) else reply
             except OSError:
                 result = None
         self._reply(result)

@@ -1,6 +1,7 @@
 """Workers talk through Dask's connections, in a tree, whatever those connections are."""
 
 import psutil
+import pytest
 from distributed import Client, LocalCluster
 from support.cluster import LOOPBACK, from_futures, on_cluster, place, workers_of
 from support.core import model_bytes
@@ -9,17 +10,23 @@ from support.data import numerical
 from sklearn_silvic import SilvicRegressor
 
 
-def test_seven_workers_in_two_levels_over_tls():
+@pytest.mark.parametrize(
+    "transport",
+    [
+        {"protocol": "tls://", "security": True},
+        {"protocol": "inproc://", "host": None, "worker_dashboard_address": "127.0.0.1:0"},
+    ],
+    ids=["TLS", "in one process"],
+)
+def test_seven_workers_in_two_levels(transport):
     X, y = numerical(700)
     local = SilvicRegressor(n_estimators=2, num_leaves=6).fit(X, y)
     with (
-        LocalCluster(
-            n_workers=7, processes=False, protocol="tls://", security=True, **LOOPBACK
-        ) as cluster,
+        LocalCluster(n_workers=7, processes=False, **LOOPBACK | transport) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         workers = workers_of(client)
-        assert all(address.startswith("tls://") for address in workers)
+        assert all(address.startswith(transport["protocol"]) for address in workers)
         parts = [client.scatter(X[100 * i :][:100], workers=[w]) for i, w in enumerate(workers)]
         remote = on_cluster(local, client=client).fit(from_futures(parts, X), y)
     assert model_bytes(remote) == model_bytes(local)
