@@ -24,7 +24,7 @@ def core_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.float32 if dtype.itemsize <= 2 else np.float64)
 
 
-def fill_masked(values: np.ma.MaskedArray[Any, Any]) -> NDArray[Any]:
+def _fill_masked(values: np.ma.MaskedArray[Any, Any]) -> NDArray[Any]:
     """Return a plain array, with NaN for the masked entries."""
     if not np.ma.is_masked(values):
         return np.asarray(values)
@@ -34,6 +34,16 @@ def fill_masked(values: np.ma.MaskedArray[Any, Any]) -> NDArray[Any]:
 
 def is_number(value: object) -> bool:
     return isinstance(value, Real | Decimal | np.bool_)
+
+
+def as_array(values: Any) -> NDArray[Any]:
+    """Like `np.asarray`, but missing entries stay missing."""
+    array = _fill_masked(values) if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
+    # NumPy makes text of a whole list, NaN included, if it has any.
+    is_text_list = isinstance(values, list | tuple) and array.dtype.kind in "US"
+    if is_text_list and not all(isinstance(value, str | bytes) for value in values):
+        return np.array(values, dtype=object)
+    return array
 
 
 def is_missing(value: Any) -> bool:

@@ -16,8 +16,8 @@ from sklearn_silvic._inputs.columns import (
     ArrayColumn,
     Column,
     FrameColumn,
+    as_array,
     core_dtype,
-    fill_masked,
     is_number,
 )
 from sklearn_silvic._inputs.levels import Census, Factorized, Levels, count_values
@@ -77,9 +77,9 @@ class Features:
             if 0 in self._frame.shape:
                 raise ValueError(f"{name} is empty: its shape is {self._frame.shape}.")
         else:
-            if isinstance(X, np.ma.MaskedArray):
-                X = fill_masked(X)
-            checked = check_array(
+            if isinstance(X, list | tuple | np.ma.MaskedArray):
+                X = as_array(X)
+            X = self._matrix = check_array(
                 X,
                 accept_sparse=("csr", "csc"),
                 dtype=None,
@@ -87,9 +87,6 @@ class Features:
                 estimator=estimator,
                 input_name=name,
             )
-            # NumPy makes text of every number in a list of rows that has any.
-            is_text_list = isinstance(X, list | tuple) and checked.dtype.kind in "US"
-            X = self._matrix = np.array(X, dtype=object) if is_text_list else checked
             self.n_rows, self.n_columns = X.shape
         if sparse.issparse(X):
             self._matrix = _canonical_rows(X)

@@ -76,14 +76,14 @@ class Levels:
         """
         kept = [value for value, n in census.counts.items() if n >= min_rows]
         try:
-            return cls(
-                sorted(kept, key=lambda value: (isinstance(value, str), value)), census.source
-            )
+            kept.sort(key=lambda value: (isinstance(value, str), value))
         except TypeError as error:
             raise TypeError(
                 f"The levels of column {census.label!r} of X cannot be sorted ({error}). "
                 "Convert them to strings."
             ) from error
+        _refuse_other_forms(census.label, kept, kept)
+        return cls(kept, census.source)
 
     @cached_property
     def _fraction_codes(self) -> dict[np.float32, int]:
@@ -108,20 +108,25 @@ class Levels:
         unknown = [value for value in unknown if not is_missing(value)]
         if not unknown:
             return
-        kinds = {isinstance(value, str) for value in unknown}
-        own_kinds = {isinstance(level, str) for level in self.values}
-        if not is_any_known and set(map(is_number, unknown)).isdisjoint(
-            map(is_number, self.values)
-        ):
-            self._refuse(label, unknown[0], self.values[0])
-        if len(kinds | own_kinds) > 1:
-            by_text = {str(level): level for level in self.values}
-            for value in unknown:
-                if str(value) in by_text:
-                    self._refuse(label, value, by_text[str(value)])
+        kinds = set(map(is_number, unknown))
+        if not is_any_known and kinds.isdisjoint(map(is_number, self.values)):
+            _refuse(label, unknown[0], self.values[0])
+        _refuse_other_forms(label, unknown, self.values)
 
-    def _refuse(self, label: object, value: Any, level: Any) -> NoReturn:
-        raise ValueError(
-            f"Column {label!r} of X holds values such as {value!r}, but the model has levels such "
-            f"as {level!r}. Pass each level in one form, and in the form that it had in fit."
-        )
+
+def _refuse_other_forms(label: object, values: list[Any], levels: list[Any]) -> None:
+    """Refuse a 1 beside a level "1", and the reverse: they may or may not mean the same."""
+    if len({isinstance(value, str) for value in (*values, *levels)}) < 2:
+        return
+    by_form = {(str(level), isinstance(level, str)): level for level in levels}
+    for value in values:
+        twin = by_form.get((str(_plain(value)), not isinstance(value, str)))
+        if twin is not None:
+            _refuse(label, value, twin)
+
+
+def _refuse(label: object, value: Any, level: Any) -> NoReturn:
+    raise ValueError(
+        f"Column {label!r} of X holds values such as {value!r}, but its levels are such as "
+        f"{level!r}. Pass each level in one form, the same in fit as afterwards."
+    )

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
-from sklearn_silvic._inputs.columns import fill_masked, is_missing, is_number
+from sklearn_silvic._inputs.columns import as_array, is_missing, is_number
 from sklearn_silvic._inputs.shards import WHOLE, Shards
 from sklearn_silvic._types import Floats
 
@@ -16,16 +16,6 @@ from sklearn_silvic._types import Floats
 MAX_MAGNITUDE = 1e100
 # Each class, target or quantile takes a tree an iteration, and its own scores and gradients.
 MAX_OUTPUTS = 10_000
-
-
-def as_array(values: Any) -> NDArray[Any]:
-    """Like `np.asarray`, but missing entries stay missing."""
-    array = fill_masked(values) if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
-    # NumPy makes text of a whole list, NaN included, if it has any.
-    is_text_list = isinstance(values, list | tuple) and array.dtype.kind in "US"
-    if is_text_list and not all(isinstance(value, str | bytes) for value in values):
-        return np.array(values, dtype=object)
-    return array
 
 
 def _read_array(values: Any, name: str, n_rows: int, most_dimensions: int) -> NDArray[Any]:

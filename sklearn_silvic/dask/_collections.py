@@ -12,7 +12,7 @@ from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias
 
-from sklearn_silvic._inputs.targets import as_array
+from sklearn_silvic._inputs.columns import as_array
 
 
 def is_collection(value: Any) -> bool:

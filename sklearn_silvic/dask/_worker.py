@@ -21,8 +21,8 @@ from distributed.protocol.pickle import dumps
 from sklearn_silvic import _core
 from sklearn_silvic._estimators.base import BaseSilvic
 from sklearn_silvic._fitting.training import Training
+from sklearn_silvic._inputs.columns import as_array
 from sklearn_silvic._inputs.sample import Inputs, Sample
-from sklearn_silvic._inputs.targets import as_array
 from sklearn_silvic.dask._link import HANDLER, Link, Message, WorkerLost
 from sklearn_silvic.dask._shard import Partitions, on_shard
 

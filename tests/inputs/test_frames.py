@@ -122,9 +122,16 @@ def test_fractions_are_the_same_levels_in_float32(fitted, given):
     np.testing.assert_allclose(model.predict(X.astype(given)), y, atol=1e-3)
 
 
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_level_as_a_number_here_and_as_text_there_is_refused(order):
-    fitted, given = (pd.DataFrame({"a": [one, "X"] * 30}) for one in ["1", 1][::order])
+@pytest.mark.parametrize("n_texts", [1, 30, 59])
+def test_a_level_as_both_a_number_and_text_is_refused_whatever_their_counts(n_texts):
+    X = pd.DataFrame({"a": ["1"] * n_texts + [1] * (60 - n_texts)})
+    with pytest.raises(ValueError, match=r"'a' of X holds .* Pass each level in one form"):
+        SilvicRegressor().fit(X, Y[:60])
+
+
+@pytest.mark.parametrize("forms", [("1", 1), (1, "1"), ("1", 1.0)])
+def test_a_level_as_a_number_here_and_as_text_there_is_refused(forms):
+    fitted, given = (pd.DataFrame({"a": [one, "X"] * 30}) for one in forms)
     with pytest.raises(ValueError, match=r"'a' of X holds values such as '?1"):
         SilvicRegressor().fit(fitted, Y[:60]).predict(given)
 
