@@ -14,8 +14,8 @@ from sklearn.utils import check_random_state
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.boosting import Run, boost
 from sklearn_silvic._fitting.losses import Loss
-from sklearn_silvic._fitting.params import warn_of_tiny_hessians
 from sklearn_silvic._fitting.progress import Callback, CallbackSupport, Progress, watch
+from sklearn_silvic._fitting.tiny_hessians import warn_of_tiny_hessians
 from sklearn_silvic._fitting.training import Training
 from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.sample import Inputs, Sample

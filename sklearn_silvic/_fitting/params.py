@@ -1,6 +1,5 @@
 """The parameters that all estimators share: what they accept, and how they reach the core."""
 
-import warnings
 from numbers import Integral, Real
 from typing import Any
 
@@ -83,21 +82,3 @@ def tree_params(estimator: BaseEstimator, seed: int) -> _core.TreeParams:
         setattr(params, name, value)
     params.seed = seed
     return params
-
-
-def warn_of_tiny_hessians(estimator: BaseEstimator, model: _core.Model) -> None:
-    """Warn if the default `min_child_weight`, meant as a mere safeguard, has shaped the trees."""
-    least = estimator.min_child_weight
-    # The largest of the first iteration, since a class may have no weight by design.
-    total, n_rows = max(
-        (sum(leaf.weight for leaf in leaves), sum(leaf.count for leaf in leaves))
-        for leaves in (model.tree(k).leaves for k in range(model.n_outputs))
-    )
-    if least != 1e-3 or total <= 0:
-        return
-    if least / total > max(1 / 30, estimator.min_child_samples / n_rows):
-        warnings.warn(
-            f"min_child_weight={least} keeps the trees small, since the Hessians of all rows add "
-            f"up to only {total:.2g}. Lower it, or scale up the weights or the rates in y.",
-            stacklevel=2,
-        )
