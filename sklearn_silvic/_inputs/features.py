@@ -1,10 +1,12 @@
 """X, in any of its forms, turned into a table that the core reads."""
 
 from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import sklearn
 from narwhals.dependencies import is_into_dataframe
 from numpy.typing import NDArray
 from scipy import sparse
@@ -25,6 +27,7 @@ from sklearn_silvic._types import Rows
 
 # Even an empty column takes about 150 bytes during a fit.
 _MAX_SHAPE = {"rows": _core.MAX_ROWS, "columns": 2**25}
+_NAMES_NEED_PROTOCOL = sklearn.__version__.startswith(("1.6.", "1.7.", "1.8."))
 
 
 def _check_size(X: Any, name: str) -> None:
@@ -54,6 +57,14 @@ def _sparse_table(rows: Any) -> _core.Table:
 def _is_ready(X: Any) -> bool:
     """Whether X needs none of `check_array`, which takes longer than predicting a row."""
     return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biufc"
+
+
+def _with_visible_names(frame: nw.DataFrame[Any]) -> Any:
+    """Before 1.9, scikit-learn reads names through `__dataframe__`, which polars 2 lacks."""
+    if frame.implementation.is_pandas() or not _NAMES_NEED_PROTOCOL:
+        return frame.to_native()
+    header = SimpleNamespace(column_names=lambda: frame.columns)
+    return SimpleNamespace(shape=frame.shape, __dataframe__=lambda: header)
 
 
 class Features:
@@ -100,7 +111,8 @@ class Features:
                 return
         has_names = self._frame is not None or hasattr(estimator, "feature_names_in_")
         if reset or has_names or self.n_columns != estimator.n_features_in_:
-            validate_data(estimator, X, reset=reset, skip_check_array=True)
+            named = X if self._frame is None else _with_visible_names(self._frame)
+            validate_data(estimator, named, reset=reset, skip_check_array=True)
 
     @property
     def is_numeric_matrix(self) -> bool:

@@ -172,9 +172,10 @@ def test_categorical_features_by_name_position_or_mask(choice):
     ("columns", "message"),
     [(FRAME.columns[::-1], "in the same order"), (FRAME.columns[1:], "now missing:\n- age")],
 )
-def test_other_columns_are_refused(kind, columns, message):
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_other_columns_are_refused(kind, columns, message, convert):
     with pytest.raises(ValueError, match=message):
-        clean_fit(kind).predict(FRAME[columns])
+        clean_fit(kind).predict(convert(FRAME[columns]))
 
 
 def test_unused_categories_need_not_be_numbers():
