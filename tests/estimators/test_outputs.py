@@ -61,7 +61,7 @@ def pinball(predictions, y, weights=None):
 
 
 def test_score_and_early_stopping_use_the_mean_pinball_loss(intervals):
-    constants = np.quantile(Y, QUANTILES, weights=WEIGHTS, method="inverted_cdf")
+    constants = np.quantile(Y.repeat(WEIGHTS.astype(int)), QUANTILES, method="inverted_cdf")
     null = pinball(np.tile(constants, (len(Y), 1)), Y, WEIGHTS)
     assert_close(
         intervals.score(X, Y, WEIGHTS), 1 - pinball(intervals.predict(X), Y, WEIGHTS) / null

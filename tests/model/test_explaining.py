@@ -1,5 +1,6 @@
 """SHAP values, the table of trees, and scikit-learn's inspection tools."""
 
+from inspect import signature
 from itertools import combinations
 from math import comb
 
@@ -120,6 +121,9 @@ def test_partial_dependence_averages_predictions(frame_model, column):
     assert np.ptp(expected) > 0.9
 
 
+@pytest.mark.skipif(
+    "custom_values" not in signature(partial_dependence).parameters, reason="needs scikit-learn 1.7"
+)
 def test_partial_dependence_on_text_with_gaps_takes_custom_values(frame_model):
     model, X, _ = frame_model
     X = X.assign(city=X.city.mask(X.index % 9 == 0))

@@ -101,7 +101,7 @@ def _answer(jobs):
 if __name__ == "__main__":
     # LightGBM 3 predates NumPy 2, in which copy=False forbids a copy.
     _array = np.array
-    np.array = lambda *args, copy=True, **kwargs: _array(*args, copy=copy or None, **kwargs)
+    np.array = lambda *args, copy=True, **kwargs: (_array if copy else np.asarray)(*args, **kwargs)
     np.find_common_type = lambda types, _: np.result_type(*types)  # noqa: NPY201
     with open(sys.argv[1], "rb") as file:
         _result = _answer(pickle.load(file))
