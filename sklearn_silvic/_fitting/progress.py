@@ -1,9 +1,15 @@
 """Who hears of each iteration: `verbose`, `callback`, and scikit-learn's callback objects."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
 from time import monotonic
 from typing import TYPE_CHECKING, Any
+
+from sklearn import get_config
+from sklearn.utils.metadata_routing import process_routing
+
+from sklearn_silvic._compat import SKLEARN
 
 try:
     from sklearn.callback import CallbackSupportMixin as CallbackSupport
@@ -20,15 +26,36 @@ if TYPE_CHECKING:
 __all__ = ["Callback", "CallbackSupport", "HookArguments", "Progress", "watch"]
 
 Callback = Callable[[int, float | None], object]
-# The arguments of scikit-learn's hooks. Each is a function, called only if a hook asks for it.
-HookArguments = dict[str, Callable[[], Any]]
+
+
+@dataclass(frozen=True)
+class HookArguments:
+    """What scikit-learn's hooks may ask for. Each is computed only then."""
+
+    X: Callable[[], Any]
+    y: Callable[[], Any]
+    metadata: Callable[[], dict[str, Any]]
+    validation: Callable[[], dict[str, Any]]  # by the names that `fit` has for them
+    attributes: Callable[[], dict[str, Any]]
+
+
+def _hook_metadata(estimator: "BaseSilvic", arguments: HookArguments) -> tuple[Any, Any]:
+    """Return the metadata for the start of a task and for its end."""
+    if SKLEARN < (1, 10):
+        return arguments.metadata, arguments.metadata
+    metadata = arguments.metadata()
+    if not get_config()["enable_metadata_routing"]:
+        return metadata, metadata
+    routed = process_routing(estimator, "fit", **metadata, **arguments.validation())["callback"]
+    return routed["on_fit_task_begin"], routed["on_fit_task_end"]
 
 
 class Progress:
     def __init__(self, estimator: "BaseSilvic", callback: Callback | None) -> None:
         self._estimator = estimator
         self._callback = callback
-        self._arguments: dict[str, Any] = {}
+        self._at_begin: dict[str, Any] = {}
+        self._at_end: dict[str, Any] = {}
         self._fit_task: Any = None
         self._iteration_task: Any = None
         self._first = self._printed = self._latest = 0
@@ -40,16 +67,24 @@ class Progress:
         self._first = self._printed = self._latest = n_done
         self._started = monotonic()
         if getattr(estimator, "_skl_callbacks", None):
-            self._arguments = {"estimator": estimator, **arguments}
+            common = {
+                "estimator": estimator,
+                "X": arguments.X,
+                "y": arguments.y,
+                "reconstruction_attributes": arguments.attributes,
+            }
+            self._at_begin, self._at_end = (
+                common | {"metadata": metadata} for metadata in _hook_metadata(estimator, arguments)
+            )
             self._fit_task = estimator._init_callback_context(
                 max_subtasks=estimator.n_estimators - n_done
             )
-            self._fit_task.call_on_fit_task_begin(**self._arguments)
+            self._fit_task.call_on_fit_task_begin(**self._at_begin)
 
     def begin_iteration(self) -> None:
         if self._fit_task is not None:
             self._iteration_task = self._fit_task.subcontext(task_name="iteration")
-            self._iteration_task.call_on_fit_task_begin(**self._arguments)
+            self._iteration_task.call_on_fit_task_begin(**self._at_begin)
 
     def end_iteration(self, score: float | None) -> bool:
         """Return whether anyone asks to stop."""
@@ -60,7 +95,7 @@ class Progress:
             self._print()
         stop = self._callback is not None and bool(self._callback(self._latest, score))
         if self._iteration_task is not None:
-            stop |= self._iteration_task.call_on_fit_task_end(**self._arguments)
+            stop |= self._iteration_task.call_on_fit_task_end(**self._at_end)
         return stop
 
     def finish(self, n_kept: int, arguments: HookArguments) -> None:
@@ -69,7 +104,8 @@ class Progress:
                 self._print()
             print(f"Kept {n_kept} of {self._latest} iterations, {self._elapsed():.1f} s.")
         if self._fit_task is not None:
-            self._fit_task.call_on_fit_task_end(**self._arguments | arguments)
+            final = {"reconstruction_attributes": arguments.attributes}
+            self._fit_task.call_on_fit_task_end(**self._at_end | final)
 
     def _elapsed(self) -> float:
         return monotonic() - self._started

@@ -29,6 +29,7 @@ class Training:
     """The `Run` of an estimator whose inputs are already checked."""
 
     _booster: DeviceBooster | None = None
+    _held_out: Sample | None = None
 
     def __init__(
         self, estimator: "BaseSilvic", table: _core.Table, sample: Sample, start: _core.Model | None
@@ -103,6 +104,7 @@ class Training:
 
     def validate_on(self, table: _core.Table, sample: Sample) -> None:
         """Record training and validation scores from now on."""
+        self._held_out = sample
         own, scores = self.sample, self.scores
         if self._estimator.scoring != "loss":
             share = _SCORED_TRAINING_ROWS / len(own.rows)
@@ -168,12 +170,15 @@ class Training:
             model = final or self.current_model()
             return estimator._snapshot(model, None if final else X(), self.scores.values).__dict__
 
-        return {
-            "X": X,
-            "y": cache(partial(estimator._decode_targets, sample.y)),
-            "metadata": partial(_metadata, sample),
-            "reconstruction_attributes": attributes,
-        }
+        def validation() -> dict[str, Any]:
+            rows = self._held_out
+            if rows is None:
+                return {}
+            arrays = {"X": _take_rows(rows), "y": estimator._decode_targets(rows.y)}
+            return {f"{name}_val": array for name, array in (arrays | _metadata(rows)).items()}
+
+        y = cache(partial(estimator._decode_targets, sample.y))
+        return HookArguments(X, y, partial(_metadata, sample), validation, attributes)
 
     def start(self, resumed: _core.Model | None = None) -> None:
         """`resumed` is what an earlier run on the same inputs had grown."""

@@ -6,7 +6,6 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-import sklearn
 from narwhals.dependencies import is_into_dataframe
 from numpy.typing import NDArray
 from scipy import sparse
@@ -14,6 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
 from sklearn_silvic import _core
+from sklearn_silvic._compat import SKLEARN
 from sklearn_silvic._inputs.columns import (
     ArrayColumn,
     Column,
@@ -27,7 +27,6 @@ from sklearn_silvic._types import Rows
 
 # Even an empty column takes about 150 bytes during a fit.
 _MAX_SHAPE = {"rows": _core.MAX_ROWS, "columns": 2**25}
-_NAMES_NEED_PROTOCOL = sklearn.__version__.startswith(("1.6.", "1.7.", "1.8."))
 
 
 def _check_size(X: Any, name: str) -> None:
@@ -61,7 +60,7 @@ def _is_ready(X: Any) -> bool:
 
 def _with_visible_names(frame: nw.DataFrame[Any]) -> Any:
     """Before 1.9, scikit-learn reads names through `__dataframe__`, which polars 2 lacks."""
-    if frame.implementation.is_pandas() or not _NAMES_NEED_PROTOCOL:
+    if frame.implementation.is_pandas() or SKLEARN >= (1, 9):
         return frame.to_native()
     header = SimpleNamespace(column_names=lambda: frame.columns)
     return SimpleNamespace(shape=frame.shape, __dataframe__=lambda: header)

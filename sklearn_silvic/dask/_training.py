@@ -103,19 +103,23 @@ class ClusterTraining:
         return self._models[0]
 
     def hook_arguments(self, final: _core.Model | None = None) -> HookArguments:
-        data = self._data.inputs[""]
-        metadata = {"sample_weight": data.sample_weight, "qid": data.qid}
+        inputs = self._data.inputs
+
+        def given(suffix: str, *names: str) -> dict[str, Any]:
+            values = {name + suffix: getattr(inputs.get(suffix), name, None) for name in names}
+            return {name: value for name, value in values.items() if value is not None}
 
         def attributes() -> dict[str, Any]:
             model = final or self.current_model()
             return self._estimator._snapshot(model, None, np.empty(0)).__dict__
 
-        return {
-            "X": lambda: data.X,
-            "y": lambda: data.y,
-            "metadata": lambda: {name: v for name, v in metadata.items() if v is not None},
-            "reconstruction_attributes": attributes,
-        }
+        return HookArguments(
+            X=lambda: inputs[""].X,
+            y=lambda: inputs[""].y,
+            metadata=lambda: given("", "sample_weight", "qid"),
+            validation=lambda: given("_val", "X", "y", "sample_weight", "qid"),
+            attributes=attributes,
+        )
 
 
 def _checksum(reports: list[Report]) -> int:

@@ -11,6 +11,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from distributed import wait
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -19,6 +20,7 @@ from support.core import model_bytes
 from support.data import classes, mixed_frame, numerical, queries
 
 from sklearn_silvic import SilvicClassifier, SilvicRanker, SilvicRegressor
+from sklearn_silvic._compat import SKLEARN
 from sklearn_silvic.dask import DaskSilvicRegressor
 
 X, Y = numerical(600)
@@ -176,3 +178,21 @@ def test_inputs_from_one_source_come_from_one_run_of_it(client, as_frame):
         table, y = source[:, :1], source[:, 1]
     remote = DaskSilvicRegressor(n_estimators=1, learning_rate=1).fit(table, y)
     assert remote.score(X[:, :1], X[:, 0]) > 0.9
+
+
+@pytest.mark.skipif(SKLEARN < (1, 9), reason="needs scikit-learn 1.9")
+@pytest.mark.parametrize("routing", [False, True])
+def test_scikit_learns_callbacks_run_on_the_client(client, routing):
+    seen = []
+
+    class Stopper(sklearn.callback.FitCallback):
+        def on_fit_task_end(self, estimator, context, *, fitted_estimator=None):
+            seen.append(fitted_estimator.to_local().predict(X))
+            return context.task_id == 1
+
+    table = place(client, X, *LAYOUT)
+    remote = on_cluster(SilvicRegressor(early_stopping=False)).set_callbacks(Stopper())
+    with sklearn.config_context(enable_metadata_routing=routing):
+        remote.fit(table, Y, np.ones(len(Y)), X_val=table, y_val=Y)
+    first, second = SilvicRegressor(n_estimators=2).fit(X, Y).staged_predict(X)
+    np.testing.assert_array_equal(seen, [first, second, second])

@@ -5,13 +5,18 @@ import re
 
 import numpy as np
 import pytest
-from sklearn.metrics import r2_score
+import sklearn
+from sklearn.metrics import make_scorer, r2_score
 from sklearn.model_selection import GridSearchCV
 from support.data import numerical
 
 from sklearn_silvic import SilvicRegressor
+from sklearn_silvic._compat import SKLEARN
 
 X, y = numerical(400)
+WEIGHTS = np.arange(len(y)) % 3
+# Before 1.10 a callback needs no base class.
+Base = sklearn.callback.FitCallback if SKLEARN >= (1, 10) else object
 
 
 @pytest.fixture
@@ -19,7 +24,7 @@ def callbacks():
     return pytest.importorskip("sklearn.callback", reason="needs scikit-learn 1.9")
 
 
-class Recorder:
+class Recorder(Base):
     def __init__(self, stop_at=None, fail=False):
         self.events, self.checkpoints, self.stop_at, self.fail = [], [], stop_at, fail
 
@@ -83,13 +88,33 @@ def test_a_failing_callback_is_torn_down_and_leaves_the_estimator_unfitted(callb
     assert (recorder.events[-1], set(vars(model))) == ("teardown", before)
 
 
-def test_scoring_monitor(callbacks):
-    monitor = callbacks.ScoringMonitor(scoring="r2")
-    weights = np.arange(len(y)) % 3
-    model = SilvicRegressor(n_estimators=4).set_callbacks(monitor).fit(X, y, weights)
-    logged = [row["r2"] for row in monitor.get_logs().data if row["task_name"] == "iteration"]
+def assert_logged(rows, model, X, y, weights):
+    logged = [row["r2"] for row in rows if row["task_name"] == "iteration"]
     expected = [r2_score(y, stage, sample_weight=weights) for stage in model.staged_predict(X)]
     np.testing.assert_allclose(logged, expected)
+
+
+def test_scoring_monitor(callbacks):
+    option, field = ("scoring_train", "train_scores") if SKLEARN >= (1, 10) else ("scoring", "data")
+    monitor = callbacks.ScoringMonitor(**{option: "r2"})
+    model = SilvicRegressor(n_estimators=4).set_callbacks(monitor).fit(X, y, WEIGHTS)
+    assert_logged(getattr(monitor.get_logs(), field), model, X, y, WEIGHTS)
+
+
+@pytest.mark.skipif(SKLEARN < (1, 10), reason="needs scikit-learn 1.10")
+@sklearn.config_context(enable_metadata_routing=True)
+def test_weights_and_validation_rows_are_routed_to_callbacks(callbacks):
+    def r2(name):
+        return {"r2": make_scorer(r2_score).set_score_request(sample_weight=name)}
+
+    monitor = callbacks.ScoringMonitor(scoring_train=r2(True), scoring_val=r2("sample_weight_val"))
+    monitor.set_on_fit_task_end_request(X_val=True, y_val=True)
+    train, held_out = ([part[rows] for part in (X, y, WEIGHTS)] for rows in np.s_[:300, 300:])
+    model = SilvicRegressor(n_estimators=4, early_stopping=False)
+    model.set_callbacks(monitor, Recorder())
+    model.fit(*train, X_val=held_out[0], y_val=held_out[1], sample_weight_val=held_out[2])
+    assert_logged(monitor.get_logs().train_scores, model, *train)
+    assert_logged(monitor.get_logs().val_scores, model, *held_out)
 
 
 def test_progress_bar_alone_and_in_a_search(callbacks, capsys):
