@@ -1,16 +1,18 @@
 import importlib
 
+import dask
 import pytest
 from distributed import Client, LocalCluster
 from support.cluster import LOOPBACK, eventually
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def _client():
-    with (
-        LocalCluster(n_workers=3, processes=True, **LOOPBACK) as cluster,
-        Client(cluster) as client,
-    ):
+    """Closed with each file: its threads use `random`, which Hypothesis blames on a strategy."""
+    # Stealing would move partitions off the workers that a test chose for them.
+    with dask.config.set({"distributed.scheduler.work-stealing": False}):
+        cluster = LocalCluster(n_workers=3, processes=True, **LOOPBACK)
+    with cluster, Client(cluster) as client:
         yield client
 
 
