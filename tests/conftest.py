@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -20,6 +22,14 @@ def eager_threads():
     before = _core.exchange_thread_grain(1)
     yield
     _core.exchange_thread_grain(before)
+
+
+@pytest.fixture
+def heeds_ctrl_c():
+    """A shell starts background jobs with this signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture(params=_core.supported_isas())

@@ -62,6 +62,7 @@ def test_an_error_stops_all_workers(client, fault):
     del caught
 
 
+@pytest.mark.usefixtures("heeds_ctrl_c")
 def test_ctrl_c_while_workers_wait_for_each_other(client, tmp_path):
     def objective(y, raw, pid=os.getpid()):  # noqa: B008
         if len(y) == 300:

@@ -43,6 +43,7 @@ def test_python_threads_fit_and_predict_side_by_side():
     np.testing.assert_array_equal(results, [model.predict(X)] * 40)
 
 
+@pytest.mark.usefixtures("heeds_ctrl_c")
 def test_ctrl_c_stops_a_fit_within_an_iteration():
     iterations, sent_at = [], []
 
@@ -57,11 +58,8 @@ def test_ctrl_c_stops_a_fit_within_an_iteration():
         if iteration == 3:
             sender.start()
 
-    # A shell starts background jobs with this signal ignored.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         SilvicRegressor(n_estimators=50_000).fit(X, Y, callback=note)
-    signal.signal(signal.SIGINT, before)
     sender.join()
     assert len(iterations) <= sent_at[0] + 1
 
