@@ -30,7 +30,7 @@ Callback = Callable[[int, float | None], object]
 
 @dataclass(frozen=True)
 class HookArguments:
-    """What scikit-learn's hooks may ask for. Each is computed only then."""
+    """What scikit-learn's hooks may ask for, as functions: a fit without hooks computes none."""
 
     X: Callable[[], Any]
     y: Callable[[], Any]
