@@ -12,7 +12,9 @@ def _client():
     # Stealing would move partitions off the workers that a test chose for them.
     with dask.config.set({"distributed.scheduler.work-stealing": False}):
         cluster = LocalCluster(n_workers=3, processes=True, **LOOPBACK)
-    with cluster, Client(cluster) as client:
+    # By default, a worker that is down again 15 s after it was killed is given up for good.
+    patience = dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"})
+    with patience, cluster, Client(cluster) as client:
         yield client
 
 
