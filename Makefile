@@ -74,6 +74,7 @@ bench: .venv/built .venv/extra-bench .venv/lleaves bench-kernel
 	$(BIN)/python -m benchmarks.prediction --lleaves .venv/lleaves/bin/python
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.robustness
 	$(BIN)/python -m benchmarks.smoothing
 
 bench-kernel: .venv/built

@@ -4,6 +4,7 @@ Scores are C-contiguous float64 arrays of shape (outputs, rows), changed in plac
 release the GIL.
 """
 
+from collections.abc import Callable
 from enum import Enum
 from typing import Any, Protocol
 
@@ -173,6 +174,8 @@ class Model:
     ) -> NDArray[np.float64]:
         """Return SHAP values of shape (rows, outputs, features + 1)."""
 
+class Units: ...
+
 class Objective:
     """A loss on fixed targets. Several targets have the shape (targets, rows)."""
 
@@ -192,8 +195,18 @@ class Objective:
     def link(self) -> Link: ...
     @property
     def n_outputs(self) -> int: ...
-    def take_given_derivatives(self) -> NDArray[np.float64]:
-        """From now on, read gradients and Hessians from the returned (2, outputs, rows) array."""
+    def take_derivatives_from(
+        self, function: Callable[[NDArray[np.float64], bool], NDArray[np.float64]], /
+    ) -> None:
+        """`function(scores, is_probe)` returns the shape (2, outputs, rows), or NaN for a probe."""
+
+    def units(self, start: NDArray[np.float64], /) -> list[Units]:
+        """Measure what "auto" penalties are multiples of, at the constant model's scores."""
+
+    def has_risen(
+        self, before: NDArray[np.float64], after: NDArray[np.float64], margin: float, /
+    ) -> bool:
+        """Whether the loss is higher at the later scores, by more than the share `margin`."""
 
     def derivatives(self, scores: NDArray[np.float64], /) -> NDArray[np.float64]:
         """Return unweighted gradients and Hessians, of shape (2, outputs, rows)."""
@@ -207,6 +220,8 @@ class TreeParams:
     """Has the fields of native/learner/params.hpp."""
 
     seed: int
+    subsample: float
+    subsample_freq: int
     def __init__(self) -> None: ...
 
 class DeviceError(RuntimeError): ...
@@ -230,6 +245,7 @@ class Booster:
         self,
         dataset: Dataset,
         objective: Objective,
+        units: list[Units],
         params: TreeParams,
         metal: MetalOptions | None = None,
     ) -> None: ...

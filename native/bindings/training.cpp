@@ -1,4 +1,5 @@
 // Objectives and the booster.
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
@@ -34,13 +35,28 @@ class BoundObjective {
   Objective& get() const { return *objective_; }
   Context context() const { return {threads_, *shards_}; }
 
-  // Call before a booster is made.
-  Array<double> take_given_derivatives() {
-    require(!given_, "the derivatives are already given");
-    given_ = Array<double>({std::size_t{2}, get().n_outputs(), get().n_rows()});
-    std::fill_n(given_->mutable_data(), given_->size(), 0);
-    objective_ = with_given_derivatives(std::move(objective_), view(*given_));
-    return *given_;
+  // Call before anything else. See _core.pyi.
+  void take_derivatives_from(const py::function& function) {
+    const auto differentiate = [function](const Scores& scores, Iteration iteration,
+                                          std::span<double> out) {
+      const py::gil_scoped_acquire held;
+      const Array<double> copy({scores.n_outputs, scores.n_rows}, scores.values);
+      const auto given = function(copy, iteration == kProbe).cast<Array<double>>();
+      require(view(given).size() == out.size(), "the derivatives have the wrong shape");
+      std::ranges::copy(view(given), out.data());
+    };
+    objective_ = with_given_derivatives(std::move(objective_), differentiate);
+  }
+
+  std::vector<Units> units(Array<double> start) const {
+    const Scores values = checked(start);
+    return without_gil([&] { return measure_units(get(), values, context()); });
+  }
+
+  bool has_risen(Array<double> from, Array<double> to, double margin) const {
+    const Scores before = checked(from);
+    const Scores after = checked(to);
+    return without_gil([&] { return get().has_risen(before, after, margin, context()); });
   }
 
   Predictor constant_model(std::size_t n_features, Array<double> offsets) const {
@@ -59,7 +75,7 @@ class BoundObjective {
     const Scores values = checked(scores);
     const std::size_t n = values.n_rows;
     Array<double> out({std::size_t{2}, values.n_outputs, n});
-    get().start_iteration(values, threads_);
+    get().prepare(values, kProbe, context());
     for (std::size_t k = 0; k < values.n_outputs; ++k) {
       get().derivatives(k, values, 0, {out.mutable_data(0, k), n}, {out.mutable_data(1, k), n});
     }
@@ -82,16 +98,16 @@ class BoundObjective {
   Array<double> y_;
   std::optional<Array<double>> weights_;
   std::optional<Array<Row>> query_ends_;
-  std::optional<Array<double>> given_;
   std::unique_ptr<Collective> shards_;
   Threads threads_;
   std::unique_ptr<Objective> objective_;
 };
 
 std::unique_ptr<Booster> make_booster(const BoundDataset& dataset, const BoundObjective& objective,
-                                      const TreeParams& params, const py::object& metal_options) {
+                                      std::vector<Units> units, const TreeParams& params,
+                                      const py::object& metal_options) {
   const Context context = objective.context();
-  return std::make_unique<Booster>(dataset.data, objective.get(), params,
+  return std::make_unique<Booster>(dataset.data, objective.get(), std::move(units), params,
                                    make_backend(dataset.data, context.threads, metal_options),
                                    context);
 }
@@ -139,6 +155,7 @@ void bind_params(py::module_& module) {
 void bind_training(py::module_& module) {
   using namespace py::literals;
   bind_params(module);
+  const py::class_<Units> units(module, "Units");
   py::class_<BoundObjective>(module, "Objective")
       .def(py::init<const std::string&, Array<double>, std::optional<Array<double>>, std::size_t,
                     std::vector<double>, std::optional<Array<Row>>, std::size_t,
@@ -148,7 +165,9 @@ void bind_training(py::module_& module) {
            "shards"_a = py::none())
       .def_property_readonly("n_outputs",
                              [](const BoundObjective& self) { return self.get().n_outputs(); })
-      .def("take_given_derivatives", &BoundObjective::take_given_derivatives)
+      .def("take_derivatives_from", &BoundObjective::take_derivatives_from)
+      .def("units", &BoundObjective::units)
+      .def("has_risen", &BoundObjective::has_risen)
       .def("derivatives", &BoundObjective::derivatives)
       .def_property_readonly("link", [](const BoundObjective& self) { return self.get().link(); })
       .def("constant_model", &BoundObjective::constant_model)
@@ -156,8 +175,8 @@ void bind_training(py::module_& module) {
       .def("roc_auc", &BoundObjective::metric<roc_auc>)
       .def("average_precision", &BoundObjective::metric<average_precision>);
   py::class_<Booster>(module, "Booster")
-      .def(py::init(&make_booster), "dataset"_a, "objective"_a, "params"_a, "metal"_a = py::none(),
-           py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
+      .def(py::init(&make_booster), "dataset"_a, "objective"_a, "units"_a, "params"_a,
+           "metal"_a = py::none(), py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
       .def_property_readonly("has_used_gpu", &Booster::has_used_gpu)
       .def("grow", grow, "iteration"_a, "scores"_a.noconvert());
 }

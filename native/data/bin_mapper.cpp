@@ -5,7 +5,6 @@
 #include <functional>
 
 #include "data/bin_bounds.hpp"
-#include "numeric/require.hpp"
 #include "numeric/sort.hpp"
 
 namespace silvic {
@@ -30,16 +29,8 @@ BinMapper BinMapper::numerical(FeatureSample sample, const BinParams& params) {
   return mapper;
 }
 
-BinMapper BinMapper::categorical(FeatureSample sample, const BinParams& params) {
-  std::vector<std::int64_t> rows_of_code{sample.n_rows - std::ssize(sample.nonzero)};
-  for (const double value : sample.nonzero) {
-    if (!(value >= 0)) continue;
-    require(value < 0x1p26, "a categorical feature has a code of 67,108,864 or more");
-    const auto code = static_cast<std::size_t>(value);
-    if (code >= rows_of_code.size()) rows_of_code.resize(code + 1);
-    ++rows_of_code[code];
-  }
-
+BinMapper BinMapper::categorical(std::span<const std::int64_t> rows_of_code, std::int64_t n_rows,
+                                 const BinParams& params) {
   BinMapper mapper;
   auto& codes = mapper.codes_;
   for (std::uint32_t code = 0; code < rows_of_code.size(); ++code) {
@@ -50,14 +41,17 @@ BinMapper BinMapper::categorical(FeatureSample sample, const BinParams& params) 
     codes.resize(kMaxLevels);
     std::sort(codes.begin(), codes.end());
   }
-  if (codes.empty() || rows_of_code[codes.front()] == sample.n_rows) return {};
+  if (codes.empty() || rows_of_code[codes.front()] == n_rows) return {};
 
   mapper.n_bins_ = codes.size() + 1;
-  mapper.density_ = static_cast<double>(sample.nonzero.size()) / static_cast<double>(sample.n_rows);
+  mapper.density_ = 1 - static_cast<double>(rows_of_code[0]) / static_cast<double>(n_rows);
   mapper.bin_of_code_.resize(codes.back() + 1);
+  std::int64_t n_binned = 0;
   for (std::size_t i = 0; i < codes.size(); ++i) {
     mapper.bin_of_code_[codes[i]] = static_cast<Bin>(i + 1);
+    n_binned += rows_of_code[codes[i]];
   }
+  mapper.rows_per_level_ = static_cast<double>(n_binned) / static_cast<double>(codes.size());
   return mapper;
 }
 

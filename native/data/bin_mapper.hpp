@@ -19,7 +19,7 @@ struct BinParams {
   std::int64_t subsample_for_bin = 200'000;
 };
 
-// One feature on the sampled rows.
+// One numerical feature on the sampled rows.
 struct FeatureSample {
   std::span<double> nonzero;  // NaN included, in any order; may be overwritten
   std::int64_t n_rows = 0;
@@ -32,13 +32,18 @@ class BinMapper {
 
   BinMapper() = default;  // a single bin
   static BinMapper numerical(FeatureSample sample, const BinParams& params);
-  static BinMapper categorical(FeatureSample sample, const BinParams& params);
+  // `rows_of_code` counts all `n_rows` training rows, apart from those with a missing value.
+  static BinMapper categorical(std::span<const std::int64_t> rows_of_code, std::int64_t n_rows,
+                               const BinParams& params);
 
   bool is_categorical() const { return !codes_.empty(); }
   bool has_nan_bin() const { return has_nan_bin_; }
   std::size_t n_bins() const { return n_bins_; }
-  // The share of sampled rows outside the bin of zero.
+  // About the share of rows outside the bin of zero.
   double density() const { return density_; }
+
+  // The mean number of training rows in the levels that have a bin.
+  double rows_per_level() const { return rows_per_level_; }
 
   std::span<const double> upper_bounds() const { return bounds_; }
   std::uint32_t code_of(Bin bin) const { return codes_[bin - 1]; }
@@ -49,6 +54,7 @@ class BinMapper {
   std::size_t n_bins_ = 1;
   bool has_nan_bin_ = false;
   double density_ = 0;
+  double rows_per_level_ = 0;
   std::vector<double> bounds_;
   std::vector<std::uint32_t> codes_;
   std::vector<Bin> bin_of_code_;

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "data/level_counts.hpp"
 #include "data/row_sample.hpp"
 #include "numeric/buffer.hpp"
 #include "numeric/require.hpp"
@@ -131,6 +132,8 @@ std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
   for (Row& row : rows) row = selection.rows[row];
   const std::int64_t n_sampled = context.shards.total(std::ssize(rows));
   const auto has_nan = find_nan(selection, context);
+  const auto level_counts = count_levels(table, selection.rows, is_categorical, context);
+  const std::int64_t n_rows = context.shards.total(std::ssize(selection.rows));
 
   // Dense columns go in batches, which bounds the memory that the sample takes. Shards must cut
   // the same batches, whatever their threads and tables, and small ones, since they make copies.
@@ -148,8 +151,10 @@ std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
     if (!context.shards.is_alone()) samples = gather(samples, context.shards);
     threads.run(n, [&](auto j, auto) {
       const std::size_t column = first + j;
-      const auto fit = is_categorical[column] ? BinMapper::categorical : BinMapper::numerical;
-      mappers[column] = fit({samples.columns[j], n_sampled, has_nan[column] != 0}, params);
+      mappers[column] =
+          is_categorical[column]
+              ? BinMapper::categorical(level_counts[column], n_rows, params)
+              : BinMapper::numerical({samples.columns[j], n_sampled, has_nan[column] != 0}, params);
     });
   }
   return mappers;

@@ -1,4 +1,5 @@
-// Fits every column's bin mapper on a sample of the training rows.
+// Fits every column's bin mapper: numerical ones on a sample of the training rows, and categorical
+// ones on all of them.
 #pragma once
 
 #include <cstdint>

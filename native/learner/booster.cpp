@@ -18,10 +18,10 @@ TreeParams checked(const TreeParams& params, std::size_t n_columns) {
   for (const double share : {params.subsample, params.colsample_bytree, params.colsample_bynode}) {
     require(share > 0 && share <= 1, "sampling shares must be above 0 and at most 1");
   }
-  for (const double value :
-       {params.min_child_weight, params.min_split_gain, params.reg_alpha, params.reg_lambda,
-        params.max_delta_step, params.path_smooth, params.cat_smooth, params.cat_l2}) {
-    require(value >= 0, "limits and penalties must not be negative");
+  for (const auto value : std::initializer_list<std::optional<double>>{
+           params.min_child_weight, params.min_split_gain, params.reg_alpha, params.reg_lambda,
+           params.max_delta_step, params.path_smooth, params.cat_smooth, params.cat_l2}) {
+    require(value.value_or(0) >= 0, "limits and penalties must not be negative");
   }
   require(params.monotone_constraints.empty() || params.monotone_constraints.size() == n_columns,
           "monotone_constraints needs one entry a column");
@@ -41,17 +41,19 @@ bool suits_tree_per_thread(const Dataset& data, std::size_t n_outputs, const Tre
 
 }  // namespace
 
-Booster::Booster(const Dataset& data, Objective& objective, const TreeParams& params,
-                 std::unique_ptr<Backend> backend, const Context& context)
+Booster::Booster(const Dataset& data, Objective& objective, std::vector<Units> units,
+                 const TreeParams& params, std::unique_ptr<Backend> backend, const Context& context)
     : n_columns_(data.n_columns()),
       objective_(objective),
+      units_(std::move(units)),
       params_(checked(params, data.n_columns())),
-      threads_(context.threads),
+      context_(context),
       bag_(data, params_, context.threads),
       shared_(data, objective, params_, std::move(backend), context) {
   require(objective.n_rows() == data.n_rows(), "the targets and the data differ in length");
-  if (!suits_tree_per_thread(data, objective.n_outputs(), params_, threads_)) return;
-  while (by_thread_.size() < threads_.count()) {
+  require(units_.size() == objective.n_outputs(), "there must be units for each output");
+  if (!suits_tree_per_thread(data, objective.n_outputs(), params_, context.threads)) return;
+  while (by_thread_.size() < context.threads.count()) {
     auto own = shared_.backend().single_threaded_twin();
     if (!own) return;
     by_thread_.push_back(std::make_unique<TreeLearner>(data, objective, params_, std::move(own),
@@ -62,17 +64,19 @@ Booster::Booster(const Dataset& data, Objective& objective, const TreeParams& pa
 Model Booster::grow(std::int64_t iteration, const Scores& scores) {
   require(iteration >= 0, "the iteration must not be negative");
   objective_.check(scores);
-  objective_.start_iteration(scores, threads_);
+  objective_.prepare(scores, iteration, context_);
   const auto in_bag = bag_.at(iteration);
   const std::size_t n_outputs = objective_.n_outputs();
   Model step(n_columns_, objective_.link(), std::vector<double>(n_outputs));
   step.trees.resize(n_outputs);
   const auto learn = [&](TreeLearner& learner, std::size_t output) {
-    step.trees[output] = std::make_shared<Tree>(learner.learn(iteration, output, in_bag, scores));
+    step.trees[output] =
+        std::make_shared<Tree>(learner.learn(iteration, output, units_[output], in_bag, scores));
   };
   // The threads share the trees that are too few to go round.
   const std::size_t n_apart = by_thread_.empty() ? 0 : n_outputs - n_outputs % by_thread_.size();
-  threads_.run(n_apart, [&](auto output, auto worker) { learn(*by_thread_[worker], output); });
+  context_.threads.run(n_apart,
+                       [&](auto output, auto worker) { learn(*by_thread_[worker], output); });
   for (std::size_t output = n_apart; output < n_outputs; ++output) learn(shared_, output);
   return step;
 }

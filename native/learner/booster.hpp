@@ -17,8 +17,8 @@ namespace silvic {
 class Booster {
  public:
   // Keeps references to the data, the objective and the context's collective.
-  Booster(const Dataset& data, Objective& objective, const TreeParams& params,
-          std::unique_ptr<Backend> backend, const Context& context);
+  Booster(const Dataset& data, Objective& objective, std::vector<Units> units,
+          const TreeParams& params, std::unique_ptr<Backend> backend, const Context& context);
   Booster(const Booster&) = delete;
   Booster& operator=(const Booster&) = delete;
 
@@ -30,8 +30,9 @@ class Booster {
  private:
   std::size_t n_columns_;
   Objective& objective_;
+  std::vector<Units> units_;  // by output
   TreeParams params_;
-  Threads threads_;
+  Context context_;
   Bag bag_;
   TreeLearner shared_;                                   // uses all threads
   std::vector<std::unique_ptr<TreeLearner>> by_thread_;  // if that pays

@@ -15,10 +15,11 @@ namespace silvic {
 // Holds working memory, so each thread needs its own.
 class CategoricalSearch {
  public:
-  CategoricalSearch(const TreeParams& params, Scales scales) : params_(params), scales_(scales) {}
+  CategoricalSearch(const TreeParams& params, const Penalties& penalties, Scales scales)
+      : params_(params), penalties_(penalties), scales_(scales) {}
 
   void search(const Feature& feature, BinSums bins, const SplitGain& gain, Split& best);
-  // Tries one prefix, of random length, of all the levels in the node.
+  // Tries one prefix, of random length, of the ordered levels.
   void try_random_prefix(const Feature& feature, BinSums bins, const SplitGain& gain, Draws draws,
                          Split& best);
 
@@ -34,10 +35,11 @@ class CategoricalSearch {
 
   void collect_levels(const Feature& feature, BinSums bins, double min_rows, double prior);
   void scan_prefixes(std::span<const Level> ordered, BinSums bins, const SplitGain& gain,
-                     Split& best) const;
+                     const LevelLimits& limits, Split& best) const;
   static Split level_split(double gain, Sums left, std::span<const Level> levels, double extra_l2);
 
   const TreeParams& params_;
+  Penalties penalties_;
   Scales scales_;
   std::vector<Level> levels_;
 };

@@ -15,14 +15,15 @@ constexpr std::size_t kBlockRows = 1024;
 constexpr int kLogShift = 44;
 constexpr std::int64_t kLogOctave = 1 << (52 - kLogShift);
 
-SILVIC_LOOP Spread spread_of(std::span<const double> values) {
+SILVIC_LOOP Spread spread_of(std::span<const double> values, double per_unit) {
   std::int64_t largest = 0;
   std::int64_t log_sum = 0;
   std::int64_t n_nonzero = 0;
   for (const double value : values) {
     const std::int64_t bits = magnitude_bits(value);
     largest = std::max(largest, bits);
-    log_sum += static_cast<std::int64_t>(static_cast<std::uint64_t>(bits) >> kLogShift);
+    log_sum += static_cast<std::int64_t>(
+        static_cast<std::uint64_t>(magnitude_bits(value * per_unit)) >> kLogShift);
     n_nonzero += bits > 0 ? 1 : 0;
   }
   return {largest, log_sum, n_nonzero};
@@ -71,9 +72,10 @@ double scale_for(const Spread& spread, std::int64_t top) {
 
 }  // namespace
 
-int Spread::octaves() const {
+int Spread::octaves(double per_unit) const {
   if (n_nonzero == 0) return 0;
-  const std::int64_t excess = (largest_bits >> kLogShift) - log_sum / n_nonzero;
+  const std::int64_t excess =
+      (magnitude_bits(largest() * per_unit) >> kLogShift) - log_sum / n_nonzero;
   return static_cast<int>((excess + kLogOctave - 1) / kLogOctave);
 }
 
@@ -93,7 +95,8 @@ Gradients::Gradients(const Dataset& data, Objective& objective, const Context& c
       gradients_(data.n_rows()),
       hessians_(unit_hessian_ ? 0 : data.n_rows()) {}
 
-void Gradients::compute(std::size_t output, const Scores& scores) {
+void Gradients::compute(std::size_t output, const Scores& scores, double unit) {
+  per_unit_ = 1 / unit;
   std::vector<std::array<Spread, 2>> spreads(threads_.count());
   threads_.run_blocks(data_.n_rows(), kBlockRows, [&](auto begin, auto end, auto worker) {
     const auto gradients = gradients_.span().subspan(begin, end - begin);
@@ -104,8 +107,8 @@ void Gradients::compute(std::size_t output, const Scores& scores) {
       vectorized<multiply>(gradients, &weights_[begin]);
       vectorized<multiply>(hessians, &weights_[begin]);
     }
-    spreads[worker][0].merge(vectorized<spread_of>(gradients));
-    spreads[worker][1].merge(vectorized<spread_of>(hessians));
+    spreads[worker][0].merge(vectorized<spread_of>(gradients, per_unit_));
+    spreads[worker][1].merge(vectorized<spread_of>(hessians, per_unit_));
   });
 
   const auto merged = [](const std::vector<std::array<Spread, 2>>& pairs) {
@@ -132,7 +135,8 @@ Quantization Gradients::choose_quantization(int bits) const {
     constexpr int kLeastBits = 12;
     // A typical gradient spans at least 4 steps, so outliers can't flatten the other rows.
     constexpr int kSpareBits = 3;
-    const int octaves = std::max(gradient_spread_.octaves(), hessian_spread_.octaves() - 1);
+    const int octaves =
+        std::max(gradient_spread_.octaves(per_unit_), hessian_spread_.octaves(per_unit_) - 1);
     bits = data_.n_global_rows() <= kSmallRows
                ? Precision::kMaxBits
                : std::clamp(octaves + kSpareBits, kLeastBits, Precision::kMaxBits);

@@ -20,12 +20,12 @@ namespace silvic {
 // How large some values are, in terms that add up over rows in any order.
 struct Spread {
   std::int64_t largest_bits = 0;  // see magnitude_bits
-  std::int64_t log_sum = 0;       // of the nonzero magnitudes
+  std::int64_t log_sum = 0;       // of the nonzero magnitudes times `per_unit`
   std::int64_t n_nonzero = 0;
 
   double largest() const { return std::bit_cast<double>(largest_bits); }
   // log2 of the largest magnitude over the geometric mean of the nonzero ones, rounded up.
-  int octaves() const;
+  int octaves(double per_unit) const;
   void merge(const Spread& other);
 };
 
@@ -47,8 +47,9 @@ class Gradients {
 
   bool has_unit_hessian() const { return unit_hessian_; }
 
-  // Throws if a value isn't finite.
-  void compute(std::size_t output, const Scores& scores);
+  // Throws if a value isn't finite. The spread's rough logarithms are taken in multiples of `unit`,
+  // so that scaling the weights leaves the precision as it was.
+  void compute(std::size_t output, const Scores& scores, double unit);
   // With `bits` of 0, the precision follows the number of rows and the spread of the values.
   Quantization choose_quantization(int bits) const;
   void round(const Quantization& quantization, Draws draws, std::span<IntegerGradient> out) const;
@@ -65,6 +66,7 @@ class Gradients {
   bool unit_hessian_;
   Buffer<double> gradients_;
   Buffer<double> hessians_;  // empty if all are 1
+  double per_unit_ = 1;
   Spread gradient_spread_;
   Spread hessian_spread_;
 };

@@ -21,14 +21,15 @@ std::vector<std::uint8_t> side_of_each_bin(const Feature& feature, const Split& 
 
 }  // namespace
 
-Grower::Grower(const Layout& layout, const TreeParams& params, const TreeSetup& setup,
-               Scales scales, Backend& backend, HistogramCache& cache, const Context& context)
+Grower::Grower(const Layout& layout, const TreeParams& params, const Penalties& penalties,
+               const TreeSetup& setup, Scales scales, Backend& backend, HistogramCache& cache,
+               const Context& context)
     : layout_(layout),
       params_(params),
       setup_(setup),
-      rule_(params, scales),
-      limits_(params, scales),
-      search_(layout, params, scales, setup.features, context.threads),
+      rule_(params, penalties, scales),
+      limits_(params, penalties, scales),
+      search_(layout, params, penalties, scales, setup.features, context.threads),
       backend_(backend),
       cache_(cache),
       shards_(context.shards) {}

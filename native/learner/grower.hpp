@@ -35,8 +35,9 @@ struct GrownTree {
 // Grows one tree.
 class Grower {
  public:
-  Grower(const Layout& layout, const TreeParams& params, const TreeSetup& setup, Scales scales,
-         Backend& backend, HistogramCache& cache, const Context& context);
+  Grower(const Layout& layout, const TreeParams& params, const Penalties& penalties,
+         const TreeSetup& setup, Scales scales, Backend& backend, HistogramCache& cache,
+         const Context& context);
 
   // The setup needs at least one feature.
   GrownTree grow(Draws root_draws) &&;

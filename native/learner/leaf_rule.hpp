@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-#include "learner/params.hpp"
+#include "learner/penalties.hpp"
 #include "numeric/math.hpp"
 
 namespace silvic {
@@ -23,13 +23,17 @@ struct Scales {
 
 class LeafRule {
  public:
-  LeafRule(const TreeParams& params, Scales scales)
+  LeafRule(const TreeParams& params, const Penalties& penalties, Scales scales)
       : alpha_(params.reg_alpha * scales.gradient),
-        lambda_(params.reg_lambda * scales.hessian),
-        max_step_(params.max_delta_step > 0
-                      ? params.max_delta_step * scales.gradient / scales.hessian
-                      : kInfinity),
+        lambda_(penalties.reg_lambda() * scales.hessian),
+        max_step_(penalties.max_step() * scales.gradient / scales.hessian),
         smoothing_(params.path_smooth) {}
+
+  LeafRule without_shrinkage() const {
+    LeafRule rule = *this;
+    rule.alpha_ = rule.lambda_ = 0;
+    return rule;
+  }
 
   LeafRule with_more_l2(double extra) const {
     LeafRule rule = *this;

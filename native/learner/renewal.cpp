@@ -42,10 +42,9 @@ std::vector<RenewedNode> sum_upward(const GrownTree& grown, const LeafSums& sums
 }
 
 // Leaves splits with a child that is too light unsplit.
-void check_weights(const GrownTree& grown, const TreeParams& params,
-                   std::vector<RenewedNode>& nodes) {
+void check_weights(const GrownTree& grown, double min_weight, std::vector<RenewedNode>& nodes) {
   const auto heavy_enough = [&](const RenewedNode& node) {
-    return node.weight > 0 && node.weight >= params.min_child_weight;
+    return node.weight > 0 && node.weight >= min_weight;
   };
   for (std::size_t k = 0; k < grown.branches.size(); ++k) {
     nodes[grown.branches[k].node].is_split =
@@ -101,8 +100,8 @@ void take_back_splits(const GrownTree& grown, LeafRule rule, double min_gain,
 
 // Gives each node the sums whose Newton step is its residuals' location, and finds the outputs
 // again, in real units. The penalties act on Huber's loss only: a quantile stays a quantile.
-void refit(const GrownTree& grown, const NodeResiduals& residuals, TreeParams params, Scales scales,
-           std::vector<RenewedNode>& nodes) {
+void refit(const GrownTree& grown, const NodeResiduals& residuals, const TreeParams& params,
+           const Penalties& penalties, Scales scales, std::vector<RenewedNode>& nodes) {
   // Where no leaf depends on them, inner nodes take the mean of their leaves, which is quicker.
   const bool needs_inner =
       params.path_smooth > 0 ||
@@ -122,8 +121,9 @@ void refit(const GrownTree& grown, const NodeResiduals& residuals, TreeParams pa
     if (node.is_split) node.gradient = nodes[2 * k + 1].gradient + nodes[2 * k + 2].gradient;
   }
   const bool is_penalized = residuals.location().huber_delta > 0;
-  if (!is_penalized) params.reg_alpha = params.reg_lambda = 0;
-  find_outputs(grown, LeafRule(params, {}), is_penalized ? 1 / scales.hessian : 0, nodes);
+  const LeafRule rule(params, penalties, {});
+  find_outputs(grown, is_penalized ? rule : rule.without_shrinkage(),
+               is_penalized ? 1 / scales.hessian : 0, nodes);
 }
 
 Condition condition_of(const Split& split, const Feature& feature) {
@@ -145,13 +145,14 @@ Condition condition_of(const Split& split, const Feature& feature) {
 }  // namespace
 
 RenewedTree renew(const GrownTree& grown, const LeafSums& sums, const NodeResiduals* residuals,
-                  const Layout& layout, const TreeParams& params, Scales scales) {
+                  const Layout& layout, const TreeParams& params, const Penalties& penalties,
+                  Scales scales) {
   std::vector<RenewedNode> nodes = sum_upward(grown, sums, scales);
-  const LeafRule rule(params, scales);
-  check_weights(grown, params, nodes);
+  const LeafRule rule(params, penalties, scales);
+  check_weights(grown, penalties.min_child_weight(), nodes);
   find_outputs(grown, rule, 1, nodes);
   take_back_splits(grown, rule, scales.scaled_gain(params.min_split_gain), nodes);
-  if (residuals != nullptr) refit(grown, *residuals, params, scales, nodes);
+  if (residuals != nullptr) refit(grown, *residuals, params, penalties, scales, nodes);
 
   const Scales units = residuals != nullptr ? Scales{} : scales;
   const auto summary = [&](std::size_t node) {

@@ -21,6 +21,7 @@ struct RenewedTree {
 
 // With `residuals`, the splits that remain get their raw outputs from those.
 RenewedTree renew(const GrownTree& grown, const LeafSums& sums, const NodeResiduals* residuals,
-                  const Layout& layout, const TreeParams& params, Scales scales);
+                  const Layout& layout, const TreeParams& params, const Penalties& penalties,
+                  Scales scales);
 
 }  // namespace silvic

@@ -12,10 +12,10 @@ namespace silvic {
 
 // The limits on a split, in one tree's integer units.
 struct SplitLimits {
-  SplitLimits(const TreeParams& params, Scales scales)
+  SplitLimits(const TreeParams& params, const Penalties& penalties, Scales scales)
       : min_count(std::max<std::int64_t>(params.min_child_samples, 1)),
         min_hessian(static_cast<std::int64_t>(
-            clamp(std::ceil(params.min_child_weight * scales.hessian), 1, 0x1p60))),
+            clamp(std::ceil(penalties.min_child_weight() * scales.hessian), 1, 0x1p60))),
         min_gain(scales.scaled_gain(params.min_split_gain)) {}
 
   bool allow_child(Sums sums) const {

@@ -26,12 +26,12 @@ void subtract(const Layout& layout, const Feature& feature, const NodeQuery& que
 
 }  // namespace
 
-SplitSearch::SplitSearch(const Layout& layout, const TreeParams& params, Scales scales,
-                         std::span<const std::size_t> features, Threads threads)
+SplitSearch::SplitSearch(const Layout& layout, const TreeParams& params, const Penalties& penalties,
+                         Scales scales, std::span<const std::size_t> features, Threads threads)
     : layout_(layout),
       params_(params),
-      rule_(params, scales),
-      limits_(params, scales),
+      rule_(params, penalties, scales),
+      limits_(params, penalties, scales),
       features_(features) {
   std::size_t total = 0;
   std::size_t dearest = 0;
@@ -51,7 +51,8 @@ SplitSearch::SplitSearch(const Layout& layout, const TreeParams& params, Scales 
     done += cost(layout.features[features[i]]);
   }
   task_starts_.push_back(features.size());
-  for (std::size_t i = 0; i < threads_.count(); ++i) categorical_.emplace_back(params, scales);
+  for (std::size_t i = 0; i < threads_.count(); ++i)
+    categorical_.emplace_back(params, penalties, scales);
 }
 
 void SplitSearch::search(std::size_t index, const NodeQuery& query, const SplitGain& gain,

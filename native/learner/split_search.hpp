@@ -19,8 +19,8 @@ struct NodeQuery {
 
 class SplitSearch {
  public:
-  SplitSearch(const Layout& layout, const TreeParams& params, Scales scales,
-              std::span<const std::size_t> features, Threads threads);
+  SplitSearch(const Layout& layout, const TreeParams& params, const Penalties& penalties,
+              Scales scales, std::span<const std::size_t> features, Threads threads);
 
   // One split for each query; it may not exist.
   std::vector<Split> find(std::span<const NodeQuery> queries);

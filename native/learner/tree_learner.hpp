@@ -20,8 +20,8 @@ class TreeLearner {
               std::unique_ptr<Backend> backend, const Context& context);
 
   // Adds the tree to the scores of `output`, and reads no others. See TreeSetup for `in_bag`.
-  Tree learn(std::int64_t iteration, std::size_t output, std::span<const std::uint8_t> in_bag,
-             const Scores& scores);
+  Tree learn(std::int64_t iteration, std::size_t output, Units units,
+             std::span<const std::uint8_t> in_bag, const Scores& scores);
 
   const Backend& backend() const { return *backend_; }
 

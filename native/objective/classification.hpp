@@ -14,8 +14,6 @@ class Classification : public Objective {
  private:
   // The log of each class's share of the weight. A class without weight gets a share of 1e-15.
   std::vector<double> class_log_shares(const Context& context) const;
-  // Returns the largest change.
-  double improve(std::span<double> intercept, const Scores& offsets, const Context& context);
 };
 
 }  // namespace silvic

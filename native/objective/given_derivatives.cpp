@@ -1,23 +1,40 @@
-// A loss that the caller differentiates.
+// A loss that the caller differentiates. All that is known of it comes from asking for derivatives.
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
-#include "numeric/require.hpp"
-#include "objective/objective.hpp"
+#include "numeric/buffer.hpp"
+#include "numeric/math.hpp"
+#include "objective/best_constant.hpp"
 
 namespace silvic {
 namespace {
 
 class GivenDerivatives final : public Objective {
  public:
-  GivenDerivatives(std::unique_ptr<Objective> base, std::span<const double> derivatives)
-      : Objective(base->targets()), base_(std::move(base)), derivatives_(derivatives) {}
+  GivenDerivatives(std::unique_ptr<Objective> base, Differentiate differentiate)
+      : Objective(base->targets()),
+        base_(std::move(base)),
+        differentiate_(std::move(differentiate)),
+        derivatives_(2 * n_outputs() * n_rows()) {}
 
   Link link() const override { return base_->link(); }
   std::size_t n_outputs() const override { return base_->n_outputs(); }
 
-  std::vector<double> intercept(const Scores& /*offsets*/, const Context& /*context*/) override {
-    return std::vector<double>(n_outputs());
+  std::vector<double> intercept(const Scores& offsets, const Context& context) override {
+    // A faulty function gets its own error here, before the search can take it for a bad step.
+    prepare(offsets, 0, context);
+    const auto guess =
+        has_log_odds() ? base_->intercept(offsets, context) : std::vector<double>(n_outputs());
+    return find_best_constants(*this, offsets, guess, context);
+  }
+
+  std::vector<double> reach(const Scores& start, const Context& context) override {
+    return has_log_odds() ? base_->reach(start, context) : measure_reach(start, context);
+  }
+
+  void prepare(const Scores& scores, Iteration iteration, const Context& /*context*/) override {
+    if (n_rows() > 0) differentiate_(scores, iteration, derivatives_.span());
   }
 
   void derivatives(std::size_t output, const Scores& /*scores*/, std::size_t first,
@@ -32,17 +49,85 @@ class GivenDerivatives final : public Objective {
   }
 
  private:
+  // Adds up the loss's slope along the straight way, and compares it with the slopes' magnitude.
+  double loss_change(const Scores& from, const Scores& to, const Context& context) override {
+    constexpr int kPoints = 4;
+    Buffer<double> between(n_outputs() * n_rows());
+    double change = 0;
+    double magnitude = 0;
+    for (int point = 0; point < kPoints; ++point) {
+      const double share = (point + 0.5) / kPoints;
+      std::transform(from.values, from.of(n_outputs()), to.values, between.data(),
+                     [&](double a, double b) { return a + share * (b - a); });
+      prepare({between.data(), n_outputs(), n_rows()}, kProbe, context);
+      for (std::size_t k = 0; k < n_outputs(); ++k) {
+        const auto slope = [&](std::size_t i) {
+          return derivatives_[k * n_rows() + i] * (to.of(k)[i] - from.of(k)[i]);
+        };
+        change += mean_of_rows(context, slope);
+        magnitude += mean_of_rows(context, [&](auto i) { return std::abs(slope(i)); });
+      }
+    }
+    return magnitude == 0 ? 0 : change / magnitude;
+  }
+
+  bool has_log_odds() const { return targets().n_classes > 0; }
+
+  // Moves all scores ever further up and down, until the mean Hessian has changed 400-fold. A
+  // smaller change may be a mere step, such as that of a loss with a factor on shortfalls.
+  std::vector<double> measure_reach(const Scores& start, const Context& context) {
+    constexpr double kLogChange = 6;
+    const auto here = probe_constants(*this, start, std::vector<double>(n_outputs()), context);
+    const auto largest = largest_gradients(context.shards);
+    std::vector<double> reaches(n_outputs(), kInfinity);
+    // From a typical row's Newton step to well beyond the longest.
+    for (int doublings = 0;; ++doublings) {
+      std::vector<double> shifts(n_outputs());
+      for (std::size_t k = 0; k < n_outputs(); ++k) {
+        const double gradient = std::ldexp(here[k].magnitude, doublings);
+        const bool goes_on = reaches[k] == kInfinity && gradient < 16 * largest[k];
+        if (goes_on && std::isnormal(gradient / here[k].hessian))
+          shifts[k] = gradient / here[k].hessian;
+      }
+      if (std::ranges::max(shifts) == 0) return reaches;
+      for (int side = 0; side < 2; ++side) {
+        const auto there = probe_constants(*this, start, shifts, context);
+        for (std::size_t k = 0; k < n_outputs(); ++k) {
+          const double ratio = there[k].hessian / here[k].hessian;
+          const double change = std::isnormal(ratio) ? std::abs(portable_log(ratio)) : kInfinity;
+          if (shifts[k] != 0 && change > kLogChange) {
+            reaches[k] =
+                std::min(reaches[k], std::abs(shifts[k]) / std::min(change, 2 * kLogChange));
+          }
+          shifts[k] = -shifts[k];
+        }
+      }
+    }
+  }
+
+  // Each output's, over all shards, at the scores last prepared.
+  std::vector<double> largest_gradients(Collective& shards) const {
+    std::vector<std::int64_t> bits(n_outputs());
+    for (std::size_t i = 0; i < n_outputs() * n_rows(); ++i) {
+      bits[i / n_rows()] = std::max(bits[i / n_rows()], magnitude_bits(derivatives_[i]));
+    }
+    shards.max(bits);
+    std::vector<double> largest(n_outputs());
+    std::ranges::transform(bits, largest.begin(),
+                           [](auto own) { return std::bit_cast<double>(own); });
+    return largest;
+  }
+
   std::unique_ptr<Objective> base_;
-  std::span<const double> derivatives_;
+  Differentiate differentiate_;
+  Buffer<double> derivatives_;
 };
 
 }  // namespace
 
 std::unique_ptr<Objective> with_given_derivatives(std::unique_ptr<Objective> base,
-                                                  std::span<const double> derivatives) {
-  require(derivatives.size() == 2 * base->n_outputs() * base->n_rows(),
-          "the derivatives have the wrong shape");
-  return std::make_unique<GivenDerivatives>(std::move(base), derivatives);
+                                                  Differentiate differentiate) {
+  return std::make_unique<GivenDerivatives>(std::move(base), std::move(differentiate));
 }
 
 }  // namespace silvic

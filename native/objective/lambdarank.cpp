@@ -83,10 +83,10 @@ class LambdaRank final : public Objective {
     return {0};
   }
 
-  void start_iteration(const Scores& scores, Threads threads) override {
+  void prepare(const Scores& scores, Iteration /*iteration*/, const Context& context) override {
     if (gradients_.empty()) gradients_ = Buffer<double>(n_rows());
     if (hessians_.empty()) hessians_ = Buffer<double>(n_rows());
-    for_each_query(scores, threads,
+    for_each_query(scores, context.threads,
                    [&](std::size_t q, Ranking& query) { differentiate(q, query); });
   }
 

@@ -38,13 +38,17 @@ struct Search {
   void narrow(std::span<const std::int64_t> weights, double quantile) {
     if (total_weight < 0) total_weight = std::reduce(weights.begin(), weights.end());
     const double target = quantile * static_cast<double>(total_weight);
+    // Rounding in the weights must not decide whether they reach the target exactly.
+    const double slack = 1e-11 * target;
     const auto through = [&](std::size_t b) {
       return static_cast<double>(weight_below + weights[b]);
     };
     std::size_t lower = 0;
-    while (lower + 1 < weights.size() && through(lower) < target) weight_below += weights[lower++];
+    while (lower + 1 < weights.size() && through(lower) < target - slack)
+      weight_below += weights[lower++];
     std::size_t upper = lower;
-    while (upper + 1 < weights.size() && through(upper) <= target) weight_below += weights[upper++];
+    while (upper + 1 < weights.size() && through(upper) <= target + slack)
+      weight_below += weights[upper++];
 
     std::vector<Residual> next;
     double next_low = kInfinity;

@@ -38,10 +38,10 @@ class MulticlassLogLoss final : public Classification {
   Link link() const override { return {Curve::softmax}; }
   std::size_t n_outputs() const override { return targets().n_classes; }
 
-  void start_iteration(const Scores& scores, Threads threads) override {
+  void prepare(const Scores& scores, Iteration /*iteration*/, const Context& context) override {
     if (top_.empty()) top_ = Buffer<double>(n_rows());
     if (sum_.empty()) sum_ = Buffer<double>(n_rows());
-    threads.for_work(n_rows() * n_outputs())
+    context.threads.for_work(n_rows() * n_outputs())
         .run_blocks(n_rows(), 512, [&](auto begin, auto end, auto) {
           softmax_terms(scores, begin, end - begin, &top_[begin], &sum_[begin]);
         });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <stdexcept>
 #include <utility>
 
@@ -49,6 +50,33 @@ std::unique_ptr<Objective> make_objective(std::string_view name, const Targets& 
 void Objective::check(const Scores& scores) const {
   require(scores.n_outputs == n_outputs() && scores.n_rows == n_rows(),
           "the scores have the wrong shape");
+}
+
+// Every built-in Hessian that varies is exponential in the score, at a rate of at most 1.
+std::vector<double> Objective::reach(const Scores& /*start*/, const Context& /*context*/) {
+  std::vector<double> reaches(n_outputs(), has_unit_hessian() ? kInfinity : 1);
+  return reaches;
+}
+
+double Objective::loss_change(const Scores& from, const Scores& to, const Context& context) {
+  const double before = mean_loss(from, context);
+  const double after = mean_loss(to, context);
+  return after == before ? 0 : (after - before) / std::abs(before);
+}
+
+bool Objective::has_risen(const Scores& from, const Scores& to, double margin,
+                          const Context& context) {
+  if (loss_change(from, to, context) <= margin) return false;
+  // A fit that starts out perfect has a loss of rounding errors, and barely moves.
+  const double least_size = link().curve == Curve::identity ? 0 : 1;
+  for (std::size_t k = 0; k < n_outputs(); ++k) {
+    const double* start = from.of(k);
+    const double moved =
+        mean_of_rows(context, [&](auto i) { return std::abs(to.of(k)[i] - start[i]); });
+    const double size = mean_of_rows(context, [&](auto i) { return std::abs(start[i]); });
+    if (!(moved <= 1e-12 * (size + least_size))) return true;
+  }
+  return false;
 }
 
 FixedPoint Objective::weight_grid(Collective& shards) const {

@@ -5,6 +5,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -33,6 +35,11 @@ struct Targets {
   const double* y_of(std::size_t output) const { return y.data() + output % n_columns * n_rows(); }
 };
 
+// The boosting iteration that derivatives are wanted for. A probe has none: it only looks at the
+// loss, perhaps at scores where that is undefined.
+using Iteration = std::optional<std::int64_t>;
+inline constexpr Iteration kProbe;
+
 class Objective {
  public:
   explicit Objective(Targets targets) : targets_(std::move(targets)) {}
@@ -46,13 +53,19 @@ class Objective {
 
   // The constants that, added to `offsets`, give the least loss.
   virtual std::vector<double> intercept(const Scores& offsets, const Context& context) = 0;
-  // Called before an iteration's trees change the scores, one output after another.
-  virtual void start_iteration(const Scores& /*scores*/, Threads /*threads*/) {}
+  // For each output, the change in a score over which its Hessian can grow or shrink e-fold. A
+  // Newton step is sound only up to about that length. Infinite if Hessians are constant.
+  virtual std::vector<double> reach(const Scores& start, const Context& context);
+  // Called before `derivatives`. Trees then change the scores, one output after another.
+  virtual void prepare(const Scores& /*scores*/, Iteration /*iteration*/,
+                       const Context& /*context*/) {}
   // For the rows from `first` on. `hessians` may be empty if has_unit_hessian().
   virtual void derivatives(std::size_t output, const Scores& scores, std::size_t first,
                            std::span<double> gradients, std::span<double> hessians) const = 0;
   // Over all shards.
   virtual double mean_loss(const Scores& scores, const Context& context) const = 0;
+  // Whether the loss at `to` is higher than at `from`, by more than the share `margin`.
+  bool has_risen(const Scores& from, const Scores& to, double margin, const Context& context);
 
   std::size_t n_rows() const { return targets_.n_rows(); }
   const Targets& targets() const { return targets_; }
@@ -61,7 +74,18 @@ class Objective {
   // The grid on which all shards' weights add up exactly.
   FixedPoint weight_grid(Collective& shards) const;
 
+  // The weighted mean, over all shards, of `of_row(row)`.
+  template <class OfRow>
+  double mean_of_rows(const Context& context, const OfRow& of_row) const {
+    return mean_of(context, [&](std::size_t first, std::span<double> out) {
+      for (std::size_t i = 0; i < out.size(); ++i) out[i] = of_row(first + i);
+    });
+  }
+
  protected:
+  // As a share. It may be NaN if the loss overflows at `to`.
+  virtual double loss_change(const Scores& from, const Scores& to, const Context& context);
+
   // The weighted mean, over all shards, of what `fill(first, values)` writes for blocks of rows.
   template <class Fill>
   double mean_of(const Context& context, const Fill& fill) const {
@@ -81,10 +105,11 @@ class Objective {
 
 std::unique_ptr<Objective> make_objective(std::string_view name, const Targets& targets);
 
-// Has the link and the loss of `base`, but starts from zero and takes its derivatives from the
-// caller, who refills them before each iteration: all outputs' gradients, then their Hessians.
+// Writes all outputs' gradients, then their Hessians. For a probe it may write NaN.
+using Differentiate = std::function<void(const Scores&, Iteration, std::span<double> derivatives)>;
+// Has the link and the `mean_loss` of `base`, but takes its derivatives from the caller.
 std::unique_ptr<Objective> with_given_derivatives(std::unique_ptr<Objective> base,
-                                                  std::span<const double> derivatives);
+                                                  Differentiate differentiate);
 
 std::unique_ptr<Objective> make_squared_error(const Targets& targets);
 std::unique_ptr<Objective> make_absolute_error(const Targets& targets);

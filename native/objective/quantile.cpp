@@ -11,21 +11,44 @@ struct Pinball {
 
   Location location() const { return {quantile}; }
   double value(double score, double y) const {
-    return (score - y) * derivatives(score, y).gradient;
+    return (score - y) * (score >= y ? 1 - quantile : -quantile);
   }
+  // A row that lies on its target has no gradient. Otherwise, where most targets tie at the start,
+  // all rows could have the same one, and no split would gain anything.
   Derivatives derivatives(double score, double y) const {
-    return {score >= y ? 1 - quantile : -quantile};
+    const double exact = (score > y ? 1 - quantile : 0) - (score < y ? quantile : 0);
+    const double ramp = 0.5 + 0.5 * clamp((score - y) / blur, -1, 1) - quantile;
+    return {blur > 0 ? ramp : exact};
   }
 
   double quantile;
+  double blur =
+      0;  // if positive, the gradient is that of the loss averaged over `blur` to either side
+};
+
+// At a quantile of 0.99 nearly all rows have the same gradient, however far they lie below their
+// score, so trees find the few rows above and little else. A blurred gradient tells near rows from
+// far ones, but has its zero elsewhere. So it chooses the splits of every third tree, and the
+// leaves are exact quantiles in any case.
+class Quantiles : public Regression<Pinball> {
+ public:
+  using Regression::Regression;
+
+  void prepare(const Scores& scores, Iteration iteration, const Context& context) final {
+    for (std::size_t k = 0; k < n_outputs(); ++k) {
+      const double* y = targets().y_of(k);
+      const auto distance = [&](std::size_t row) { return std::abs(scores.of(k)[row] - y[row]); };
+      loss_of(k).blur = iteration && *iteration % 3 == 2 ? 2 * mean_of_rows(context, distance) : 0;
+    }
+  }
 };
 
 // Ascending quantiles. Each is fitted alone, and a row's predictions are sorted so that they never
 // cross, which can only lower their loss (Chernozhukov, Fernandez-Val and Galichon, "Quantile and
 // probability curves without crossing", 2010).
-class SortedQuantiles final : public Regression<Pinball> {
+class SortedQuantiles final : public Quantiles {
  public:
-  using Regression::Regression;
+  using Quantiles::Quantiles;
 
   Link link() const override { return {Curve::sorted}; }
 
@@ -40,7 +63,7 @@ class SortedQuantiles final : public Regression<Pinball> {
 }  // namespace
 
 std::unique_ptr<Objective> make_quantile(const Targets& targets) {
-  return std::make_unique<Regression<Pinball>>(targets);
+  return std::make_unique<Quantiles>(targets);
 }
 
 std::unique_ptr<Objective> make_sorted_quantiles(const Targets& targets) {

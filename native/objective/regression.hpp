@@ -74,6 +74,9 @@ class Regression : public Objective {
     return total / static_cast<double>(n_outputs());
   }
 
+ protected:
+  Loss& loss_of(std::size_t output) { return losses_[output]; }
+
  private:
   SILVIC_LOOP static void differentiate(Loss loss, std::size_t n, const double* __restrict score,
                                         const double* __restrict y, double* __restrict gradients,
@@ -93,9 +96,7 @@ class Regression : public Objective {
   double best_constant([[maybe_unused]] Loss loss, const double* offset, const double* y,
                        const Context& context) const {
     [[maybe_unused]] const auto mean = [&](const auto& of_row) {
-      return mean_of(context, [&](std::size_t first, std::span<double> out) {
-        for (std::size_t i = 0; i < out.size(); ++i) out[i] = of_row(first + i);
-      });
+      return mean_of_rows(context, of_row);
     };
     if constexpr (kRefits) {
       const FixedPoint grid = weight_grid(context.shards);

@@ -1,6 +1,5 @@
 """SilvicAutoRegressor and SilvicAutoClassifier."""
 
-import math
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from sklearn_silvic import _core
 from sklearn_silvic._estimators.base import BaseSilvic
 from sklearn_silvic._estimators.classifier import SilvicClassifier
 from sklearn_silvic._estimators.docs import with_docs_of
@@ -28,10 +28,6 @@ class _Auto(StoredEstimator):
 
     def _ordinary(self, settings: Settings) -> BaseSilvic:
         return self._kind(**self.get_params(deep=False) | settings)
-
-    def _unit_hessian(self, probe: BaseSilvic, total_weight: float) -> float:
-        """Return the Hessian of a row of weight 1, which follows the units of a rate."""
-        return math.fsum(leaf.weight for leaf in probe._model.tree(0).leaves) / total_weight or 1
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, init_score: Any = None) -> Self:
         """Choose settings on held-out rows, then fit on all rows.
@@ -59,10 +55,11 @@ class _Auto(StoredEstimator):
             return model.fit(X, y, sample_weight, init_score=init_score)
 
         # This checks the data and draws the seed.
-        probe = fit({"n_estimators": 1, "num_leaves": 2, "min_child_weight": 0})
+        probe = fit({"n_estimators": 1, "num_leaves": 2})
         sample = probe._read(Inputs(X, y, sample_weight), "", reset=False)[1]
         weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
-        start = first_settings(weights, self._unit_hessian(probe, math.fsum(weights)))
+        has_link = probe._model.link.curve not in (_core.Curve.identity, _core.Curve.sorted)
+        start = first_settings(weights, has_own_penalty=has_link or callable(probe.objective))
         settings = Search(fit, probe, self.verbose).run(start)
         best = fit(settings | {"random_state": probe._seed, "verbose": self.verbose})
         self.best_estimator_, self.best_params_ = best, settings
@@ -182,10 +179,6 @@ class SilvicAutoClassifier(ClassifierMixin, _Auto):  # type: ignore[misc]
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self._store_params(locals())
-
-    def _unit_hessian(self, probe: BaseSilvic, total_weight: float) -> float:
-        """A rare class has small Hessians, yet needs no less penalty."""
-        return 1
 
     def predict(self, X: Any, *, init_score: Any = None) -> NDArray[Any]:
         """Return `best_estimator_`'s most probable classes."""

@@ -15,7 +15,6 @@ from sklearn_silvic import _core
 from sklearn_silvic._fitting.boosting import Run, boost
 from sklearn_silvic._fitting.losses import Loss
 from sklearn_silvic._fitting.progress import Callback, CallbackSupport, Progress, watch
-from sklearn_silvic._fitting.tiny_hessians import warn_of_tiny_hessians
 from sklearn_silvic._fitting.training import Training
 from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.sample import Inputs, Sample
@@ -69,8 +68,11 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
     @abstractmethod
     def _read_targets(
         self, y: Any, n_rows: int, sample_weight: Floats | None, *, name: str, reset: bool
-    ) -> tuple[Floats, Floats | None]:
-        """Return the targets as the core takes them, and the weights of the loss."""
+    ) -> Floats:
+        """Return the targets as the core takes them."""
+
+    def _training_weights(self, y: Floats, sample_weight: Floats | None) -> Floats | None:
+        return sample_weight
 
     @abstractmethod
     def _describe_loss(self) -> Loss:
@@ -146,9 +148,7 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
         sample_weight = read_weights(
             data.sample_weight, f"sample_weight{suffix}", n_rows, self._shards
         )
-        y, weights = self._read_targets(
-            data.y, n_rows, sample_weight, name=f"y{suffix}", reset=reset
-        )
+        y = self._read_targets(data.y, n_rows, sample_weight, name=f"y{suffix}", reset=reset)
         offsets = None
         if data.init_score is not None:
             loss = self._describe_loss()
@@ -162,7 +162,7 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
         return features, Sample.of_weighted_rows(
             data.X,
             y,
-            weights=weights,
+            weights=sample_weight if suffix else self._training_weights(y, sample_weight),
             sample_weight=sample_weight,
             offsets=offsets,
             queries=self._read_queries(data.qid, f"qid{suffix}", n_rows),
@@ -186,8 +186,6 @@ class BaseSilvic(CallbackSupport, Ensemble, ABC):  # type: ignore[misc]
         run = self._prepare(data, validation, start)
         self._model, n_run = boost(self, run, progress)
         self._record_run(n_run, run.device, run.training_scores, run.validation_scores)
-        if start is None:
-            warn_of_tiny_hessians(self, self._model)
 
     def _asks_for_validation(self) -> bool:
         return self.early_stopping not in ("auto", False)

@@ -75,11 +75,11 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
         num_leaves: int = 31,
         max_depth: int | None = None,
         min_child_samples: int = 20,
-        min_child_weight: float = 1e-3,
+        min_child_weight: float | str = "auto",
         min_split_gain: float = 0.0,
         reg_alpha: float = 0.0,
-        reg_lambda: float = 0.0,
-        max_delta_step: float = 0.0,
+        reg_lambda: float | str = "auto",
+        max_delta_step: float | str = "auto",
         extra_trees: bool = False,
         extra_seed: int = 6,
         path_smooth: float = 0.0,
@@ -91,11 +91,11 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
         min_data_in_bin: int = 3,
         subsample_for_bin: int = 200_000,
         categorical_features: Any = "from_dtype",
-        cat_smooth: float = 10.0,
-        cat_l2: float = 10.0,
+        cat_smooth: float | str = "auto",
+        cat_l2: float | str = "auto",
         max_cat_threshold: int = 32,
         max_cat_to_onehot: int = 4,
-        min_data_per_group: int = 100,
+        min_data_per_group: int | str = "auto",
         monotone_constraints: Any = None,
         interaction_constraints: Any = None,
         gradient_bits: int | str = "auto",
@@ -115,7 +115,7 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
 
     def _read_targets(
         self, y: Any, n_rows: int, sample_weight: Floats | None, *, name: str, reset: bool
-    ) -> tuple[Floats, Floats | None]:
+    ) -> Floats:
         labels, positions = read_labels(y, name, n_rows)
         present = np.bincount(positions, sample_weight) > 0
         if reset:
@@ -128,14 +128,15 @@ class SilvicClassifier(ClassifierMixin, BaseSilvic):  # type: ignore[misc]
                 f"{name} has the label {unknown[0]!r}, which is not among the classes that the "
                 "model is trained on."
             )
-        numbers = np.array([number_of.get(label, 0) for label in labels.tolist()], dtype=np.intp)
+        return np.array([number_of.get(label, 0) for label in labels.tolist()], float)[positions]
+
+    def _training_weights(self, y: Floats, sample_weight: Floats | None) -> Floats | None:
         if self.class_weight is None and self.scale_pos_weight == 1:
-            return numbers.astype(np.float64)[positions], sample_weight
-        numbers = numbers[positions]
-        weights = np.ones(n_rows) if sample_weight is None else sample_weight
+            return sample_weight
+        numbers = y.astype(np.intp)
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight
         weights = weights * self._class_factors(numbers, weights)[numbers]
-        checked = read_weights(weights, "class_weight times sample weight", n_rows, self._shards)
-        return numbers.astype(np.float64), checked
+        return read_weights(weights, "class_weight times sample weight", len(y), self._shards)
 
     def _check_class_count(self) -> None:
         n_classes = len(self.classes_)

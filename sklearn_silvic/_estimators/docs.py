@@ -18,16 +18,21 @@ max_depth : int or None, default=None
     The most splits from the root to a leaf. None and -1 set no limit.
 min_child_samples : int, default=20
     The fewest training rows in a leaf, counted exactly and regardless of their weights.
-min_child_weight : float, default=1e-3
-    The least sum of weighted Hessians in a leaf.
+min_child_weight : "auto" or float, default="auto"
+    The least sum of weighted Hessians in a leaf. On unweighted rows "auto" is 0.001, and up to 1
+    for a rare class or event. Like each "auto" penalty, it scales with the weights.
 min_split_gain : float, default=0.0
     A split must gain more than this.
 reg_alpha : float, default=0.0
     L1 penalty on leaf outputs.
-reg_lambda : float, default=0.0
-    L2 penalty on leaf outputs.
-max_delta_step : float, default=0.0
-    The largest magnitude of a leaf's output before the learning rate. 0 sets no limit.
+reg_lambda : "auto" or float, default="auto"
+    L2 penalty on leaf outputs. "auto" is 0 for the squared, absolute, Huber and quantile losses.
+    For the others it is 2.5 times what a typical row counts for, down to 0.3 times for a common
+    class among many. Above a learning rate of 0.1 it grows in proportion to the rate.
+max_delta_step : "auto" or float, default="auto"
+    The largest magnitude of a leaf's output before the learning rate. 0 sets no limit, and so does
+    "auto" for the squared, absolute, Huber and quantile losses. For the others "auto" is
+    1 / learning_rate, and at most 10.
 extra_trees : bool, default=False
     Try one random split for each feature in each node, within the range of the node's rows,
     instead of every split.
@@ -46,23 +51,28 @@ colsample_bynode : float, default=1.0
 max_bin : int, default=255
     The most bins of a numerical feature, from 2 to 255.
 min_data_in_bin : int, default=3
-    The fewest sampled rows in a bin. Rarer levels of a categorical feature count as missing.
+    The fewest sampled rows in a numerical feature's bin. Levels of a categorical feature count as
+    missing if they have fewer rows than this in all the training data.
 subsample_for_bin : int, default=200_000
-    How many rows are sampled to place the bins.
+    How many rows are sampled to place the bins of numerical features.
 categorical_features : "from_dtype", array-like or None, default="from_dtype"
     "from_dtype" takes a data frame's category, enum and string columns. Otherwise column
     names, positions or a boolean mask. Levels are matched by value, and unseen ones are missing.
-cat_smooth : float, default=10.0
+cat_smooth : "auto" or float, default="auto"
     Added to a level's Hessian when levels are ordered. Levels with fewer rows than this in a
-    node stay with the missing values.
-cat_l2 : float, default=10.0
-    Added to `reg_lambda` in splits on sets of levels.
+    node stay with the missing values. "auto" is half the mean rows of the feature's levels, and at
+    most 10.
+cat_l2 : "auto" or float, default="auto"
+    Added to `reg_lambda` in splits on sets of levels. "auto" is 10 times what a typical row counts
+    for.
 max_cat_threshold : int, default=32
     The most levels that a split sets apart from the rest.
 max_cat_to_onehot : int, default=4
-    Features with up to this many levels are split one level against the rest.
-min_data_per_group : int, default=100
-    The fewest rows on either side of a split on a set of levels, and between two candidates.
+    Features with up to this many levels are split one level against the rest. If their levels are
+    too small to be leaves and `min_data_per_group` is "auto", they are split into sets instead.
+min_data_per_group : "auto" or int, default="auto"
+    The fewest rows on either side of a split on a set of levels, and between two candidates. "auto"
+    is the least of 100, a twentieth of the rows, and the rows of 8 average levels.
 monotone_constraints : array-like, dict or None, default=None
     1 where raw scores may only rise with a numerical feature, -1 where they may only fall, else
     0. One entry a column, or a dict by column name or position.
@@ -83,7 +93,7 @@ tol : float, default=1e-7
     The least change that is an improvement, as a share of the score before the first tree.
 scoring : str, callable or None, default="loss"
     The validation score: "loss" for the negated training loss, any scikit-learn scorer, or
-    None for the `score` method.
+    None for the `score` method. Rows are weighted by their sample weights, never by class weights.
 warm_start : bool, default=False
     Let `fit` add iterations to the fitted model, up to `n_estimators` in all.
 importance_type : {"gain", "split"}, default="gain"

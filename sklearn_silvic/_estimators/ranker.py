@@ -68,11 +68,11 @@ class SilvicRanker(BaseSilvic):
         num_leaves: int = 31,
         max_depth: int | None = None,
         min_child_samples: int = 20,
-        min_child_weight: float = 1e-3,
+        min_child_weight: float | str = "auto",
         min_split_gain: float = 0.0,
         reg_alpha: float = 0.0,
-        reg_lambda: float = 0.0,
-        max_delta_step: float = 0.0,
+        reg_lambda: float | str = "auto",
+        max_delta_step: float | str = "auto",
         extra_trees: bool = False,
         extra_seed: int = 6,
         path_smooth: float = 0.0,
@@ -84,11 +84,11 @@ class SilvicRanker(BaseSilvic):
         min_data_in_bin: int = 3,
         subsample_for_bin: int = 200_000,
         categorical_features: Any = "from_dtype",
-        cat_smooth: float = 10.0,
-        cat_l2: float = 10.0,
+        cat_smooth: float | str = "auto",
+        cat_l2: float | str = "auto",
         max_cat_threshold: int = 32,
         max_cat_to_onehot: int = 4,
-        min_data_per_group: int = 100,
+        min_data_per_group: int | str = "auto",
         monotone_constraints: Any = None,
         interaction_constraints: Any = None,
         gradient_bits: int | str = "auto",
@@ -108,7 +108,7 @@ class SilvicRanker(BaseSilvic):
 
     def _read_targets(
         self, y: Any, n_rows: int, sample_weight: Floats | None, *, name: str, reset: bool
-    ) -> tuple[Floats, Floats | None]:
+    ) -> Floats:
         relevance = read_numbers(y, name, n_rows)
         present = relevance if sample_weight is None else relevance[sample_weight > 0]
         if ((present < 0) | (present > _MAX_RELEVANCE)).any():
@@ -116,7 +116,7 @@ class SilvicRanker(BaseSilvic):
                 f"{name} must hold grades of relevance from 0 to {_MAX_RELEVANCE}, but ranges from "
                 f"{present.min()} to {present.max()}. Each grade doubles a row's worth."
             )
-        return relevance, sample_weight
+        return relevance
 
     def _read_queries(self, qid: Any, name: str, n_rows: int) -> NDArray[np.intp]:
         return read_queries(qid, name, n_rows)
@@ -214,7 +214,7 @@ class SilvicRanker(BaseSilvic):
         scores = self._raw_scores(X)
         n_rows = scores.shape[1]
         weights = read_weights(sample_weight, "sample_weight", n_rows)
-        y, weights = self._read_targets(y, n_rows, weights, name="y", reset=False)
+        y = self._read_targets(y, n_rows, weights, name="y", reset=False)
         queries = self._read_queries(qid, "qid", n_rows)
         sample = Sample.of_weighted_rows(X, y, weights=weights, queries=queries)
         objective = self._describe_loss().on(sample, count_threads(self.n_jobs))

@@ -91,11 +91,11 @@ class SilvicRegressor(RegressorMixin, BaseSilvic):  # type: ignore[misc]
         num_leaves: int = 31,
         max_depth: int | None = None,
         min_child_samples: int = 20,
-        min_child_weight: float = 1e-3,
+        min_child_weight: float | str = "auto",
         min_split_gain: float = 0.0,
         reg_alpha: float = 0.0,
-        reg_lambda: float = 0.0,
-        max_delta_step: float = 0.0,
+        reg_lambda: float | str = "auto",
+        max_delta_step: float | str = "auto",
         extra_trees: bool = False,
         extra_seed: int = 6,
         path_smooth: float = 0.0,
@@ -107,11 +107,11 @@ class SilvicRegressor(RegressorMixin, BaseSilvic):  # type: ignore[misc]
         min_data_in_bin: int = 3,
         subsample_for_bin: int = 200_000,
         categorical_features: Any = "from_dtype",
-        cat_smooth: float = 10.0,
-        cat_l2: float = 10.0,
+        cat_smooth: float | str = "auto",
+        cat_l2: float | str = "auto",
         max_cat_threshold: int = 32,
         max_cat_to_onehot: int = 4,
-        min_data_per_group: int = 100,
+        min_data_per_group: int | str = "auto",
         monotone_constraints: Any = None,
         interaction_constraints: Any = None,
         gradient_bits: int | str = "auto",
@@ -131,7 +131,7 @@ class SilvicRegressor(RegressorMixin, BaseSilvic):  # type: ignore[misc]
 
     def _read_targets(
         self, y: Any, n_rows: int, sample_weight: Floats | None, *, name: str, reset: bool
-    ) -> tuple[Floats, Floats | None]:
+    ) -> Floats:
         numbers = read_numbers(y, name, n_rows, allow_2d=True)
         described = self._describe_loss()
         if (n_outputs := described.count_outputs(numbers)) > MAX_OUTPUTS:
@@ -151,7 +151,7 @@ class SilvicRegressor(RegressorMixin, BaseSilvic):  # type: ignore[misc]
             if least < 0 or (least == 0 and loss == "gamma"):
                 allowed = "positive" if loss == "gamma" else "non-negative"
                 raise ValueError(f'objective="{loss}" needs {allowed} {name}, but it has {least}.')
-        return numbers, sample_weight
+        return numbers
 
     def _quantiles(self) -> tuple[float, ...]:
         given = [self.quantile] if isinstance(self.quantile, Real) else list(self.quantile)

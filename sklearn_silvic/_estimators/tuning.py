@@ -23,10 +23,9 @@ _FINAL_ITERATIONS = 500
 _LEAST_LEARNING_RATE = 0.03
 
 
-def first_settings(weights: Floats, unit_hessian: float) -> Settings:
-    """Penalties are amounts of Hessian, so they follow that of a typical row."""
+def first_settings(weights: Floats, *, has_own_penalty: bool) -> Settings:
+    """`has_own_penalty` says whether the loss gets an L2 penalty by default."""
     typical = float(np.median(weights))
-    amounts = {"reg_lambda": 1.0, "cat_l2": 10.0, "min_child_weight": 1e-3}
     return {
         "num_leaves": 31,
         "min_child_samples": 10,
@@ -36,7 +35,8 @@ def first_settings(weights: Floats, unit_hessian: float) -> Settings:
         "colsample_bynode": 0.8,
         "subsample": 1.0,
         "extra_trees": False,
-    } | {name: float(f"{n * typical * unit_hessian:.3g}") for name, n in amounts.items()}
+        "reg_lambda": "auto" if has_own_penalty else typical,
+    }
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Search:
             yield {"num_leaves": 10, "subsample": 0.8}
         yield {"extra_trees": True, "min_child_samples": 5}
         if self._most_levels > 32:
-            yield {"cat_smooth": 60.0}
+            yield {"max_cat_threshold": 8}
 
     def run(self, start: Settings) -> Settings:
         if self._n_rows < MIN_ROWS:

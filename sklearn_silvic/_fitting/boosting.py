@@ -3,12 +3,25 @@
 from contextlib import closing
 from typing import TYPE_CHECKING, Protocol
 
+from sklearn.exceptions import ConvergenceWarning
+
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.monitor import Patience
 from sklearn_silvic._fitting.progress import HookArguments, Progress
+from sklearn_silvic._warnings import warn
 
 if TYPE_CHECKING:
     from sklearn_silvic._estimators.base import BaseSilvic
+
+_ANOTHER_LOSS = (
+    'A callable objective gives no loss to stop on, so scoring="loss" follows the squared error of '
+    "the raw scores, or a classifier's log loss. That may stop far too soon. Give SilvicRegressor "
+    "or SilvicClassifier a `scoring` that suits the objective."
+)
+_DIVERGED = (
+    "The training loss ended higher than it began, so the trees do more harm than good. Lower "
+    'learning_rate, raise subsample, or set max_delta_step and reg_lambda to "auto".'
+)
 
 
 class Run(Protocol):
@@ -22,6 +35,9 @@ class Run(Protocol):
     def start(self) -> None: ...
     def advance(self) -> _core.Model:
         """Grow an iteration, and return its trees."""
+
+    def has_diverged(self) -> bool:
+        """Whether the training loss is higher than at the start. Call after the last iteration."""
 
     def close(self) -> None:
         """Free what `start` took, even if that failed."""
@@ -40,6 +56,8 @@ def boost(estimator: "BaseSilvic", run: Run, progress: Progress) -> tuple[_core.
         patience = None
         if history and estimator.early_stopping:
             patience = Patience(history, max(n_done, 1), estimator.n_iter_no_change, estimator.tol)
+            if callable(estimator.objective) and estimator.scoring == "loss":
+                warn(_ANOTHER_LOSS)
         progress.start(n_done, run.hook_arguments())
         stop = False
         while n_done < estimator.n_estimators and not stop:
@@ -48,6 +66,8 @@ def boost(estimator: "BaseSilvic", run: Run, progress: Progress) -> tuple[_core.
             n_done += 1
             stop = patience is not None and patience.is_exhausted()
             stop |= progress.end_iteration(history[-1] if history else None)
+        if run.has_diverged():
+            warn(_DIVERGED, ConvergenceWarning)
 
     model = run.current_model()
     if patience is not None:

@@ -44,23 +44,28 @@ def by_row(scores: Floats) -> Floats:
     return scores.ravel() if len(scores) == 1 else np.ascontiguousarray(scores.T)
 
 
-class CustomDerivatives:
-    """Makes `objective` take its derivatives from a function."""
+def _differentiate(function: Differentiate, y: Floats, scores: Floats) -> Floats:
+    result = function(y.copy(), by_row(scores))
+    if not isinstance(result, tuple | list) or len(result) != 2:
+        raise TypeError(
+            f"objective must return a pair (gradient, hessian), not {type(result).__name__}."
+        )
+    given = np.empty((2, *scores.shape))
+    for part, values, out in zip(("gradient", "hessian"), result, given, strict=True):
+        out[:] = read_matrix(values, f"the objective's {part}", *scores.shape[::-1]).T
+    if given[1].min() < 0:
+        raise ValueError("The objective's hessian has negative values. Clip them.")
+    return given
 
-    def __init__(self, function: Differentiate, objective: _core.Objective, y: Floats) -> None:
-        self._function = function
-        self._y = y
-        self._given = objective.take_given_derivatives()
 
-    def update(self, scores: Floats) -> None:
-        if scores.size == 0:  # a shard may have no rows
-            return
-        result = self._function(self._y.copy(), by_row(scores).copy())
-        if not isinstance(result, tuple | list) or len(result) != 2:
-            raise TypeError(
-                f"objective must return a pair (gradient, hessian), not {type(result).__name__}."
-            )
-        for part, values, out in zip(("gradient", "hessian"), result, self._given, strict=True):
-            out[:] = read_matrix(values, f"the objective's {part}", *scores.shape[::-1]).T
-        if self._given[1].min() < 0:
-            raise ValueError("The objective's hessian has negative values. Clip them.")
+def custom_derivatives(
+    function: Differentiate, y: Floats, scores: Floats, is_probe: bool
+) -> Floats:
+    """Return the shape (2, outputs, rows). A probe outside the loss's domain gets NaN."""
+    if not is_probe:
+        return _differentiate(function, y, scores)
+    try:
+        with np.errstate(all="ignore"):
+            return _differentiate(function, y, scores)
+    except (ArithmeticError, AssertionError, ValueError):
+        return np.full((2, *scores.shape), np.nan)

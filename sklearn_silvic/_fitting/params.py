@@ -17,6 +17,7 @@ def _integers(least: int, most: int = 2**31 - 1) -> Any:
 
 
 _NON_NEGATIVE = [Interval(Real, 0, None, closed="left")]
+_AUTO = StrOptions({"auto"})
 _SHARE = [Interval(Real, 0, 1, closed="right")]
 
 # Each of these is a field of the core's TreeParams.
@@ -25,11 +26,11 @@ _TREE_CONSTRAINTS: dict[str, list[Any]] = {
     "num_leaves": [_integers(2, _core.MAX_LEAVES)],
     "max_depth": [_integers(1), Options(Integral, {-1}), None],
     "min_child_samples": [_integers(0)],
-    "min_child_weight": _NON_NEGATIVE,
+    "min_child_weight": [_AUTO, *_NON_NEGATIVE],
     "min_split_gain": _NON_NEGATIVE,
     "reg_alpha": _NON_NEGATIVE,
-    "reg_lambda": _NON_NEGATIVE,
-    "max_delta_step": _NON_NEGATIVE,
+    "reg_lambda": [_AUTO, *_NON_NEGATIVE],
+    "max_delta_step": [_AUTO, *_NON_NEGATIVE],
     "extra_trees": ["boolean"],
     "extra_seed": [_integers(-(2**63), 2**63 - 1)],
     "path_smooth": _NON_NEGATIVE,
@@ -37,12 +38,12 @@ _TREE_CONSTRAINTS: dict[str, list[Any]] = {
     "subsample_freq": [_integers(0)],
     "colsample_bytree": _SHARE,
     "colsample_bynode": _SHARE,
-    "cat_smooth": _NON_NEGATIVE,
-    "cat_l2": _NON_NEGATIVE,
+    "cat_smooth": [_AUTO, *_NON_NEGATIVE],
+    "cat_l2": [_AUTO, *_NON_NEGATIVE],
     "max_cat_threshold": [_integers(1)],
     "max_cat_to_onehot": [_integers(1)],
-    "min_data_per_group": [_integers(1)],
-    "gradient_bits": [StrOptions({"auto"}), _integers(2, 24)],
+    "min_data_per_group": [_AUTO, _integers(1)],
+    "gradient_bits": [_AUTO, _integers(2, 24)],
 }
 
 CONSTRAINTS: dict[str, list[Any]] = {
@@ -54,7 +55,7 @@ CONSTRAINTS: dict[str, list[Any]] = {
     "categorical_features": [StrOptions({"from_dtype"}), "array-like", None],
     "monotone_constraints": [dict, "array-like", None],
     "interaction_constraints": [list, tuple, np.ndarray, None],
-    "early_stopping": [StrOptions({"auto"}), "boolean"],
+    "early_stopping": [_AUTO, "boolean"],
     "validation_fraction": [Interval(Real, 0, 1, closed="neither")],
     "n_iter_no_change": [_integers(1)],
     "tol": _NON_NEGATIVE,
@@ -79,6 +80,6 @@ def tree_params(estimator: BaseEstimator, seed: int) -> _core.TreeParams:
     values["interaction_constraints"] = interaction_groups(estimator)
     params = _core.TreeParams()
     for name, value in values.items():
-        setattr(params, name, value)
+        setattr(params, name, None if isinstance(value, str) else value)  # "auto"
     params.seed = seed
     return params

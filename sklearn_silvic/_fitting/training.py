@@ -10,13 +10,14 @@ from sklearn.utils import _safe_indexing
 
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.devices import DeviceBooster
-from sklearn_silvic._fitting.losses import CustomDerivatives
+from sklearn_silvic._fitting.losses import custom_derivatives
 from sklearn_silvic._fitting.monitor import Curve, Metric
 from sklearn_silvic._fitting.params import tree_params
 from sklearn_silvic._fitting.progress import HookArguments
 from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._model.scores import RunningScores
 from sklearn_silvic._threads import count_threads
+from sklearn_silvic._types import Floats
 
 if TYPE_CHECKING:
     from sklearn_silvic._estimators.base import BaseSilvic
@@ -41,12 +42,16 @@ class Training:
         self._params = tree_params(estimator, estimator._seed)
         self._loss = estimator._describe_loss()
         self._objective = self._loss.on(sample, self._n_threads)
-        self._custom = self._loss.custom and CustomDerivatives(
-            self._loss.custom, self._objective, sample.y
-        )
+        if self._loss.custom:
+            self._objective.take_derivatives_from(
+                partial(custom_derivatives, self._loss.custom, sample.y)
+            )
         if start is not None:
             self._check_warm_start(start)
-        self._start = start or self._constant_model()
+        constant = self._constant_model()
+        # A warm start measures them on the constant model too, so that it equals one unbroken fit.
+        self._units = self._objective.units(self._scores_of(constant))
+        self._start = start or constant
         self._model = self._start.first(0)
         self._steps: list[_core.Model] = []  # not yet part of _model
         self.scores = self._running_scores(table, sample)
@@ -78,6 +83,12 @@ class Training:
     def _running_scores(self, table: _core.Table, sample: Sample) -> RunningScores:
         return RunningScores(self._model, table, sample.rows, self._n_threads, sample.offsets)
 
+    def _scores_of(self, model: _core.Model) -> Floats:
+        sample = self.sample
+        return RunningScores(
+            model, self._table, sample.rows, self._n_threads, sample.offsets
+        ).values
+
     def current_model(self) -> _core.Model:
         self._model = self._model.extended(self._steps)
         self._steps.clear()
@@ -86,11 +97,12 @@ class Training:
     def _metric(self, sample: Sample) -> Metric:
         estimator = self._estimator
         scoring = estimator.scoring
+        # Class weights steer the training, but are no part of any score.
+        scored = replace(sample, weights=sample.sample_weight)
         if scoring == "loss":
-            loss = self._loss.on(sample, self._n_threads)
+            loss = self._loss.on(scored, self._n_threads)
             return lambda scores: -loss.mean_loss(scores)
         if scoring in ("roc_auc", "average_precision") and self._loss.n_classes == 2:
-            scored = replace(sample, weights=sample.sample_weight)
             native: Metric = getattr(self._loss.on(scored, self._n_threads), scoring)
             return native
 
@@ -138,7 +150,7 @@ class Training:
                 curve.scores.add(step)
             curve.record()
 
-    def _make_booster(self) -> DeviceBooster:
+    def _make_booster(self, n_done: int) -> DeviceBooster:
         estimator = self._estimator
         dataset = _core.Dataset(
             self._table,
@@ -153,10 +165,10 @@ class Training:
             shards=self.sample.shards.collective,
         )
         return DeviceBooster(
-            partial(_core.Booster, dataset, self._objective, self._params),
+            partial(_core.Booster, dataset, self._objective, self._units, self._params),
             estimator.device,
             dataset.n_dense_values,
-            (estimator.n_estimators - self._start.n_iterations) * self._start.n_outputs,
+            (estimator.n_estimators - n_done) * self._start.n_outputs,
         )
 
     def _restore_scores(self) -> None:
@@ -182,23 +194,28 @@ class Training:
 
     def start(self, resumed: _core.Model | None = None) -> None:
         """`resumed` is what an earlier run on the same inputs had grown."""
-        self._start = resumed or self._start
+        done = resumed or self._start
         # Replaying the trees gives the same scores as one unbroken fit.
-        for iteration in range(self._start.n_iterations):
-            step = self._start.step(iteration)
+        for iteration in range(done.n_iterations):
+            step = done.step(iteration)
             self.scores.add(step)
             self._take(step)
-        self._booster = self._make_booster()
+        self._booster = self._make_booster(done.n_iterations)
 
     def advance(self) -> _core.Model:
         assert self._booster is not None
-        if self._custom:
-            self._custom.update(self.scores.values)
         iteration = self._model.n_iterations + len(self._steps)
         step = self._booster.grow(iteration, self.scores.values, self._restore_scores)
         self.device = self._booster.device
         self._take(step)
         return step
+
+    def has_diverged(self) -> bool:
+        self.close()  # makes room for the scores at the start
+        # Trees fit their own sample of the rows, which may cost the others a little.
+        is_sampled = self._params.subsample < 1 and self._params.subsample_freq > 0
+        at_start = self._scores_of(self._start)
+        return self._objective.has_risen(at_start, self.scores.values, 0.1 if is_sampled else 1e-6)
 
     def close(self) -> None:
         if self._booster is not None:

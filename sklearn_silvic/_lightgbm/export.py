@@ -16,7 +16,7 @@ import numpy as np
 from sklearn_silvic._fitting.constraints import monotone_directions
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._lightgbm.objectives import CUSTOM, write_objective
-from sklearn_silvic._lightgbm.params import numerical_settings
+from sklearn_silvic._lightgbm.params import FIXED_PENALTIES, numerical_settings
 from sklearn_silvic._lightgbm.sections import FORMAT_KEY, OWN_LINE, PANDAS_LINE, Sections
 from sklearn_silvic._lightgbm.values import encode
 
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from sklearn_silvic._model.ensemble import Ensemble
 
 FORMAT = 1
+# The defaults of 0.1.0, which a file stands for if it doesn't list these. So we always list them.
+FIRST_DEFAULTS = FIXED_PENALTIES | {"max_delta_step": 0.0}
 # A split's set of levels takes a bit for every number up to its largest.
 _MAX_LEVEL_VALUE = 65_535
 # treelite would take the importance of a feature with such a name for a line of the last tree.
@@ -94,7 +96,7 @@ def _changed_params(estimator: "Ensemble") -> dict[str, Any]:
         if name == "monotone_constraints" and hasattr(given, "keys"):  # a pandas Series too
             given = dict(given)
         with suppress(TypeError):
-            if (value := encode(given)) != parameter.default:
+            if (value := encode(given)) != parameter.default or name in FIRST_DEFAULTS:
                 params[name] = value
     return params
 

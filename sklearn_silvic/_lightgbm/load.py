@@ -14,7 +14,7 @@ from sklearn_silvic._estimators.classifier import SilvicClassifier
 from sklearn_silvic._estimators.ranker import SilvicRanker
 from sklearn_silvic._estimators.regressor import SilvicRegressor
 from sklearn_silvic._inputs.levels import Levels
-from sklearn_silvic._lightgbm.export import FORMAT, exports_by_value
+from sklearn_silvic._lightgbm.export import FIRST_DEFAULTS, FORMAT, exports_by_value
 from sklearn_silvic._lightgbm.objectives import CLASSIFYING, CUSTOM, RANKING, read_objective
 from sklearn_silvic._lightgbm.params import translate
 from sklearn_silvic._lightgbm.sections import FORMAT_KEY, MAX_BYTES, OWN_LINE, PANDAS_LINE, Sections
@@ -153,7 +153,7 @@ def _from_sections(
     if record:
         with sections.blaming(OWN_LINE):
             params = {name: decode(value) for name, value in record["params"].items()}
-            estimator.set_params(**kind().get_params() | params)
+            estimator.set_params(**kind().get_params() | FIRST_DEFAULTS | params)
             estimator._seed = int(record["seed"]) % 2**32
     return estimator
 

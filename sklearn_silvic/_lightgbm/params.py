@@ -11,6 +11,15 @@ from sklearn_silvic._lightgbm.aliases import DROPPED, LACKING, NEUTRAL, SHARED, 
 
 _MAIN_NAMES = SHARED | TRANSLATED | LACKING
 _LISTS = ("categorical_feature", "monotone_constraints", "interaction_constraints")
+# LightGBM's values of what is "auto" here. Its 0 for max_delta_step doesn't carry over: its
+# estimates of a leaf's rows hold back most runaway steps, and our exact counts don't.
+FIXED_PENALTIES: dict[str, Any] = {
+    "min_child_weight": 1e-3,
+    "reg_lambda": 0.0,
+    "cat_smooth": 10.0,
+    "cat_l2": 10.0,
+    "min_data_per_group": 100,
+}
 _ALPHA = {"quantile": "quantile", "huber": "huber_delta"}  # by objective
 _SCORERS = {
     "auc": "roc_auc",
@@ -74,8 +83,10 @@ def _arguments(main: str, value: Any, given: dict[str, Any], own: dict[str, str]
             return {"class_weight": "balanced"} if value else {}
         case "max_depth" if value <= 0:
             return {"max_depth": None}
-        case "max_delta_step" | "bagging_freq":
-            return {own[main]: max(value, 0)}
+        case "max_delta_step" if value <= 0:
+            return {}
+        case "bagging_freq":
+            return {"subsample_freq": max(value, 0)}
         case "extra_trees":
             return {"extra_trees": bool(value)}
         case "seed" if isinstance(value, int):
@@ -95,7 +106,7 @@ def translate(params: Mapping[str, Any], kind: Any) -> tuple[dict[str, Any], lis
     given = {main: value for main, (_, value) in found.items()}
     # LightGBM's defaults, where they differ from ours.
     found.setdefault("alpha", ("alpha", 0.9))
-    arguments: dict[str, Any] = {"subsample_freq": 0} if "bagging_fraction" in given else {}
+    arguments = FIXED_PENALTIES | ({"subsample_freq": 0} if "bagging_fraction" in given else {})
     refused = []
     for main, (key, value) in found.items():
         try:

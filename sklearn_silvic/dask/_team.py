@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
 import dask.array as da
@@ -16,6 +16,7 @@ from sklearn_silvic.dask._collections import count_rows, cut, is_collection, ove
 from sklearn_silvic.dask._waiting import ask_all, await_futures, tell_survivors
 
 # An argument of `fit`: its name among the Inputs, and "" or "_val".
+T = TypeVar("T")
 Name = tuple[str, str]
 
 
@@ -154,7 +155,7 @@ class Team:
         client = self._client
         return list(client.sync(ask_all, client, self._addresses, function, self._fit, *arguments))
 
-    def run(self, step: Callable[..., _worker.Report], *arguments: Any) -> list[_worker.Report]:
+    def run(self, step: Callable[..., T], *arguments: Any) -> list[T]:
         """Call a method of every worker's session."""
         return self._ask(_worker.serve, step, arguments)
 

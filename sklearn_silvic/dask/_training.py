@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from distributed import Client
@@ -14,6 +14,8 @@ from sklearn_silvic._inputs.sample import Inputs
 from sklearn_silvic.dask._link import WorkerLost
 from sklearn_silvic.dask._team import PersistedInputs, Team
 from sklearn_silvic.dask._worker import Report, Session
+
+T = TypeVar("T")
 
 # A step that kills worker after worker, as a lack of memory would, is not tried for ever.
 _MOST_ATTEMPTS = 4
@@ -50,11 +52,15 @@ class ClusterTraining:
         self._persevere(lambda: self._take(self._started_team().run(Session.advance)))
         return self._models[-1]
 
-    def _persevere(self, step: Callable[[], object]) -> None:
-        for attempt in range(1, _MOST_ATTEMPTS + 1):
+    def has_diverged(self) -> bool:
+        return self._persevere(lambda: self._started_team().run(Session.has_diverged)[0])
+
+    def _persevere(self, step: Callable[[], T]) -> T:
+        attempt = 0
+        while True:
+            attempt += 1
             try:
-                step()
-                return
+                return step()
             except WorkerLost as error:
                 self._disband()
                 if attempt == _MOST_ATTEMPTS:

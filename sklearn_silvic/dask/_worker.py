@@ -81,6 +81,9 @@ class Session:
     def advance(self) -> Report:
         return self._report(self._training.advance(), slice(-1, None))
 
+    def has_diverged(self) -> bool:
+        return self._training.has_diverged()
+
     def _report(self, model: _core.Model, scores: slice) -> Report:
         training = self._training
         return Report(
@@ -91,7 +94,7 @@ class Session:
             self._target_checksum + int(training.scores.values.view(np.uint64).sum()),
         )
 
-    def _attempt(self, step: Callable[..., Report], arguments: tuple[Any, ...]) -> bytes:
+    def _attempt(self, step: Callable[..., object], arguments: tuple[Any, ...]) -> bytes:
         """Errors are returned, since Dask's log would keep their frames, and so the data, alive."""
         try:
             return bytes(dumps(step(self, *arguments)))
@@ -102,7 +105,7 @@ class Session:
             traceback.clear_frames(error.__traceback__)
             return bytes(dumps(error))
 
-    async def run(self, step: Callable[..., Report], arguments: tuple[Any, ...]) -> bytes:
+    async def run(self, step: Callable[..., object], arguments: tuple[Any, ...]) -> bytes:
         loop = asyncio.get_running_loop()
         self._expiry.cancel()
         try:
@@ -165,7 +168,7 @@ def look_busy(fit: str) -> None:
 
 
 async def serve(
-    fit: str, step: Callable[..., Report], arguments: tuple[Any, ...], dask_worker: Any
+    fit: str, step: Callable[..., object], arguments: tuple[Any, ...], dask_worker: Any
 ) -> bytes:
     return await _find(fit, dask_worker).run(step, arguments)
 

@@ -65,7 +65,7 @@ def test_an_error_stops_all_workers(client, fault):
 @pytest.mark.usefixtures("heeds_ctrl_c")
 def test_ctrl_c_while_workers_wait_for_each_other(client, tmp_path):
     def objective(y, raw, pid=os.getpid()):  # noqa: B008
-        if len(y) == 300:
+        if len(y) == 300 and not (tmp_path / "go on").exists():
             os.kill(pid, signal.SIGINT)
             eventually((tmp_path / "go on").exists)
         return raw - y, np.ones_like(y)

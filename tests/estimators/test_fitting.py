@@ -5,8 +5,10 @@ import copy
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.datasets import make_classification
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import get_scorer, log_loss, mean_squared_error
+from sklearn.model_selection import train_test_split
 from sklearn.utils.class_weight import compute_sample_weight
 from support.core import model_bytes, trees_of
 from support.data import classes, mixed_frame, numerical
@@ -26,6 +28,40 @@ def test_early_stopping_keeps_the_best_iteration():
     assert model.best_score_ == pytest.approx(-mean_squared_error(Y_VAL, model.predict(X_VAL)) / 2)
     again = clone(model).set_params(n_estimators=model.best_iteration_).fit(X, Y)
     assert model_bytes(again) == model_bytes(model)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"scale_pos_weight": 40}, {"class_weight": "balanced"}, {"class_weight": {0: 1, 1: 0}}],
+    ids=str,
+)
+@pytest.mark.parametrize("weights", [None, np.arange(300) % 4])
+def test_scores_take_sample_weights_and_no_class_weights(settings, weights):
+    model = SilvicClassifier(n_estimators=5, early_stopping=False, **settings)
+    model.fit(X, Y > 1, X_val=X_VAL, y_val=Y_VAL > 1, sample_weight_val=weights)
+    log_probabilities = model.predict_log_proba(X_VAL)[np.arange(300), (Y_VAL > 1).astype(int)]
+    assert model.best_score_ == pytest.approx(np.average(log_probabilities, weights=weights))
+
+
+def test_held_out_and_training_rows_take_no_class_weights_either():
+    model = SilvicClassifier(n_estimators=5, early_stopping=True, scale_pos_weight=40)
+    own, by_scorer = (
+        clone(model).set_params(scoring=scoring).fit(X, Y > 1, 1 + np.arange(600) % 4)
+        for scoring in ("loss", "neg_log_loss")
+    )
+    np.testing.assert_allclose(own.validation_score_, by_scorer.validation_score_)
+    np.testing.assert_allclose(own.train_score_, by_scorer.train_score_)
+
+
+def test_class_weights_do_not_stop_the_fit_too_soon():
+    X, y = make_classification(
+        24000, 12, n_informative=8, weights=[0.98], flip_y=0.005, random_state=1
+    )
+    X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state=0, test_size=0.5)
+    X, X_val, y, y_val = train_test_split(X, y, stratify=y, random_state=0)
+    model = SilvicClassifier(n_estimators=400, scale_pos_weight=40)
+    model.fit(X, y, X_val=X_val, y_val=y_val)
+    assert get_scorer("average_precision")(model, X_test, y_test) > 0.6
 
 
 def test_without_early_stopping_validation_data_is_only_scored():

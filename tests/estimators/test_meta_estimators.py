@@ -26,7 +26,7 @@ def test_calibration_repairs_an_overconfident_model(method, n_classes):
     X, signal = mixed_frame(3000)
     noisy = signal + np.random.default_rng(1).normal(size=3000)
     y = np.array(["a", "b", "c"])[classes(noisy, n_classes)]
-    model = SilvicClassifier(n_estimators=30, learning_rate=0.8)
+    model = SilvicClassifier(n_estimators=30, learning_rate=0.8, reg_lambda=0, max_delta_step=0)
     plain, calibrated = (
         log_loss(y[1500:], each.fit(X[:1500], y[:1500]).predict_proba(X[1500:]))
         for each in (model, CalibratedClassifierCV(model, method=method, cv=3))

@@ -96,4 +96,6 @@ def test_the_core_checks_what_it_is_given():
         _core.Objective("multiclass_log_loss", np.array([3.0]), n_classes=3)
     objective = _core.Objective("squared_error", Y[1:])
     with pytest.raises(ValueError, match="differ in length"):
-        _core.Booster(make_dataset(X), objective, _core.TreeParams())
+        _core.Booster(make_dataset(X), objective, objective.units(Y[None, 1:]), _core.TreeParams())
+    with pytest.raises(ValueError, match="units for each output"):
+        _core.Booster(make_dataset(X[1:]), objective, [], _core.TreeParams())

@@ -19,7 +19,7 @@ def test_coarse_gradients_leave_every_nodes_totals_exact(kind, bits):
     X[:, 3] = X[:, 0] > 0
     y = kind.target(signal)
     settings = {"colsample_bytree": 0.3, "min_child_samples": 2, "categorical_features": [3]}
-    model = kind.fit(X, y, n_estimators=4, gradient_bits=bits, **settings)
+    model = kind.fit(X, y, n_estimators=4, reg_lambda=0, gradient_bits=bits, **settings)
     staged = getattr(model, "staged_predict_proba", model.staged_predict)
     before = [np.full(1000, y.mean()), *(p[:, 1] if p.ndim == 2 else p for p in staged(X))]
     for tree, mean in zip(trees_of(model), before, strict=False):
@@ -96,22 +96,6 @@ def test_the_units_of_y_do_not_matter(kind, objective):
         for t in (y, y * 1e-6, y * 1e40, y + 1.7e9)
     )
     np.testing.assert_allclose(others, plain, rtol=1e-3)
-
-
-@for_each(ORDINARY)
-def test_weights_too_small_for_min_child_weight_get_a_warning(kind):
-    X, signal = numerical(600)
-    y, tiny = kind.target(signal), np.full(600, 2.0**-20)
-    with pytest.warns(UserWarning, match="min_child_weight=0.001 keeps the trees small"):
-        kind.fit(X, y, tiny, n_estimators=3)
-    plain, scaled = (kind.fit(X, y, w, n_estimators=3, min_child_weight=0) for w in (None, tiny))
-    np.testing.assert_allclose(scores(scaled, X), scores(plain, X), atol=1e-9)
-
-
-def test_rates_too_small_for_min_child_weight_get_a_warning():
-    X, signal = numerical(600)
-    with pytest.warns(UserWarning, match="min_child_weight=0.001 keeps the trees small"):
-        SilvicRegressor(objective="poisson").fit(X, 1e-6 * np.exp(signal / 4))
 
 
 @for_each(KINDS)

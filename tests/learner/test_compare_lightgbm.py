@@ -42,5 +42,5 @@ def test_classification(n_classes):
     y = classes(y + np.random.default_rng(1).normal(size=3000), n_classes)
     # LightGBM estimates row counts from Hessians, so only a limit on those means the same to both.
     settings = {"n_estimators": 10, "min_child_samples": 0, "min_child_weight": 10.1}
-    ours = SilvicClassifier(gradient_bits=24, **settings)
+    ours = SilvicClassifier(gradient_bits=24, reg_lambda=0, max_delta_step=0, **settings)
     assert_same_trees(ours, LGBMClassifier(verbose=-1, **settings), X, y)

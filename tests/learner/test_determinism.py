@@ -72,7 +72,8 @@ def boost(model, X, y, weights, ids, shards):
     objective = model._describe_loss().on(sample, 1)
     start = objective.constant_model(X.shape[1], np.zeros((objective.n_outputs, len(ids))))
     scores = np.repeat(start.intercept[:, None], len(ids), axis=1)
-    booster = _core.Booster(dataset, objective, tree_params(model, model.random_state))
+    params = tree_params(model, model.random_state)
+    booster = _core.Booster(dataset, objective, objective.units(scores), params)
     return start.extended([booster.grow(i, scores) for i in range(model.n_estimators)]).to_bytes()
 
 
@@ -112,7 +113,9 @@ def test_evicting_histograms_changes_nothing(budget):
         params = tree_params(SilvicRegressor(num_leaves=100, min_child_samples=2), 0)
         params.histogram_bytes = histogram_bytes
         objective = _core.Objective("squared_error", y)
-        return _core.Booster(make_dataset(X), objective, params).grow(0, np.zeros((1, len(y))))
+        scores = np.zeros((1, len(y)))
+        booster = _core.Booster(make_dataset(X), objective, objective.units(scores), params)
+        return booster.grow(0, scores)
 
     assert grow(budget).to_bytes() == grow(2**30).to_bytes()
 

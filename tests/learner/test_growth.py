@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit, softmax
 from support.core import model_bytes, same_partition, trees_of, upper_bounds
 from support.data import classes, numerical
-from support.naive import NaiveTree
+from support.naive import NaiveTree, resolve_auto
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor
 
@@ -14,6 +14,8 @@ SETTINGS = [
     {},
     {"reg_alpha": 2, "reg_lambda": 5},
     {"max_delta_step": 0.6},
+    {"reg_lambda": 0, "max_delta_step": 0, "min_child_weight": 1e-3},
+    {"learning_rate": 0.9},
     {"max_depth": 2},
     {"min_child_samples": 90},
     {"min_child_weight": 20},
@@ -42,15 +44,21 @@ def best_constant(y, weights, n_classes):
 
 def assert_grows_as_the_naive_grower(X, y, weights, n_classes, settings, categorical=()):
     kind = SilvicClassifier if n_classes else SilvicRegressor
-    y = classes(y, n_classes) if n_classes else y
+    y = classes(y, n_classes) if n_classes and y.dtype == float else y
     model = kind(**SMALL | settings, categorical_features=list(categorical)).fit(X, y, weights)
     bounds = upper_bounds(X, max_bin=model.max_bin)
     trees = zip(trees_of(model), model.apply(X).T, strict=True)
     scores = np.tile(best_constant(y, weights, n_classes), (len(y), 1))
+    params = [resolve_auto(model.get_params(), weights)]
+    if n_classes:
+        start = zip(
+            *(values.T * weights for values in derivatives(scores, y, n_classes)), strict=True
+        )
+        params = [resolve_auto(model.get_params(), weights, *own, n_classes) for own in start]
     for _ in range(model.n_estimators):
         g, h = (values.T * weights for values in derivatives(scores, y, n_classes))
         for k in range(scores.shape[1]):
-            naive = NaiveTree(X, g[k], h[k], bounds, model.get_params(), categorical)
+            naive = NaiveTree(X, g[k], h[k], bounds, params[k], categorical)
             (leaves, values), (tree, found_leaves) = naive.per_row(), next(trees)
             assert naive.gains
             assert same_partition(found_leaves, leaves)
@@ -90,6 +98,7 @@ def test_sparse_features(n_classes):
     "settings",
     [
         {},
+        {"min_data_per_group": 100, "cat_smooth": 10, "cat_l2": 10},
         {"min_data_per_group": 15},
         {"min_data_per_group": 1, "max_cat_threshold": 2, "cat_l2": 0},
         {"min_data_per_group": 5, "cat_smooth": 25},
@@ -105,6 +114,23 @@ def test_categorical_splits(n_classes, settings):
     y = np.sin(2 * X[:, 0]) + np.sin(5 * X[:, 1]) + X[:, 2] + 0.3 * rng.normal(size=900)
     weights = rng.uniform(0.5, 2, 900)
     assert_grows_as_the_naive_grower(X, y, weights, n_classes, settings, [0, 1])
+
+
+@pytest.mark.parametrize(("n_rows", "n_levels"), [(44, 4), (120, 7), (240, 20), (900, 180)])
+def test_limits_on_levels_follow_their_rows(n_rows, n_levels):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.arange(n_rows) % n_levels, rng.random(n_rows)])
+    y = np.sin(5 * X[:, 0]) + X[:, 1] + 0.3 * rng.normal(size=n_rows)
+    assert_grows_as_the_naive_grower(X, y, rng.uniform(50, 200, n_rows), 0, {}, [0])
+
+
+@pytest.mark.parametrize("shares", [[0.006], [0.02], [0.06], [0.01, 0.05], [0.085] * 11], ids=str)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_penalties_follow_the_share_of_each_class(shares, weighted):
+    X, signal = numerical(1000, 3)
+    y = np.searchsorted(np.quantile(signal, np.cumsum(shares)), signal)
+    weights = np.random.default_rng(1).lognormal(size=1000) if weighted else np.ones(1000)
+    assert_grows_as_the_naive_grower(X, y, weights, len(shares) + 1, {"n_estimators": 1})
 
 
 def test_smoothing_can_make_a_split_worthless():

@@ -7,7 +7,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, huber, softmax
 from sklearn.base import clone
 from sklearn.metrics import log_loss, mean_pinball_loss, mean_tweedie_deviance
-from support.core import assert_close, model_bytes, raw_scores, rows_of_nodes, trees_of
+from support.core import assert_close, rows_of_nodes, trees_of
 from support.data import REGRESSION_LOSSES, classes, in_range, numerical
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor
@@ -82,7 +82,7 @@ def test_trees_with_a_log_link_are_lightgbms(loss):
     y = in_range(Y, loss).astype(np.float32)
     # LightGBM estimates a leaf's rows from its Hessians, so the limit is put on those.
     params = {"n_estimators": 10, "num_leaves": 8, "min_child_samples": 0, "min_child_weight": 20}
-    ours = SilvicRegressor(**params, **loss).fit(X, y)
+    ours = SilvicRegressor(reg_lambda=0, max_delta_step=0, **params, **loss).fit(X, y)
     theirs = lightgbm.LGBMRegressor(verbose=-1, **params, **loss).fit(X, y)
     assert_close(ours.predict(X), theirs.predict(X), 1e-5)
 
@@ -166,38 +166,6 @@ def test_a_classifier_continues_from_another_model_s_scores():
     unbroken = SilvicClassifier(n_estimators=10).fit(X, y).predict_proba(X)
     assert log_loss(y, together) == pytest.approx(log_loss(y, unbroken), rel=0.01)
     assert (second.predict(X, init_score=offsets) == together.argmax(axis=1)).all()
-
-
-@pytest.mark.parametrize("n_classes", [0, 2, 3])
-def test_a_callable_grows_the_trees_of_the_loss_that_it_restates(n_classes):
-    def derivatives(y, raw):
-        if n_classes == 0:
-            return raw - y, np.ones_like(y)
-        p = expit(raw) if n_classes == 2 else softmax(raw, axis=1)
-        if n_classes == 2:
-            return p - y, p * (1 - p)
-        return p - (y[:, None] == np.arange(3)), 1.5 * p * (1 - p)
-
-    kind, y = (SilvicClassifier, classes(Y, n_classes)) if n_classes else (SilvicRegressor, Y)
-    settings = {"n_estimators": 5, "num_leaves": 6, "early_stopping": True}
-    built_in = kind(**settings).fit(X, y, WEIGHTS)
-    start = np.tile(built_in._model.intercept, (len(y), 1))
-    custom = kind(objective=derivatives, **settings).fit(X, y, WEIGHTS, init_score=start)
-    assert_close(raw_scores(custom, X) + np.squeeze(start), raw_scores(built_in, X), 1e-9)
-    assert_close(custom.validation_score_, built_in.validation_score_, 1e-9)
-
-
-def test_a_callable_cannot_change_the_fit_through_its_arguments():
-    def careless(y, raw):
-        raw -= y
-        y[:] = 1
-        return raw, y
-
-    def careful(y, raw):
-        return raw - y, np.ones_like(y)
-
-    fits = [SilvicRegressor(objective=f, n_estimators=3).fit(X, Y) for f in (careless, careful)]
-    assert model_bytes(fits[0]) == model_bytes(fits[1])
 
 
 @pytest.mark.parametrize(

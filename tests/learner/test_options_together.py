@@ -11,6 +11,10 @@ from support.drawn_fits import drawn_fits
 from sklearn_silvic import SilvicClassifier, load_model
 
 
+def hessians_can_vanish(model):
+    return model.objective not in ("squared_error", "absolute_error", "huber", "quantile")
+
+
 @given(drawn_fits())
 def test_predictions_are_finite_and_limits_are_kept(drawn):
     model = drawn.run()
@@ -18,6 +22,9 @@ def test_predictions_are_finite_and_limits_are_kept(drawn):
         assert not hasattr(model, method) or np.isfinite(getattr(model, method)(drawn.X)).all()
     assert 1 <= model.best_iteration_ <= model.n_iter_ <= model.n_estimators
     thresholds = [set() for _ in range(model.n_features_in_)]
+    longest_step = model.max_delta_step
+    if longest_step == "auto":
+        longest_step = min(10, 1 / model.learning_rate) if hessians_can_vanish(model) else np.inf
     for tree in trees_of(model):
         assert len(tree.leaves) <= model.num_leaves
         depths = {0: 0}
@@ -29,10 +36,11 @@ def test_predictions_are_finite_and_limits_are_kept(drawn):
         n_used = len({branch.feature for branch in tree.branches})
         assert n_used <= np.ceil(model.colsample_bytree * model.n_features_in_)
         for leaf in tree.leaves:
-            assert abs(leaf.value) <= model.learning_rate * (model.max_delta_step or np.inf) + 1e-12
+            assert abs(leaf.value) <= model.learning_rate * longest_step + 1e-12
             if tree.branches:
                 assert leaf.count >= model.min_child_samples
-                assert leaf.weight >= model.min_child_weight
+                assert leaf.weight > 0
+                assert model.min_child_weight == "auto" or leaf.weight >= model.min_child_weight
     assert max(map(len, thresholds)) <= model.max_bin
 
 
@@ -58,7 +66,7 @@ def neutral_settings(model, n_columns):
     unused = {name for name, value in model.get_params().items() if value == default[name]}
     by_option = {
         "max_depth": {"max_depth": model.num_leaves},
-        "max_delta_step": {"max_delta_step": 1e300},
+        "max_delta_step": {} if hessians_can_vanish(model) else {"max_delta_step": 1e300},
         "subsample": {"subsample": 0.5, "subsample_freq": 0},
         "subsample_for_bin": {"subsample_for_bin": 10**9},
         "extra_trees": {"extra_seed": 99},

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.core import model_bytes, rows_of_nodes, trees_of
 from support.data import awkward_data, classes, numerical, tree_settings
+from support.naive import resolve_auto
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor
 
@@ -25,12 +26,15 @@ def test_no_leaf_is_under_its_minimum(data, settings, classify):
     X, y, categorical = data
     kind = SilvicClassifier if classify else SilvicRegressor
     model = kind(**settings, categorical_features=categorical)
-    model.fit(X, classes(y, 3) if classify else y, np.random.default_rng(0).lognormal(size=len(y)))
+    weights = np.random.default_rng(0).lognormal(size=len(y))
+    model.fit(X, classes(y, 3) if classify else y, weights)
+    # A rare class gets more.
+    least_weight = resolve_auto(model.get_params(), weights)["min_child_weight"]
     for tree in trees_of(model):
         assert len(tree.leaves) <= min(model.num_leaves, 2 ** (model.max_depth or 99))
         for leaf in tree.leaves if tree.branches else ():
             assert leaf.count >= model.min_child_samples
-            assert leaf.weight >= model.min_child_weight
+            assert leaf.weight >= least_weight
 
 
 @given(awkward_data(), tree_settings())
@@ -61,6 +65,29 @@ def test_random_level_sets_are_prefixes_by_mean_gradient():
     ).fit(X, means[X[:, 0]])
     found = {tuple(tree.branches[0].levels) for tree in trees_of(model)}
     assert found == {tuple(np.flatnonzero(means >= least)) for least in range(1, 6)}
+
+
+def random_level_sets(level, y, **settings):
+    model = SilvicRegressor(
+        n_estimators=300, learning_rate=1e-9, num_leaves=2, min_child_samples=1, **settings
+    )
+    model.set_params(extra_trees=True, categorical_features=[0]).fit(level[:, None], y)
+    return {tuple(tree.branches[0].levels) for tree in trees_of(model) if tree.branches}
+
+
+def test_random_level_sets_are_smoothed_unless_that_is_turned_off():
+    level = np.repeat(np.arange(6), [4, 10, 300, 300, 300, 300])
+    y = np.array([9, 3, 2.5, 0, -1, -2])[level]
+    smoothed = random_level_sets(level, y)
+    assert smoothed == {(2,), (1, 2), (1, 2, 3), (1, 2, 3, 4)}
+    plain = random_level_sets(level, y, cat_smooth=0, cat_l2=0)
+    assert plain == {tuple(range(n)) for n in range(1, 6)}
+
+
+def test_random_level_sets_leave_few_levels_on_one_side():
+    level = np.repeat(np.arange(30), 20)
+    found = random_level_sets(level, -level, max_cat_threshold=3)
+    assert found == {tuple(range(n)) for n in (1, 2, 3, 27, 28, 29)}
 
 
 def test_each_seed_matters_to_extra_trees_and_extra_seed_to_nothing_else():

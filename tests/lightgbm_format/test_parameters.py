@@ -8,9 +8,14 @@ from support.data import numerical
 from sklearn_silvic import SilvicClassifier, SilvicRegressor
 from sklearn_silvic._lightgbm import aliases
 
+LIGHTGBM_PENALTIES = {
+    **{"reg_lambda": 0, "min_child_weight": 1e-3},
+    **{"cat_smooth": 10, "cat_l2": 10, "min_data_per_group": 100},
+}
+
 
 def changed(estimator):
-    defaults = type(estimator)().get_params()
+    defaults = type(estimator)().get_params() | LIGHTGBM_PENALTIES
     return {name: v for name, v in estimator.get_params().items() if v != defaults[name]}
 
 
@@ -38,6 +43,9 @@ def test_tuned_settings_give_lightgbms_model():
         ({"subsample": 0.5}, {"subsample": 0.5, "subsample_freq": 0}),
         ({"bagging": 0.5, "bagging_freq": 3}, {"subsample": 0.5, "subsample_freq": 3}),
         ({"reg_lambda": 0, "lambda_l2": 2}, {"reg_lambda": 2}),
+        ({}, {}),
+        ({"max_delta_step": 0}, {}),
+        ({"max_leaf_output": 2}, {"max_delta_step": 2}),
         ({"extra_tree": "true", "seed": 7}, {"extra_trees": True, "random_state": 7}),
         ({"is_unbalance": True, "boosting": "gbdt"}, {"class_weight": "balanced"}),
         ({"early_stopping": 9, "metric": ["auc"]}, {"n_iter_no_change": 9, "scoring": "roc_auc"}),

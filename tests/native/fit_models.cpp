@@ -96,14 +96,15 @@ void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, b
     params.monotone_constraints.resize(kColumns);
     params.monotone_constraints[3] = 1;
   }
-  Booster booster(data, *objective, params,
-                  std::make_unique<cpu::CpuBackend>(data, context.threads), context);
   std::vector<double> zeros(objective->n_outputs() * kRows);
   Model model(kColumns, objective->link(),
               objective->intercept({zeros.data(), objective->n_outputs(), kRows}, context));
   std::vector<double> running;
   for (const double start : model.intercept) running.insert(running.end(), kRows, start);
   std::vector<double> predicted = running;
+  const auto units = measure_units(*objective, {running.data(), model.n_outputs(), kRows}, context);
+  Booster booster(data, *objective, units, params,
+                  std::make_unique<cpu::CpuBackend>(data, context.threads), context);
   for (int i = 0; i < 5; ++i)
     model.extend(booster.grow(i, {running.data(), model.n_outputs(), kRows}));
 

@@ -1,6 +1,7 @@
 """Programs written against a release keep working.
 
-public_api.txt may gain names, and optional arguments that move no other. Nothing in it may change.
+public_api.txt may gain names, and optional arguments that move no other. Nothing in it may change,
+apart from a default that fits better trees, which the changelog then names.
 """
 
 import inspect

@@ -66,6 +66,10 @@ def test_a_model_file_opens_whole(path):
     assert type(model).__name__ == expected["class"].replace("Dask", "").replace("Auto", "")
     assert model.feature_names_in_.tolist() == expected["attributes"]["feature_names_in_"]
     assert_same_results(results(model, path.parent), expected["results"], tolerance=True)
+    # Also those that the file leaves out, since they were the defaults of its time.
+    if "Auto" not in expected["class"] and path.stem != "from_lightgbm":
+        stored = {name: v for name, v in expected["parameters"].items() if name != "client"}
+        assert {name: getattr(model, name) for name in stored} == stored
 
 
 @pytest.mark.parametrize(

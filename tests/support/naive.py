@@ -5,6 +5,31 @@ from dataclasses import dataclass
 import numpy as np
 
 
+def typical(values):
+    values = values[values > 0]
+    return np.minimum(values, np.quantile(values, 0.95, method="averaged_inverted_cdf")).mean()
+
+
+def resolve_auto(p, weights, g=None, h=None, n_classes=0):
+    """Return `p` with numbers for "auto", apart from those that differ by feature.
+
+    `g` and `h` are one output's weighted derivatives at the constant model, if Hessians can vanish.
+    """
+    unit = typical(weights)
+    auto = {"min_child_weight": 1e-3 * unit, "reg_lambda": 0, "max_delta_step": 0}
+    if g is not None:
+        unit = max(typical(g) + typical(-g), unit if n_classes else 0)
+        rarity = np.interp(h.mean() / unit, [0.03, 0.08], [1, 0])
+        strength = max(2.5 / max(n_classes - 1, 1), 2.5 * rarity, 0.3)
+        auto = {
+            "min_child_weight": max(1e-3 * unit, min(rarity * unit, h.sum() / 10)),
+            "reg_lambda": unit * strength * max(p["learning_rate"] / 0.1, 1),
+            "max_delta_step": min(10, 1 / p["learning_rate"]),
+        }
+    auto["cat_l2"] = 10 * unit
+    return p | {name: value for name, value in auto.items() if p[name] == "auto"} | {"unit": unit}
+
+
 @dataclass
 class Node:
     rows: np.ndarray
@@ -13,7 +38,7 @@ class Node:
 
 
 class NaiveTree:
-    """`bounds` maps numerical columns to their thresholds; `p` is an estimator's parameters."""
+    """`bounds` maps numerical columns to their thresholds; `p` comes from `resolve_auto`."""
 
     def __init__(self, X, g, h, bounds, p, categorical=()):
         self.X, self.g, self.h, self.p = X, g, h, p
@@ -90,19 +115,29 @@ class NaiveTree:
     def _level_sets(self, j, x, rows):
         p = self.p
         levels = [level for level in np.unique(self.X[:, j]) if level >= 0]
-        if len(levels) <= p["max_cat_to_onehot"]:
+        level_rows = np.isin(self.X[:, j], levels).sum() / len(levels)
+        least, prior, group = p["cat_smooth"], p["cat_smooth"], p["min_data_per_group"]
+        too_small = (
+            group == "auto" and len(levels) > 3 and level_rows <= 1.25 * p["min_child_samples"]
+        )
+        if len(levels) <= p["max_cat_to_onehot"] and not too_small:
             yield from ((x == level, 0) for level in levels)
             return
+        if least == "auto":
+            least = min(10, level_rows / 2)
+            prior = least * p["unit"]
+        if group == "auto":
+            group = min(100, level_rows * len(levels) / 20, 8 * level_rows)
         members = {level: rows[x == level] for level in levels}
         order = sorted(
-            (level for level in levels if len(members[level]) >= max(p["cat_smooth"], 1)),
-            key=lambda v: self.g[members[v]].sum() / (self.h[members[v]].sum() + p["cat_smooth"]),
+            (level for level in levels if len(members[level]) >= max(least, 1)),
+            key=lambda v: self.g[members[v]].sum() / (self.h[members[v]].sum() + prior),
         )
         for end in (order, order[::-1]):
             tried = 0
             for length in range(1, min(p["max_cat_threshold"], (len(end) + 1) // 2) + 1):
                 left = np.isin(x, end[:length])
                 groups = left.sum() - tried, (~left).sum()
-                if min(groups) >= p["min_data_per_group"] and self._large_enough(rows[left]):
+                if min(groups) >= group and self._large_enough(rows[left]):
                     tried = left.sum()
                     yield left, p["cat_l2"]

@@ -1,0 +1,32 @@
+// The sizes that a loss and its data give to scores and Hessians. "auto" penalties are multiples of
+// them, so a default fit doesn't depend on the units of the weights or of the target.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "numeric/math.hpp"
+#include "objective/objective.hpp"
+
+namespace silvic {
+
+// Of one output, at the constant model.
+struct Units {
+  double reach = kInfinity;  // see Objective::reach
+  // What one typical row counts for, as an amount of Hessian. It is 1 for unweighted squared error,
+  // and for unweighted log loss however rare a class is.
+  double row = 1;
+
+  // The rest is measured only if Hessians can vanish.
+  // The rows' Hessians in units of `row`. For a rare class they are its count and its share.
+  double total_hessian = 0;
+  double mean_hessian = 0;
+  std::size_t n_classes = 0;
+
+  bool hessians_can_vanish() const { return reach < kInfinity; }
+};
+
+// For each output. `start` holds the constant model's scores.
+std::vector<Units> measure_units(Objective& objective, const Scores& start, const Context& context);
+
+}  // namespace silvic
