@@ -18,6 +18,8 @@ from sklearn.datasets import make_classification
 
 Rows = tuple[Any, Any]  # X and y
 N_HELD_OUT = 20_000
+# Here one draw can favour any library by a factor of several, so the loss is the mean of eight.
+_DECIDED_BY_FEW_ROWS = ("heavy tails", "uneven weights", "small data")
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,7 @@ class HardProblem:
 
     def splits(self, seed: int) -> Iterator[tuple[tuple[Any, Any, Any], ...]]:
         """Yield X, y and weights to train on, and the same held out."""
-        # In small data and under uneven weights a few rows decide the loss, so draws are averaged.
-        for repeat in range(8 if self.n_rows <= 500 or self.weigh else 1):
+        for repeat in range(8 if self.family in _DECIDED_BY_FEW_ROWS else 1):
             rng = np.random.default_rng([seed, repeat, *self.name.encode()])
             X, y = self.draw(rng, self.n_rows + max(N_HELD_OUT, 4 * self.n_rows))
             weights = np.ones(len(y)) if self.weigh is None else self.weigh(rng, y)

@@ -8,7 +8,7 @@ import argparse
 import math
 import sys
 from dataclasses import dataclass
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any
 
 import numpy as np
@@ -84,16 +84,15 @@ def measure(model: Any, problem: HardProblem, seed: int) -> Outcome:
 def _summarize(title: str, fits: list[list[Outcome]]) -> bool:
     """Print a row of the summary, and return whether it meets the targets."""
     collapses = [sum(outcome.collapsed for outcome in own) for own in zip(*fits, strict=True)]
-    losses = [[outcome.held_out for outcome in outcomes] for outcomes in fits]
-    # A peer's overflow would make the mean zero, so that fit is left out.
-    over_lightgbm, over_xgboost = (
-        geometric_mean(row[0] / row[peer] for row in losses if math.isfinite(row[peer]))
-        for peer in (1, 2)
-    )
-    worst = max(ours / min(theirs) for ours, *theirs in losses)
+    # Beside a collapsed peer any loss looks good, so those fits are left out of the ratios.
+    ratios = [
+        ours.held_out / xgboost.held_out for ours, _, xgboost in fits if not xgboost.collapsed
+    ]
+    over_xgboost = geometric_mean(ratios)
+    worst = max(ours.held_out / min(peer.held_out for peer in theirs) for ours, *theirs in fits)
     print(
-        f"| {title} | {len(fits)} | {' / '.join(map(str, collapses))} | {over_lightgbm:.3f} | "
-        f"{over_xgboost:.3f} | {worst:.3f} |"
+        f"| {title} | {len(fits)} | {' / '.join(map(str, collapses))} | {over_xgboost:.3f} | "
+        f"{median(ratios):.3f} | {worst:.3f} |"
     )
     return collapses[0] == 0 and over_xgboost <= 1 and worst <= MOST_OVER_BETTER_PEER
 
@@ -118,7 +117,7 @@ def main() -> None:
                 flush=True,
             )
 
-    print("\n| family | fits | collapses | over LightGBM | over XGBoost | worst, over the better |")
+    print("\n| family | fits | collapses | over XGBoost | median | worst, over the better peer |")
     print("|---|--:|--:|--:|--:|--:|")
     for family, fits in by_family.items():
         _summarize(family, fits)
