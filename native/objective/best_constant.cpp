@@ -18,7 +18,7 @@ class Secant {
   bool has_arrived(MeanDerivatives here, double constant) const {
     if (!std::isfinite(here.gradient)) return false;
     return std::abs(here.gradient) <= 1e-10 * here.magnitude ||
-           (gradient_ != 0 && std::abs(step_) <= 1e-13 * std::abs(constant));
+           (gradient_ != 0 && std::abs(step_) <= 1e-13 * (std::abs(constant) + 1e-6 * longest_));
   }
   bool is_lost() const { return n_undefined_ > 30; }
 
@@ -38,6 +38,7 @@ class Secant {
       const double secant = kept < 1 ? std::abs(kept / (1 - kept)) : growth_;
       length = std::abs(step_) * std::min(secant, kept < 0 ? 0.5 : growth_);
     }
+    longest_ = std::max(longest_, length);
     gradient_ = here.gradient;
     return step_ = gradient_ > 0 ? -length : length;
   }
@@ -45,6 +46,7 @@ class Secant {
  private:
   double gradient_ = 0;  // before the last step
   double step_ = 0;
+  double longest_ = 0;
   double growth_ = 2;
   int n_undefined_ = 0;
 };

@@ -10,6 +10,12 @@
 namespace silvic {
 namespace {
 
+// By how many factors of e the mean Hessian differs. Infinite where the loss is undefined.
+double log_change(MeanDerivatives from, MeanDerivatives to) {
+  const double ratio = to.hessian / from.hessian;
+  return std::isnormal(ratio) ? std::abs(portable_log(ratio)) : kInfinity;
+}
+
 class GivenDerivatives final : public Objective {
  public:
   GivenDerivatives(std::unique_ptr<Objective> base, Differentiate differentiate)
@@ -73,34 +79,33 @@ class GivenDerivatives final : public Objective {
 
   bool has_log_odds() const { return targets().n_classes > 0; }
 
-  // Moves all scores ever further up and down, until the mean Hessian has changed 400-fold. A
-  // smaller change may be a mere step, such as that of a loss with a factor on shortfalls.
+  // Moves all scores ever further up and down, and watches the mean Hessian. Its first marked
+  // change gives the reach, but only if it goes on to change 400-fold: less may be a mere step,
+  // such as that of a loss with a factor on shortfalls.
   std::vector<double> measure_reach(const Scores& start, const Context& context) {
-    constexpr double kLogChange = 6;
     const auto here = probe_constants(*this, start, std::vector<double>(n_outputs()), context);
     const auto largest = largest_gradients(context.shards);
+    std::vector<double> first(n_outputs(), kInfinity);
     std::vector<double> reaches(n_outputs(), kInfinity);
-    // From a typical row's Newton step to well beyond the longest.
+    // From a typical row's Newton step to far beyond the longest.
     for (int doublings = 0;; ++doublings) {
       std::vector<double> shifts(n_outputs());
       for (std::size_t k = 0; k < n_outputs(); ++k) {
         const double gradient = std::ldexp(here[k].magnitude, doublings);
-        const bool goes_on = reaches[k] == kInfinity && gradient < 16 * largest[k];
-        if (goes_on && std::isnormal(gradient / here[k].hessian))
-          shifts[k] = gradient / here[k].hessian;
+        const double step = gradient / here[k].hessian;
+        const bool goes_on = reaches[k] == kInfinity && gradient < 256 * largest[k];
+        if (goes_on && std::isnormal(step)) shifts[k] = step;
       }
       if (std::ranges::max(shifts) == 0) return reaches;
-      for (int side = 0; side < 2; ++side) {
-        const auto there = probe_constants(*this, start, shifts, context);
-        for (std::size_t k = 0; k < n_outputs(); ++k) {
-          const double ratio = there[k].hessian / here[k].hessian;
-          const double change = std::isnormal(ratio) ? std::abs(portable_log(ratio)) : kInfinity;
-          if (shifts[k] != 0 && change > kLogChange) {
-            reaches[k] =
-                std::min(reaches[k], std::abs(shifts[k]) / std::min(change, 2 * kLogChange));
-          }
-          shifts[k] = -shifts[k];
-        }
+      const auto above = probe_constants(*this, start, shifts, context);
+      for (double& shift : shifts) shift = -shift;
+      const auto below = probe_constants(*this, start, shifts, context);
+      for (std::size_t k = 0; k < n_outputs(); ++k) {
+        if (shifts[k] == 0) continue;
+        const double change =
+            std::max(log_change(here[k], above[k]), log_change(here[k], below[k]));
+        if (change > 0.5 && first[k] == kInfinity) first[k] = -shifts[k] / std::min(change, 2.0);
+        if (change > 6) reaches[k] = first[k];
       }
     }
   }

@@ -49,16 +49,21 @@ std::vector<Units> measure_units(Objective& objective, const Scores& start,
   for (std::size_t k = 0; k < start.n_outputs; ++k) {
     objective.derivatives(k, start, 0, gradients.span(), hessians.span());
     for (std::size_t i = 0; i < n; ++i) {
-      hessians[i] *= weight(i);
-      gradients[i] *= weight(i) / reaches[k];
+      gradients[i] /= reaches[k];
       // Rounding must not decide the side of a row whose target equals the constant.
       if (std::abs(gradients[i]) <= 1e-9 * hessians[i]) gradients[i] = 0;
+      hessians[i] *= weight(i);
     }
-    double row = typical(
-                     n, [&](auto i) { return gradients[i]; }, context) +
-                 typical(n, [&](auto i) { return -gradients[i]; }, context);
+    const auto gap = [&](const auto& factor) {
+      return typical(
+                 n, [&](auto i) { return factor(i) * gradients[i]; }, context) +
+             typical(n, [&](auto i) { return factor(i) * -gradients[i]; }, context);
+    };
+    double row = gap(weight);
     // Heavy rows of the other classes pull little at first, but with all their weight later.
-    if (targets.n_classes > 0) row = std::max(row, typical_weight);
+    if (is_weighted && targets.n_classes > 0) {
+      row = std::max(row, gap([&](auto) { return typical_weight; }));
+    }
     if (row == 0) row = typical(n, [&](auto i) { return hessians[i]; }, context);
     if (row == 0) row = typical_weight;
     const double total = reproducible_sum(hessians.span(), context) / row;

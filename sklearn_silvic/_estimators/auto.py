@@ -1,5 +1,7 @@
 """SilvicAutoRegressor and SilvicAutoClassifier."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -50,17 +52,25 @@ class _Auto(StoredEstimator):
         """
         self._ordinary({})._validate_params()
 
-        def fit(settings: Settings) -> BaseSilvic:
-            model = self._ordinary({"verbose": 0} | settings)
+        def fit(settings: Settings, sample_weight: Any = sample_weight, **more: Any) -> BaseSilvic:
+            model = self._ordinary({"verbose": 0} | settings | more)
             return model.fit(X, y, sample_weight, init_score=init_score)
 
         # This checks the data and draws the seed.
         probe = fit({"n_estimators": 1, "num_leaves": 2})
-        sample = probe._read(Inputs(X, y, sample_weight), "", reset=False)[1]
+        features, sample = probe._read(Inputs(X, y, sample_weight), "", reset=False)
         weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
         has_link = probe._model.link.curve not in (_core.Curve.identity, _core.Curve.sorted)
         start = first_settings(weights, has_own_penalty=has_link or callable(probe.objective))
-        settings = Search(fit, probe, self.verbose).run(start)
+
+        trial: Callable[[Settings], BaseSilvic] = fit
+        # Scores leave out class weights, so the search gets them as sample weights, unless a weight
+        # of 0 would then take a class away.
+        if getattr(self, "class_weight", None) and len(np.unique(sample.y)) == len(probe.classes_):
+            of_each_row = np.zeros(features.n_rows)
+            of_each_row[sample.rows] = weights
+            trial = partial(fit, sample_weight=of_each_row, class_weight=None)
+        settings = Search(trial, probe, self.verbose).run(start)
         best = fit(settings | {"random_state": probe._seed, "verbose": self.verbose})
         self.best_estimator_, self.best_params_ = best, settings
         self.__dict__.pop("feature_names_in_", None)

@@ -19,8 +19,9 @@ _ANOTHER_LOSS = (
     "or SilvicClassifier a `scoring` that suits the objective."
 )
 _DIVERGED = (
-    "The training loss ended higher than it began, so the trees do more harm than good. Lower "
-    'learning_rate, raise subsample, or set max_delta_step and reg_lambda to "auto".'
+    "The training loss ended higher than a constant's, so the trees do more harm than good. Lower "
+    'learning_rate or raise subsample, or limit the steps: max_delta_step="auto" does so for a '
+    "built-in loss, and a callable one may need a number."
 )
 
 
@@ -37,7 +38,7 @@ class Run(Protocol):
         """Grow an iteration, and return its trees."""
 
     def has_diverged(self) -> bool:
-        """Whether the training loss is higher than at the start. Call after the last iteration."""
+        """Whether the training loss is above the constant model's. It ends the run."""
 
     def close(self) -> None:
         """Free what `start` took, even if that failed."""

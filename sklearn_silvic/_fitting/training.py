@@ -48,7 +48,7 @@ class Training:
             )
         if start is not None:
             self._check_warm_start(start)
-        constant = self._constant_model()
+        constant = self._constant = self._constant_model()
         # A warm start measures them on the constant model too, so that it equals one unbroken fit.
         self._units = self._objective.units(self._scores_of(constant))
         self._start = start or constant
@@ -214,7 +214,7 @@ class Training:
         self.close()  # makes room for the scores at the start
         # Trees fit their own sample of the rows, which may cost the others a little.
         is_sampled = self._params.subsample < 1 and self._params.subsample_freq > 0
-        at_start = self._scores_of(self._start)
+        at_start = self._scores_of(self._constant)
         return self._objective.has_risen(at_start, self.scores.values, 0.1 if is_sampled else 1e-6)
 
     def close(self) -> None:

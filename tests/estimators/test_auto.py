@@ -54,6 +54,14 @@ def test_it_beats_the_defaults_where_those_overfit():
     assert auto < 0.9 * default
 
 
+def test_the_search_follows_the_class_weights():
+    X, signal = numerical(3000)
+    y = signal + np.random.default_rng(1).normal(size=3000) > 3
+    by_class = SilvicAutoClassifier(class_weight={True: 32}).fit(X, y)
+    assert model_bytes(by_class) == model_bytes(SilvicAutoClassifier().fit(X, y, 1 + 31 * y))
+    assert not SilvicAutoClassifier(class_weight={True: 0}).fit(X[:300], y[:300]).predict(X).any()
+
+
 def test_a_failed_refit_leaves_the_fitted_model():
     X, y = numerical(100)
     auto = SilvicAutoRegressor().fit(X, y)

@@ -103,11 +103,12 @@ def test_a_log_link_does_not_overshoot(objective, learning_rate):
 
 
 def test_a_tree_without_splits_takes_a_bounded_step_too():
-    offsets = np.where(np.arange(100) == 0, -30.0, 0)
-    model = SilvicClassifier(n_estimators=1, min_child_samples=100, learning_rate=1)
-    model.fit(np.c_[:100], offsets == 0)
+    X, y = np.c_[:100], np.arange(100) == 0
+    model = SilvicClassifier(n_estimators=1, min_child_samples=100, learning_rate=1).fit(X, y)
+    # Offsets throw the warm start far off, where the Newton step is in the millions.
     model.set_params(warm_start=True, n_estimators=2, reg_lambda=0)
-    model.fit(np.c_[:100], offsets < 0, init_score=np.full(100, 20.0))
+    with pytest.warns(ConvergenceWarning):
+        model.fit(X, y, init_score=np.full(100, 20.0))
     assert [leaf.value for leaf in trees_of(model)[1].leaves] == [pytest.approx(-1)]
 
 
@@ -205,6 +206,16 @@ def test_each_target_of_a_log_link_may_have_its_own_unit(objective):
     units = np.array([1e-9, 1, 1e6])
     together = clone(model).fit(X, np.outer(y, units)).predict(X)
     assert_close(together / units, np.tile(model.fit(X, y).predict(X), (3, 1)).T, 1e-6)
+
+
+def test_a_warm_start_is_compared_with_the_constant_model():
+    X, y, qid = queries(30)
+    model = SilvicRanker(warm_start=True, num_leaves=4)
+    ndcg = [
+        model.set_params(n_estimators=n).fit(X, y, qid=qid).score(X, y, qid=qid)
+        for n in range(1, 30)
+    ]
+    assert min(np.diff(ndcg)) < 0  # and yet there was no warning
 
 
 def test_a_ranker_stays_bounded_at_a_high_rate():

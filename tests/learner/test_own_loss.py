@@ -95,12 +95,37 @@ def test_a_step_in_the_hessian_does_not_bound_the_leaves():
     assert model_bytes(auto) == model_bytes(unbounded)
 
 
-def test_hessians_that_vanish_far_from_the_target_do_not_throw_it_off():
-    def pseudo_huber(y, raw):
-        return (raw - y) / np.hypot(1, raw - y), np.hypot(1, raw - y) ** -3
+def pseudo_huber(y, raw):
+    return (raw - y) / np.hypot(1, raw - y), np.hypot(1, raw - y) ** -3
 
-    y = 1e3 * Y
-    assert SilvicRegressor(objective=pseudo_huber).fit(X, y).score(X, y) > 0.8
+
+def fair(y, raw):
+    return (raw - y) / (1 + abs(raw - y)), (1 + abs(raw - y)) ** -2
+
+
+@pytest.mark.parametrize("function", [pseudo_huber, fair])
+@pytest.mark.parametrize("y", [Y, 1e3 * Y, 8 * (X[:, 0] > 1.5) + 0.3 * X[:, 4]])
+@pytest.mark.parametrize("learning_rate", [0.1, 0.3, 1])
+def test_hessians_that_vanish_far_from_the_target_do_not_throw_it_off(function, y, learning_rate):
+    model = SilvicRegressor(objective=function, learning_rate=learning_rate)
+    assert model.fit(X, y).score(X, y) > 0.8
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS])
+def test_a_factor_on_the_loss_changes_nothing(weights):
+    plain, scaled = (
+        SilvicClassifier(objective=function, n_estimators=9).fit(X, Y > 1, weights)
+        for function in (log_loss, lambda y, raw: [d / len(y) for d in log_loss(y, raw)])
+    )
+    assert_close(raw_scores(scaled, X), raw_scores(plain, X), 1e-7)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_best_constant_of_zero_is_found_in_few_calls():
+    calls = []
+    model = SilvicRegressor(objective=lambda *a: calls.append(1) or absolute(*a), n_estimators=1)
+    assert model.fit(X, np.maximum(Y - 1, 0) - (Y < -2))._model.intercept[0] == pytest.approx(0)
+    assert len(calls) < 200
 
 
 @pytest.mark.parametrize(
