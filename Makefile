@@ -55,6 +55,9 @@ lint: .venv/built .venv/extra-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
+	@# numeric/ is the core's lowest layer, and parallel/ the next.
+	@! grep -rn '^#include "' native/numeric native/parallel | grep -v -e '"numeric/' -e '^native/parallel/.*"parallel/'
 	@$(BIN)/clang-format --dry-run --Werror $(NATIVE) $(TEST_NATIVE)
 	$(MAKE) --always-make --old-file=.venv/tools WERROR=ON build
 	@printf '%s\n' $(filter native/%.cpp,$(NATIVE)) | xargs -n 1 -P 2 $(BIN)/clang-tidy --quiet -p build/editable
@@ -95,7 +98,7 @@ clean:
 
 build/asan/built: .venv/tools native/CMakeLists.txt $(NATIVE)
 	PATH="$(abspath $(BIN)):$$PATH" cmake -S native -B $(@D) -G Ninja --log-level=WARNING \
-		-Dpybind11_DIR=$$($(BIN)/pybind11-config --cmakedir) -DPython_EXECUTABLE=$(abspath $(BIN))/python \
+		-DSILVIC_PROBES=ON -Dpybind11_DIR=$$($(BIN)/pybind11-config --cmakedir) -DPython_EXECUTABLE=$(abspath $(BIN))/python \
 		-DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
 	$(BIN)/cmake --build $(@D) -j 2 -- --quiet
 	touch $@

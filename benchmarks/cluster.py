@@ -21,7 +21,7 @@ from benchmarks.peers import held_out_loss
 from benchmarks.report import Figures, print_table
 from sklearn_silvic import SilvicClassifier
 from sklearn_silvic.dask import DaskSilvicClassifier
-from sklearn_silvic.dask._link import Link
+from sklearn_silvic.dask._channel import Channel
 
 
 def spread(client: Client, values: Any) -> Any:
@@ -74,20 +74,22 @@ def report_memory(X: Any, y: Any) -> None:
 
 def record_messages() -> None:
     """Make this worker note the size of each message that it contributes."""
-    exchange, sizes = Link.exchange, []
+    exchange, sizes = Channel.exchange, []
 
-    def noting(link: Link, own: Any, combine: Any) -> Any:
+    def noting(link: Channel, own: Any, combine: Any) -> Any:
         sizes.append(own.nbytes)
         return exchange(link, own, combine)
 
-    Link.exchange, Link.sizes = noting, sizes
+    Channel.exchange, Channel.sizes = noting, sizes
 
 
 def report_traffic(client: Client, data: tuple[Any, Any]) -> None:
     client.run(record_messages)
 
     def so_far() -> Any:
-        return np.array(next(iter(client.run(lambda: (len(Link.sizes), sum(Link.sizes))).values())))
+        return np.array(
+            next(iter(client.run(lambda: (len(Channel.sizes), sum(Channel.sizes))).values()))
+        )
 
     table = {}
     for leaves in (31, 255):

@@ -28,7 +28,7 @@ def _time_workload(name: str, share: float) -> bool:
     models = [*ours, PEERS["lightgbm"](*settings)]
     rounds = [[_seconds(model, problem.X, problem.y) for model in models] for _ in range(3)]
     times = " | ".join(f"{median(seconds):.2f}" for seconds in zip(*rounds, strict=True))
-    same = len({model._model.to_bytes() for model in ours}) == 1
+    same = len({model._model.trees.to_bytes() for model in ours}) == 1
     print(f"| {name} | {times} | {ours[2].device_} | {'yes' if same else 'NO'} |", flush=True)
     return same
 

@@ -12,9 +12,9 @@ if _find_spec("sklearn_silvic._core") is None:
 
 from sklearn_silvic._estimators.auto import SilvicAutoClassifier, SilvicAutoRegressor
 from sklearn_silvic._estimators.classifier import SilvicClassifier
+from sklearn_silvic._estimators.loading import from_lightgbm, load_model
 from sklearn_silvic._estimators.ranker import SilvicRanker
 from sklearn_silvic._estimators.regressor import SilvicRegressor
-from sklearn_silvic._lightgbm.load import from_lightgbm, load_model
 from sklearn_silvic._versions import show_versions
 
 __all__ = [

@@ -1,12 +1,12 @@
 """The C++ core. Private: it changes without notice.
 
 Scores are C-contiguous float64 arrays of shape (outputs, rows), changed in place. Long calls
-release the GIL.
+release the GIL. An editable build also has the tests' probes, from native/bindings/probes.cpp.
 """
 
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, Protocol
+from typing import Any, ClassVar, Final, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 MAX_ROWS: int
 MAX_LEAVES: int
 MAX_THREADS: int
-METAL_SOURCE: str
 
 class Collective(Protocol):
     """Joins shards. Each one makes the same calls in the same order, and gets the same answers.
@@ -39,8 +38,13 @@ class Table:
     ) -> Table: ...
     @staticmethod
     def stack(tables: list[Table], n_columns: int, /) -> Table: ...
-    @property
-    def n_rows(self) -> int: ...
+    n_rows: Final[int]
+
+class BinParams:
+    """Has the fields of native/data/bin_mapper.hpp."""
+
+    names: ClassVar[list[str]]
+    def __init__(self) -> None: ...
 
 class Dataset:
     """The binned `rows` of a table. `ids` are their numbers among the rows of all shards."""
@@ -52,15 +56,12 @@ class Dataset:
         ids: NDArray[np.uint32],
         *,
         is_categorical: list[bool],
-        max_bin: int,
-        min_data_in_bin: int,
-        subsample_for_bin: int,
+        params: BinParams,
         seed: int,
         n_threads: int,
         shards: Collective | None = None,
     ) -> None: ...
-    @property
-    def n_dense_values(self) -> int: ...
+    n_dense_values: Final[int]
 
 def hold_out(
     ids: NDArray[np.uint32],
@@ -84,83 +85,71 @@ class Link:
     """From scores to predictions: curve(scale * score), after any averaging over iterations."""
 
     def __init__(self, curve: Curve, scale: float = 1, averages: bool = False) -> None: ...
-    @property
-    def curve(self) -> Curve: ...
-    @property
-    def scale(self) -> float: ...
-    @property
-    def averages(self) -> bool: ...
+    curve: Final[Curve]
+    scale: Final[float]
+    averages: Final[bool]
     def apply(self, scores: NDArray[np.float64], n_iterations: int, n_threads: int) -> None: ...
 
 class NodeSummary:
-    @property
-    def value(self) -> float: ...
-    @property
-    def weight(self) -> float: ...
-    @property
-    def count(self) -> int: ...
+    value: Final[float]
+    weight: Final[float]
+    count: Final[int]
 
 class Branch:
     """A split. A child c >= 0 is another branch, and a child c < 0 is leaf ~c."""
 
-    @property
-    def feature(self) -> int: ...
-    @property
-    def threshold(self) -> float: ...
-    @property
-    def levels(self) -> list[int]: ...
-    @property
-    def missing_type(self) -> int: ...
-    @property
-    def left(self) -> int: ...
-    @property
-    def right(self) -> int: ...
-    @property
-    def gain(self) -> float: ...
-    @property
-    def summary(self) -> NodeSummary: ...
+    feature: Final[int]
+    threshold: Final[float]
+    levels: Final[list[int]]
+    missing_type: Final[int]
+    left: Final[int]
+    right: Final[int]
+    gain: Final[float]
+    summary: Final[NodeSummary]
     def goes_left(self, value: float, /) -> bool: ...
 
 class Tree:
-    @property
-    def branches(self) -> list[Branch]: ...
-    @property
-    def leaves(self) -> list[NodeSummary]: ...
+    branches: Final[list[Branch]]
+    leaves: Final[list[NodeSummary]]
 
-class Model:
+class Ensemble:
     """An intercept and trees. Immutable."""
 
     @staticmethod
-    def from_bytes(state: bytes, /) -> Model: ...
+    def from_bytes(state: bytes, /) -> Ensemble: ...
     def to_bytes(self) -> bytes: ...
     @staticmethod
     def from_lightgbm(
         trees: str, first_line: int, n_features: int, n_outputs: int, link: Link, /
-    ) -> Model: ...
+    ) -> Ensemble: ...
     def to_lightgbm(self) -> list[str]:
         """Return each tree's block of model.txt. The first iteration includes the intercept."""
 
-    @property
-    def link(self) -> Link: ...
-    @property
-    def n_features(self) -> int: ...
-    @property
-    def n_outputs(self) -> int: ...
-    @property
-    def n_iterations(self) -> int: ...
-    @property
-    def intercept(self) -> NDArray[np.float64]: ...
+    link: Final[Link]
+    n_features: Final[int]
+    n_outputs: Final[int]
+    n_iterations: Final[int]
+    intercept: Final[NDArray[np.float64]]
     def tree(self, index: int, /) -> Tree: ...
-    def first(self, n_iterations: int, /) -> Model: ...
-    def step(self, iteration: int, /) -> Model: ...
-    def output(self, k: int, /) -> Model: ...
-    def extended(self, steps: list[Model], /) -> Model: ...
-    def without_intercept(self) -> Model: ...
-    def recoded(self, codes: dict[int, dict[int, int]], /) -> Model:
+    def first(self, n_iterations: int, /) -> Ensemble: ...
+    def step(self, iteration: int, /) -> Ensemble: ...
+    def output(self, k: int, /) -> Ensemble: ...
+    def extended(self, steps: list[Ensemble], /) -> Ensemble: ...
+    def without_intercept(self) -> Ensemble: ...
+    def recoded(self, codes: dict[int, dict[int, int]], /) -> Ensemble:
         """Give the levels of some features new codes."""
 
     def threshold_ranges(self) -> dict[int, tuple[float, float]]: ...
     def importances(self, by_gain: bool) -> NDArray[np.float64]: ...
+    def contributions(
+        self, table: Table, rows: NDArray[np.uint32], n_threads: int, /
+    ) -> NDArray[np.float64]:
+        """Return SHAP values of shape (rows, outputs, features + 1)."""
+
+class Predictor:
+    """An ensemble's trees, laid out for speed."""
+
+    def __init__(self, trees: Ensemble, /) -> None: ...
     def add_scores(
         self, table: Table, rows: NDArray[np.uint32], scores: NDArray[np.float64], n_threads: int
     ) -> None:
@@ -169,10 +158,6 @@ class Model:
     def find_leaves(
         self, table: Table, rows: NDArray[np.uint32], n_threads: int, /
     ) -> NDArray[np.int32]: ...
-    def contributions(
-        self, table: Table, rows: NDArray[np.uint32], n_threads: int, /
-    ) -> NDArray[np.float64]:
-        """Return SHAP values of shape (rows, outputs, features + 1)."""
 
 class Units: ...
 
@@ -191,10 +176,8 @@ class Objective:
         n_threads: int = 1,
         shards: Collective | None = None,
     ) -> None: ...
-    @property
-    def link(self) -> Link: ...
-    @property
-    def n_outputs(self) -> int: ...
+    link: Final[Link]
+    n_outputs: Final[int]
     def take_derivatives_from(
         self, function: Callable[[NDArray[np.float64], bool], NDArray[np.float64]], /
     ) -> None:
@@ -208,10 +191,7 @@ class Objective:
     ) -> bool:
         """Whether the loss is higher at the later scores, by more than the share `margin`."""
 
-    def derivatives(self, scores: NDArray[np.float64], /) -> NDArray[np.float64]:
-        """Return unweighted gradients and Hessians, of shape (2, outputs, rows)."""
-
-    def constant_model(self, n_features: int, offsets: NDArray[np.float64], /) -> Model: ...
+    def best_constant(self, n_features: int, offsets: NDArray[np.float64], /) -> Ensemble: ...
     def mean_loss(self, scores: NDArray[np.float64], /) -> float: ...
     def roc_auc(self, scores: NDArray[np.float64], /) -> float: ...
     def average_precision(self, scores: NDArray[np.float64], /) -> float: ...
@@ -219,9 +199,7 @@ class Objective:
 class TreeParams:
     """Has the fields of native/learner/params.hpp."""
 
-    seed: int
-    subsample: float
-    subsample_freq: int
+    names: ClassVar[list[str]]
     def __init__(self) -> None: ...
 
 class DeviceError(RuntimeError): ...
@@ -249,32 +227,11 @@ class Booster:
         params: TreeParams,
         metal: MetalOptions | None = None,
     ) -> None: ...
-    @property
-    def has_used_gpu(self) -> bool: ...
-    def grow(self, iteration: int, scores: NDArray[np.float64]) -> Model:
+    has_used_gpu: Final[bool]
+    def grow(self, iteration: int, scores: NDArray[np.float64]) -> Ensemble:
         """Add one iteration's trees to `scores`, and return them."""
-
-# For tests.
 
 def supported_isas() -> list[str]: ...
 def active_isa() -> str: ...
 def use_isa(name: str, /) -> None: ...
 def exchange_thread_grain(nanoseconds: int, /) -> int: ...
-def portable_exp(x: float, /) -> float: ...
-def portable_log(x: float, /) -> float: ...
-def describe_features(dataset: Dataset, /) -> list[dict[str, Any]]: ...
-def trace_backend(
-    dataset: Dataset,
-    gradients: NDArray[np.int32],
-    hessians: NDArray[np.uint32],
-    bits: int,
-    features: list[int],
-    in_bag: NDArray[np.bool_],
-    splits: list[tuple[int, int, list[int]]],
-    n_threads: int,
-    metal: MetalOptions | None = None,
-) -> tuple[list[NDArray[np.int64]], NDArray[np.uint32]]:
-    """Return the root's histogram, then both children's of each split, and each row's leaf.
-
-    A split is (leaf, feature, whether each bin goes left). Empty `hessians` are all 1.
-    """

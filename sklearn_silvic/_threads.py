@@ -10,6 +10,9 @@ from threadpoolctl import ThreadpoolController
 
 from sklearn_silvic import _core
 
+# Read once, as OpenMP does. A local Dask cluster later sets it to 1 for its workers.
+_OMP_NUM_THREADS = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+
 
 @cache
 def _cores(physical: bool, process_id: int) -> int:
@@ -27,9 +30,8 @@ def count_threads(n_jobs: int | None) -> int:
     if n_jobs is None:
         limits = [_cores(True, os.getpid())]
         limits += [runtime.num_threads for runtime in _openmp_runtimes()]
-        outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-        if outermost.isdecimal():
-            limits.append(int(outermost))
+        if _OMP_NUM_THREADS.isdecimal():
+            limits.append(int(_OMP_NUM_THREADS))
         return min(limit for limit in limits if limit)
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a nonzero integer, not {n_jobs!r}.")

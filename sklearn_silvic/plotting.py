@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils import check_scalar
-from sklearn.utils.validation import check_is_fitted
 
-from sklearn_silvic._model.ensemble import Ensemble
+from sklearn_silvic._estimators.fitted import FittedEstimator
+from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.tree_table import TreeTable
 
 __all__ = ["plot_importance", "plot_training_curve", "plot_tree"]
@@ -17,14 +17,13 @@ _SHOWN_LEVELS = 4
 _AS_TEXT = {"parse_math": False, "usetex": False}
 
 
-def _fitted(estimator: Any) -> Any:
-    if not isinstance(estimator, Ensemble):
+def _model_of(estimator: Any) -> FittedModel:
+    if not isinstance(estimator, FittedEstimator):
         raise TypeError(
             f"The plots take a Silvic estimator, not {type(estimator).__name__}. Pass a "
             "pipeline's last step, or a search's best_estimator_."
         )
-    check_is_fitted(estimator)
-    return estimator
+    return estimator._fitted()
 
 
 def _axes(ax: Any, size: tuple[float, float]) -> Any:
@@ -49,11 +48,11 @@ def plot_importance(estimator: Any, *, max_features: int | None = 20, ax: Any = 
     -------
     ax : matplotlib Axes
     """
-    shares = _fitted(estimator).feature_importances_
+    labels = _model_of(estimator).schema.labels()
+    shares = estimator.feature_importances_
     if max_features is not None:
         check_scalar(max_features, "max_features", Integral, min_val=1)
     order = np.argsort(-shares, kind="stable")[:max_features][::-1]
-    labels = estimator._feature_labels()
     ax = _axes(ax, (6.4, 1 + 0.28 * len(order)))
     ax.barh(range(len(order)), shares[order])
     ax.set_yticks(range(len(order)), [labels[j] for j in order], **_AS_TEXT)
@@ -75,15 +74,16 @@ def plot_training_curve(estimator: Any, *, ax: Any = None) -> Any:
     -------
     ax : matplotlib Axes
     """
-    if not len(_fitted(estimator).validation_score_):
+    model = _model_of(estimator)
+    if not model.history.validation_scores:
         raise ValueError(
             "This estimator recorded no scores. Fit it with X_val and y_val, or with "
             "early_stopping=True."
         )
     ax = _axes(ax, (6.4, 4))
-    ax.plot(estimator.train_score_, label="training")
-    ax.plot(estimator.validation_score_, label="validation")
-    kept = estimator.best_iteration_
+    ax.plot(model.history.training_scores, label="training")
+    ax.plot(model.history.validation_scores, label="validation")
+    kept = model.trees.n_iterations
     ax.axvline(kept, color="grey", linestyle=":", label=f"kept: {kept}")
     scoring = estimator.scoring if isinstance(estimator.scoring, str) else "score"
     ax.set(xlabel="iteration", ylabel="negated loss" if scoring == "loss" else scoring)
@@ -127,7 +127,7 @@ def plot_tree(
     -------
     ax : matplotlib Axes
     """
-    table = TreeTable(_fitted(estimator))
+    table = TreeTable(_model_of(estimator))
     check_scalar(tree_index, "tree_index", Integral, min_val=0, max_val=table.n_trees - 1)
     if max_depth is not None:
         check_scalar(max_depth, "max_depth", Integral, min_val=1)

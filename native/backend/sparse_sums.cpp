@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backend/cells.hpp"
-#include "parallel/isa.hpp"
+#include "numeric/isa.hpp"
 
 namespace silvic {
 namespace {

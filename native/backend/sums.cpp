@@ -1,6 +1,6 @@
 #include "backend/sums.hpp"
 
-#include "parallel/isa.hpp"
+#include "numeric/isa.hpp"
 
 namespace silvic {
 namespace {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "bindings/gil.hpp"
 #include "data/dataset.hpp"
 #include "model/scores.hpp"
 #include "numeric/require.hpp"
@@ -37,13 +38,19 @@ inline Scores view_scores(Array<double>& array) {
           static_cast<std::size_t>(array.shape(1))};
 }
 
-// Runs `work`, which must not touch Python objects, while other Python threads may run.
-template <class Work>
-auto without_gil(const Work& work) {
-  claim_thread_storage();
-  const py::gil_scoped_release released;
-  return work();
-}
+// Use as SILVIC_BIND_PARAMS(module, Struct, LIST). Python reads `Struct.names`.
+#define SILVIC_BIND_PARAM(type, name, initial, condition) \
+  bound.def_readwrite(#name, &Params::name);              \
+  names.append(#name);
+#define SILVIC_BIND_PARAMS(module, Struct, LIST)   \
+  [&] {                                            \
+    using Params = Struct;                         \
+    py::class_<Params> bound(module, #Struct);     \
+    py::list names;                                \
+    LIST(SILVIC_BIND_PARAM)                        \
+    bound.def(py::init<>()).attr("names") = names; \
+    return bound;                                  \
+  }()
 
 struct BoundTable {
   Table table;

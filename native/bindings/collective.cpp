@@ -19,9 +19,9 @@ class PythonCollective final : public Collective {
   void max(std::span<std::int64_t> values) override { reduce("max", {&values, 1}); }
 
   std::vector<std::byte> gather(std::span<const std::byte> bytes) override {
-    const py::gil_scoped_acquire held;
+    const GilHeld held;
     const py::bytes own(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-    const auto reply = shards_.attr("gather")(own).cast<py::bytes>();
+    const auto reply = call_python(shards_.attr("gather"), py::make_tuple(own)).cast<py::bytes>();
     const std::string_view text = reply;
     const auto all = std::as_bytes(std::span(text));
     return {all.begin(), all.end()};
@@ -33,12 +33,13 @@ class PythonCollective final : public Collective {
     for (const auto values : arrays) size += std::ssize(values);
     if (size == 0) return;
 
-    const py::gil_scoped_acquire held;
+    const GilHeld held;
     if (outbox_.size() < size) outbox_ = Array<std::int64_t>(size);
     std::int64_t* own = outbox_.mutable_data();
     for (const auto values : arrays) own = std::ranges::copy(values, own).out;
     const auto reply =
-        shards_.attr(method)(outbox_[py::slice(0, size, 1)]).cast<Array<std::int64_t>>();
+        call_python(shards_.attr(method), py::make_tuple(outbox_[py::slice(0, size, 1)]))
+            .cast<Array<std::int64_t>>();
     require(reply.size() == size, "shards exchanged arrays of different sizes");
     // As bytes, since a message's values need not be aligned.
     const auto* next = static_cast<const std::byte*>(reply.py::array::data());

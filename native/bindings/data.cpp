@@ -57,16 +57,14 @@ BoundTable stack_tables(const std::vector<BoundTable>& parts, std::size_t n_colu
 }
 
 BoundDataset make_dataset(const BoundTable& table, const Array<Row>& rows, const Array<Row>& ids,
-                          const std::vector<bool>& is_categorical, int max_bin,
-                          std::int64_t min_data_in_bin, std::int64_t subsample_for_bin,
+                          const std::vector<bool>& is_categorical, const BinParams& params,
                           std::uint64_t seed, std::size_t n_threads, const py::object& shards) {
   const auto collective = make_collective(shards);
   const Selection selection{table.table, view(rows), view(ids)};
   const auto build = [&] {
-    return Dataset(selection, is_categorical, {max_bin, min_data_in_bin, subsample_for_bin}, seed,
-                   {Threads(n_threads), *collective});
+    return Dataset(selection, is_categorical, params, seed, {Threads(n_threads), *collective});
   };
-  return {without_gil(build), ids};
+  return {interruptibly(build), ids};
 }
 
 std::size_t count_dense_values(const BoundDataset& dataset) {
@@ -95,10 +93,10 @@ void bind_data(py::module_& module) {
       .def_static("from_sparse_rows", table_from_sparse_rows)
       .def_static("stack", stack_tables)
       .def_property_readonly("n_rows", [](const BoundTable& self) { return self.table.n_rows(); });
+  SILVIC_BIND_PARAMS(module, BinParams, SILVIC_BIN_PARAMS);
   py::class_<BoundDataset>(module, "Dataset")
       .def(py::init(&make_dataset), "table"_a, "rows"_a, "ids"_a, py::kw_only(), "is_categorical"_a,
-           "max_bin"_a, "min_data_in_bin"_a, "subsample_for_bin"_a, "seed"_a, "n_threads"_a,
-           "shards"_a = py::none())
+           "params"_a, "seed"_a, "n_threads"_a, "shards"_a = py::none())
       .def_property_readonly("n_dense_values", count_dense_values);
   module.def("hold_out", hold_out, "ids"_a, "strata"_a, "wanted"_a, "seed"_a,
              "shards"_a = py::none());

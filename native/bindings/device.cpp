@@ -1,7 +1,6 @@
 // The choice of back end, and Metal's self-test.
 #include "backend/cpu/cpu_backend.hpp"
 #include "backend/metal/self_test.hpp"
-#include "backend/metal/source.hpp"
 #include "bindings/bindings.hpp"
 
 namespace silvic::bindings {
@@ -22,8 +21,9 @@ void bind_device(py::module_& module) {
       .def_readwrite("stand_in", &metal::Options::stand_in)
       .def_readwrite("cpu_cutoff", &metal::Options::cpu_cutoff)
       .def_readwrite("slice_rows", &metal::Options::slice_rows);
-  module.def("metal_self_test", metal::self_test, py::call_guard<py::gil_scoped_release>());
-  module.attr("METAL_SOURCE") = metal::kSource;
+  module.def("metal_self_test", [](const metal::Options& options) {
+    return without_gil([&] { return metal::self_test(options); });
+  });
 }
 
 }  // namespace silvic::bindings

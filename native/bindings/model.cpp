@@ -1,4 +1,4 @@
-// Models. Python holds each one with its predictor, and never changes it.
+// Ensembles of trees, which Python never changes, and their predictors.
 #include <algorithm>
 #include <map>
 #include <string>
@@ -14,17 +14,17 @@
 namespace silvic::bindings {
 namespace {
 
-Predictor extended(const Predictor& self, const py::list& steps) {
-  Model model = self.model();
-  for (const py::handle step : steps) model.extend(step.cast<const Predictor&>().model());
-  return Predictor(std::move(model));
+Ensemble extended(const Ensemble& self, const py::list& steps) {
+  Ensemble model = self;
+  for (const py::handle step : steps) model.extend(step.cast<const Ensemble&>());
+  return model;
 }
 
 void add_scores(const Predictor& self, const BoundTable& table, const Array<Row>& rows,
                 Array<double> scores, std::size_t n_threads) {
   const Scores out = view_scores(scores);
   const auto selected = view(rows);
-  without_gil([&] { self.add_scores(table.table, selected, out, Threads(n_threads)); });
+  interruptibly([&] { self.add_scores(table.table, selected, out, Threads(n_threads)); });
 }
 
 Array<std::int32_t> find_leaves(const Predictor& self, const BoundTable& table,
@@ -32,42 +32,38 @@ Array<std::int32_t> find_leaves(const Predictor& self, const BoundTable& table,
   Array<std::int32_t> leaves({rows.size(), std::ssize(self.model().trees)});
   std::int32_t* out = leaves.mutable_data();
   const auto selected = view(rows);
-  without_gil([&] { self.find_leaves(table.table, selected, out, Threads(n_threads)); });
+  interruptibly([&] { self.find_leaves(table.table, selected, out, Threads(n_threads)); });
   return leaves;
 }
 
-Array<double> contributions(const Predictor& self, const BoundTable& table, const Array<Row>& rows,
+Array<double> contributions(const Ensemble& model, const BoundTable& table, const Array<Row>& rows,
                             std::size_t n_threads) {
-  const Model& model = self.model();
   const auto selected = view(rows);
   Array<double> values({selected.size(), model.n_outputs(), model.n_features + 1});
-  const std::span out(values.mutable_data(), values.size());
-  without_gil([&] {
-    std::ranges::fill(out, 0);
-    add_contributions(model, table.table, selected, out.data(), Threads(n_threads));
-  });
+  double* out = values.mutable_data();
+  interruptibly([&] { find_contributions(model, table.table, selected, out, Threads(n_threads)); });
   return values;
 }
 
 void link_scores(Link link, Array<double> scores, std::size_t n_iterations, std::size_t n_threads) {
   const Scores out = view_scores(scores);
-  without_gil([&] { apply_link(link, n_iterations, out, Threads(n_threads)); });
+  interruptibly([&] { apply_link(link, n_iterations, out, Threads(n_threads)); });
 }
 
-Predictor from_lightgbm(std::string_view text, std::size_t first_line, std::size_t n_features,
-                        std::size_t n_outputs, Link link) {
+Ensemble from_lightgbm(std::string_view text, std::size_t first_line, std::size_t n_features,
+                       std::size_t n_outputs, Link link) {
   auto trees = read_lightgbm_trees(text, first_line, n_features);
   if (n_outputs == 0 || trees.empty() || trees.size() % n_outputs != 0) {
     throw py::value_error("line " + std::to_string(first_line) +
                           ": the trees that start here don't make whole iterations");
   }
-  Model model(n_features, link, std::vector<double>(n_outputs));
+  Ensemble model(n_features, link, std::vector<double>(n_outputs));
   model.trees = std::move(trees);
-  return Predictor(std::move(model));
+  return model;
 }
 
-std::vector<std::string> to_lightgbm(const Predictor& self) {
-  const Model model = self.model().without_intercept();
+std::vector<std::string> to_lightgbm(const Ensemble& self) {
+  const Ensemble model = self.without_intercept();
   std::vector<std::string> blocks;
   blocks.reserve(model.trees.size());
   for (const auto& tree : model.trees) blocks.push_back(write_lightgbm_tree(*tree, blocks.size()));
@@ -75,9 +71,9 @@ std::vector<std::string> to_lightgbm(const Predictor& self) {
 }
 
 // For each feature with numerical splits, its lowest and highest threshold.
-std::map<std::uint32_t, std::pair<double, double>> threshold_ranges(const Predictor& self) {
+std::map<std::uint32_t, std::pair<double, double>> threshold_ranges(const Ensemble& self) {
   std::map<std::uint32_t, std::pair<double, double>> ranges;
-  for (const auto& tree : self.model().trees) {
+  for (const auto& tree : self.trees) {
     for (const Branch& branch : tree->branches) {
       const double at = branch.condition.threshold;
       if (!branch.condition.levels.empty()) continue;
@@ -133,41 +129,40 @@ void bind_trees(py::module_& module) {
 
 void bind_model(py::module_& module) {
   using namespace py::literals;
-  using Self = const Predictor&;
+  using Self = const Ensemble&;
   bind_link(module);
   bind_trees(module);
-  py::class_<Predictor>(module, "Model")
-      .def_static("from_bytes", [](const py::bytes& state) { return Predictor(read_state(state)); })
-      .def("to_bytes", [](Self self) { return py::bytes(write_state(self.model())); })
+  const auto to_bytes = [](Self self) { return py::bytes(write_state(self)); };
+  const auto from_bytes = [](const py::bytes& state) { return read_state(state); };
+  py::class_<Ensemble>(module, "Ensemble")
+      .def_static("from_bytes", from_bytes)
+      .def("to_bytes", to_bytes)
+      .def(py::pickle(+to_bytes, +from_bytes))
       .def_static("from_lightgbm", from_lightgbm)
       .def("to_lightgbm", to_lightgbm)
-      .def_property_readonly("link", [](Self self) { return self.model().link; })
-      .def_property_readonly("n_features", [](Self self) { return self.model().n_features; })
-      .def_property_readonly("n_outputs", [](Self self) { return self.model().n_outputs(); })
-      .def_property_readonly("n_iterations", [](Self self) { return self.model().n_iterations(); })
-      .def_property_readonly(
-          "intercept", [](Self self) { return copy_to_array<double>(self.model().intercept); })
-      .def("tree", [](Self self, std::size_t index) { return *self.model().trees.at(index); })
-      .def("first", [](Self self, std::size_t n) { return Predictor(self.model().first(n)); })
-      .def("step", [](Self self, std::size_t i) { return Predictor(self.model().step(i)); })
-      .def("output", [](Self self, std::size_t k) { return Predictor(self.model().output(k)); })
+      .def_readonly("link", &Ensemble::link)
+      .def_readonly("n_features", &Ensemble::n_features)
+      .def_property_readonly("n_outputs", &Ensemble::n_outputs)
+      .def_property_readonly("n_iterations", &Ensemble::n_iterations)
+      .def_property_readonly("intercept",
+                             [](Self self) { return copy_to_array<double>(self.intercept); })
+      .def("tree", [](Self self, std::size_t index) { return *self.trees.at(index); })
+      .def("first", &Ensemble::first)
+      .def("step", &Ensemble::step)
+      .def("output", &Ensemble::output)
       .def("extended", extended)
-      .def("without_intercept",
-           [](Self self) { return Predictor(self.model().without_intercept()); })
-      .def("recoded",
-           [](Self self, const Model::Recoding& codes) {
-             return Predictor(self.model().recoded(codes));
-           })
+      .def("without_intercept", &Ensemble::without_intercept)
+      .def("recoded", &Ensemble::recoded)
       .def("threshold_ranges", threshold_ranges)
       .def(
           "importances",
-          [](Self self, bool by_gain) {
-            return copy_to_array<double>(self.model().importances(by_gain));
-          },
+          [](Self self, bool by_gain) { return copy_to_array<double>(self.importances(by_gain)); },
           "by_gain"_a)
-      .def("add_scores", add_scores, "table"_a, "rows"_a, "scores"_a.noconvert(), "n_threads"_a)
-      .def("find_leaves", find_leaves)
       .def("contributions", contributions);
+  py::class_<Predictor>(module, "Predictor")
+      .def(py::init<Ensemble>())
+      .def("add_scores", add_scores, "table"_a, "rows"_a, "scores"_a.noconvert(), "n_threads"_a)
+      .def("find_leaves", find_leaves);
 }
 
 }  // namespace silvic::bindings

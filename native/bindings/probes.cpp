@@ -1,9 +1,12 @@
 // Windows on the inner stages, through which tests compare them with naive implementations.
+// Only editable and sanitized builds have them.
 #include <algorithm>
 #include <functional>
 #include <tuple>
 
+#include "backend/metal/source.hpp"
 #include "bindings/bindings.hpp"
+#include "bindings/objective.hpp"
 #include "numeric/math.hpp"
 
 namespace silvic::bindings {
@@ -42,6 +45,18 @@ Array<std::int64_t> to_array(Histogram& histogram, const Layout& layout,
     }
   }
   return array;
+}
+
+// Unweighted, in the shape (2, outputs, rows).
+Array<double> derivatives(const BoundObjective& bound, Array<double> scores) {
+  const Scores values = bound.checked(scores);
+  const std::size_t n = values.n_rows;
+  Array<double> out({std::size_t{2}, values.n_outputs, n});
+  bound.get().prepare(values, kProbe, bound.context());
+  for (std::size_t k = 0; k < values.n_outputs; ++k) {
+    bound.get().derivatives(k, values, 0, {out.mutable_data(0, k), n}, {out.mutable_data(1, k), n});
+  }
+  return out;
 }
 
 using ProbeSplit = std::tuple<LeafId, std::size_t, std::vector<std::uint8_t>>;
@@ -94,6 +109,12 @@ py::tuple trace_backend(const BoundDataset& dataset, const Array<std::int32_t>& 
 
 void bind_probes(py::module_& module) {
   using namespace py::literals;
+  module.attr("METAL_SOURCE") = metal::kSource;
+  module.def("derivatives", derivatives);
+  module.def("hessian_kind", [](const BoundObjective& objective) {
+    return std::array{"unit", "refitted",
+                      "varying"}[static_cast<std::size_t>(objective.get().hessian())];
+  });
   module.def("describe_features", describe_features);
   module.def("trace_backend", trace_backend, "dataset"_a, "gradients"_a, "hessians"_a, "bits"_a,
              "features"_a, "in_bag"_a, "splits"_a, "n_threads"_a, "metal"_a = py::none());

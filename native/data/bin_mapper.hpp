@@ -9,14 +9,19 @@
 #include <span>
 #include <vector>
 
+#include "numeric/params.hpp"
+
 namespace silvic {
 
 using Bin = std::uint16_t;
 
+#define SILVIC_BIN_PARAMS(PARAM)                       \
+  PARAM(int, max_bin, 255, value >= 2 && value <= 255) \
+  PARAM(std::int64_t, min_data_in_bin, 3, value >= 1)  \
+  PARAM(std::int64_t, subsample_for_bin, 200'000, value >= 1)
+
 struct BinParams {
-  int max_bin = 255;
-  std::int64_t min_data_in_bin = 3;
-  std::int64_t subsample_for_bin = 200'000;
+  SILVIC_DECLARE_PARAMS(SILVIC_BIN_PARAMS)
 };
 
 // One numerical feature on the sampled rows.

@@ -67,9 +67,13 @@ struct ColumnSamples {
 
 ColumnSamples read_sparse(const Table& table, std::span<const Row> rows) {
   std::vector<std::size_t> counts(table.n_columns());
-  for (const Row row : rows) table.for_each_stored(row, [&](auto j, double) { ++counts[j]; });
+  for (const Row row : rows) {
+    check_interrupt(row);
+    table.for_each_stored(row, [&](auto j, double) { ++counts[j]; });
+  }
   ColumnSamples samples(counts);
   for (const Row row : rows) {
+    check_interrupt(row);
     table.for_each_stored(row, [&](std::size_t j, double value) {
       if (value != 0) samples.append(j, value);
     });
@@ -123,9 +127,7 @@ std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
                                        const Context& context) {
   const Table& table = selection.table;
   require(is_categorical.size() == table.n_columns(), "is_categorical needs one flag a column");
-  require(params.max_bin >= 2 && params.max_bin <= 255, "max_bin must be from 2 to 255");
-  require(params.min_data_in_bin >= 1, "min_data_in_bin must be positive");
-  require(params.subsample_for_bin >= 1, "subsample_for_bin must be positive");
+  params.check();
 
   auto rows = sample_rows(selection.ids, {}, {&params.subsample_for_bin, 1},
                           Draws(seed, Purpose::bin_sample), context.shards);

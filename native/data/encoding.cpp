@@ -173,6 +173,7 @@ class Encoder {
     sparse.column_starts.resize(group.features.size() + 1);
     for (const auto& values : pending_[g]) {
       for (const SparseValue& value : values) {
+        check_interrupt(&value - values.data());
         ++sparse.row_starts[value.row];
         ++sparse.column_starts[value.place.column];
       }
@@ -190,6 +191,7 @@ class Encoder {
     sparse.column_bins = Buffer<std::uint8_t>(n_values);
     for (auto& values : pending_[g]) {
       for (const SparseValue& value : values) {
+        check_interrupt(&value - values.data());
         sparse.row_values[--sparse.row_starts[value.row]] = value.place;
         const std::size_t at = --sparse.column_starts[value.place.column];
         sparse.column_rows[at] = value.row;

@@ -25,6 +25,7 @@ void count_dense(const Table& table, std::size_t column, std::span<const Row> ro
                  Counts& counts) {
   std::array<double, kBlockRows> values{};
   for (std::size_t first = 0; first < rows.size(); first += kBlockRows) {
+    check_interrupt();
     const auto block = rows.subspan(first, std::min(kBlockRows, rows.size() - first));
     table.read(column, block, values.data());
     for (std::size_t i = 0; i < block.size(); ++i) move_from_zero(values[i], counts);
@@ -46,6 +47,7 @@ std::vector<Counts> count_levels(const Table& table, std::span<const Row> rows,
 
   if (table.is_sparse()) {
     for (const Row row : rows) {
+      check_interrupt(row);
       table.for_each_stored(row, [&](std::size_t j, double value) {
         if (is_categorical[j]) move_from_zero(value, counts[j]);
       });

@@ -23,6 +23,7 @@ std::vector<Row> sample_rows(std::span<const Row> ids, std::span<const std::uint
   for (int shift = 32 - kDigitBits; shift >= 0; shift -= kDigitBits) {
     std::vector<std::int64_t> counts(wanted.size() * kDigits);
     for (std::size_t i = 0; i < ids.size(); ++i) {
+      check_interrupt(i);
       const std::uint64_t digit = (draws.of_row(ids[i]) - cutoffs[stratum(i)]) >> shift;
       if (digit < kDigits) ++counts[stratum(i) * kDigits + digit];
     }
@@ -38,6 +39,7 @@ std::vector<Row> sample_rows(std::span<const Row> ids, std::span<const std::uint
 
   std::vector<Row> chosen;
   for (std::size_t i = 0; i < ids.size(); ++i) {
+    check_interrupt(i);
     if (draws.of_row(ids[i]) < cutoffs[stratum(i)]) chosen.push_back(static_cast<Row>(i));
   }
   return chosen;

@@ -7,22 +7,8 @@
 namespace silvic {
 namespace {
 
-// The estimators check parameters for users. This is what the core needs to stay within bounds.
 TreeParams checked(const TreeParams& params, std::size_t n_columns) {
-  require(params.num_leaves >= 2 && params.num_leaves <= Tree::kMaxLeaves,
-          "num_leaves must be from 2 to 131,072");
-  require(params.gradient_bits == 0 || (params.gradient_bits >= Precision::kMinBits &&
-                                        params.gradient_bits <= Precision::kMaxBits),
-          "gradient_bits must be from 2 to 24");
-  require(params.max_cat_threshold >= 1, "max_cat_threshold must be positive");
-  for (const double share : {params.subsample, params.colsample_bytree, params.colsample_bynode}) {
-    require(share > 0 && share <= 1, "sampling shares must be above 0 and at most 1");
-  }
-  for (const auto value : std::initializer_list<std::optional<double>>{
-           params.min_child_weight, params.min_split_gain, params.reg_alpha, params.reg_lambda,
-           params.max_delta_step, params.path_smooth, params.cat_smooth, params.cat_l2}) {
-    require(value.value_or(0) >= 0, "limits and penalties must not be negative");
-  }
+  params.check();
   require(params.monotone_constraints.empty() || params.monotone_constraints.size() == n_columns,
           "monotone_constraints needs one entry a column");
   return params;
@@ -61,13 +47,13 @@ Booster::Booster(const Dataset& data, Objective& objective, std::vector<Units> u
   }
 }
 
-Model Booster::grow(std::int64_t iteration, const Scores& scores) {
+Ensemble Booster::grow(std::int64_t iteration, const Scores& scores) {
   require(iteration >= 0, "the iteration must not be negative");
   objective_.check(scores);
   objective_.prepare(scores, iteration, context_);
   const auto in_bag = bag_.at(iteration);
   const std::size_t n_outputs = objective_.n_outputs();
-  Model step(n_columns_, objective_.link(), std::vector<double>(n_outputs));
+  Ensemble step(n_columns_, objective_.link(), std::vector<double>(n_outputs));
   step.trees.resize(n_outputs);
   const auto learn = [&](TreeLearner& learner, std::size_t output) {
     step.trees[output] =

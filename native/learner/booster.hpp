@@ -10,7 +10,7 @@
 
 #include "learner/sampling.hpp"
 #include "learner/tree_learner.hpp"
-#include "model/model.hpp"
+#include "model/ensemble.hpp"
 
 namespace silvic {
 
@@ -23,7 +23,7 @@ class Booster {
   Booster& operator=(const Booster&) = delete;
 
   // Adds the new trees' outputs to `scores`, and returns them as a model without intercept.
-  Model grow(std::int64_t iteration, const Scores& scores);
+  Ensemble grow(std::int64_t iteration, const Scores& scores);
 
   bool has_used_gpu() const { return shared_.backend().has_used_gpu(); }
 

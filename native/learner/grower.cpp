@@ -42,15 +42,15 @@ GrownTree Grower::grow(Draws root_draws) && {
     // Leaves further down the queue than there are splits left will never be split.
     cache_.shrink_to(n_splits_left());
   }
-  tree_.node_of_leaf.resize(nodes_.back().rows + 1);
+  tree_.node_of_leaf.resize(nodes_.back().leaf_id + 1);
   for (const Node& node : nodes_) {
-    if (!node.is_expanded()) tree_.node_of_leaf[node.rows] = node.place;
+    if (!node.is_expanded()) tree_.node_of_leaf[node.leaf_id] = node.place;
   }
   return std::move(tree_);
 }
 
 bool Grower::can_split(const Node& node) const {
-  return (params_.max_depth == 0 || node.depth < params_.max_depth) &&
+  return (params_.max_depth < 0 || node.depth < params_.max_depth) &&
          limits_.allow_split(node.state.sums);
 }
 
@@ -94,22 +94,22 @@ void Grower::add_children(Node& parent) {
   const NodeState& above = parent.state;
   const LeafRule rule = rule_.with_more_l2(parent.best.extra_l2);
   const Feature& feature = layout_.features[parent.best.feature];
-  const auto add = [&](Sums own, double blend_rows, LeafId rows, bool left) {
+  const auto add = [&](Sums own, double blend_rows, LeafId leaf_id, bool left) {
     const double output = above.bounds.confine(
         rule.output(as_double(own.gradient), as_double(own.hessian), blend_rows, above.output));
     Node& child = nodes_.emplace_back();
     child.state = {
         own, output, child_draws(above.draws, left), {}, above.groups.after_split_on(feature)};
     child.depth = parent.depth + 1;
-    child.rows = rows;
+    child.leaf_id = leaf_id;
     child.place = parent.place;
     return &child;
   };
   const double n_rows = as_double(above.sums.count);
   parent.left_blend_rows =
       blend_rows(as_double(parent.best.left.hessian), n_rows / as_double(above.sums.hessian));
-  const LeafId unused = nodes_.back().rows + 1;
-  Node* left = add(parent.best.left, parent.left_blend_rows, parent.rows, true);
+  const LeafId unused = nodes_.back().leaf_id + 1;
+  Node* left = add(parent.best.left, parent.left_blend_rows, parent.leaf_id, true);
   Node* right = add(above.sums - parent.best.left, n_rows - parent.left_blend_rows, unused, false);
   const auto bounds =
       above.bounds.divide(direction_of(feature, params_), left->state.output, right->state.output);
@@ -147,10 +147,10 @@ void Grower::expand(std::span<Node* const> parents) {
     for (Node* node : parent.children) children.push_back({node, nullptr});
     Child& left = children[2 * i];
     Child& right = children[2 * i + 1];
-    plan_histograms(cache_.take({parent.best.gain, parent.rows}), left, right);
+    plan_histograms(cache_.take({parent.best.gain, parent.leaf_id}), left, right);
     sides[i] = side_of_each_bin(layout_.features[parent.best.feature], parent.best);
     requests.push_back(
-        {parent.rows, parent.best.feature, sides[i], left.to_build(), right.to_build()});
+        {parent.leaf_id, parent.best.feature, sides[i], left.to_build(), right.to_build()});
   }
   backend_.split(requests);
   sum_over_shards(children);
@@ -183,7 +183,7 @@ void Grower::search(std::span<Child> children) {
     if (!splits[q].exists()) continue;
     Node& node = *searched[q]->node;
     node.best = std::move(splits[q]);
-    cache_.keep({node.best.gain, node.rows}, std::move(searched[q]->histogram));
+    cache_.keep({node.best.gain, node.leaf_id}, std::move(searched[q]->histogram));
   }
   for (Child& child : children) cache_.release(std::move(child.histogram));
 }

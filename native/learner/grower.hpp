@@ -46,7 +46,7 @@ class Grower {
   struct Node {
     NodeState state;
     std::int64_t depth = 0;
-    LeafId rows = 0;        // in the back end, until it has children
+    LeafId leaf_id = 0;     // in the back end, until it has children
     std::size_t place = 0;  // in the tree; its parent's, until that split is taken
     Split best;
     double left_blend_rows = 0;

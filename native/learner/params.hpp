@@ -1,4 +1,5 @@
-// The settings of tree growth. The estimators document them and hold their defaults.
+// The settings of tree growth. sklearn_silvic/_settings/parameters.py has the users' defaults and
+// documentation, and passes each one by its name.
 #pragma once
 
 #include <cstddef>
@@ -6,41 +7,50 @@
 #include <optional>
 #include <vector>
 
+#include "backend/backend.hpp"
+#include "model/tree.hpp"
+#include "numeric/params.hpp"
+
 namespace silvic {
 
-// An empty value is "auto", which Penalties turns into a number.
+// Empty for "auto", which Penalties turns into a number.
+using Amount = std::optional<double>;
+using Columns = std::vector<std::size_t>;
+
+// Python leaves a parameter at its value here if it is None or "auto".
+#define SILVIC_TREE_PARAMS(PARAM)                                                     \
+  PARAM(double, learning_rate, 1, value > 0)                                          \
+  PARAM(std::int64_t, num_leaves, 2, value >= 2 && value <= Tree::kMaxLeaves)         \
+  PARAM(std::int64_t, max_depth, -1, value == -1 || value > 0) /* -1 for no limit */  \
+  PARAM(std::int64_t, min_child_samples, 1, value >= 0)                               \
+  PARAM(Amount, min_child_weight, {}, value.value_or(0) >= 0)                         \
+  PARAM(double, min_split_gain, 0, value >= 0)                                        \
+  PARAM(double, reg_alpha, 0, value >= 0)                                             \
+  PARAM(Amount, reg_lambda, {}, value.value_or(0) >= 0)                               \
+  PARAM(Amount, max_delta_step, {}, value.value_or(0) >= 0) /* 0 for no limit */      \
+  PARAM(double, path_smooth, 0, value >= 0)                                           \
+  PARAM(bool, extra_trees, false, true)                                               \
+  PARAM(std::int64_t, extra_seed, 0, true)                                            \
+  PARAM(double, subsample, 1, value > 0 && value <= 1)                                \
+  PARAM(std::int64_t, subsample_freq, 1, value >= 0) /* 0 for no row sampling */      \
+  PARAM(double, colsample_bytree, 1, value > 0 && value <= 1)                         \
+  PARAM(double, colsample_bynode, 1, value > 0 && value <= 1)                         \
+  PARAM(Amount, cat_smooth, {}, value.value_or(0) >= 0)                               \
+  PARAM(Amount, cat_l2, {}, value.value_or(0) >= 0)                                   \
+  PARAM(std::int64_t, max_cat_threshold, 1, value >= 1)                               \
+  PARAM(std::int64_t, max_cat_to_onehot, 1, value >= 1)                               \
+  PARAM(std::optional<std::int64_t>, min_data_per_group, {}, value.value_or(1) >= 1)  \
+  /* -1, 0 or 1 for each column of the table, or empty */                             \
+  PARAM(std::vector<int>, monotone_constraints, {}, true)                             \
+  /* Groups of the table's columns, each ascending */                                 \
+  PARAM(std::vector<Columns>, interaction_constraints, {}, true)                      \
+  /* 0 to choose for each tree */                                                     \
+  PARAM(int, gradient_bits, 0,                                                        \
+        value == 0 || (value >= Precision::kMinBits && value <= Precision::kMaxBits)) \
+  PARAM(std::uint64_t, seed, 0, true)
+
 struct TreeParams {
-  double learning_rate = 1;
-  std::int64_t num_leaves = 2;
-  std::int64_t max_depth = 0;  // 0 for no limit
-  std::int64_t min_child_samples = 1;
-  std::optional<double> min_child_weight;
-  double min_split_gain = 0;
-
-  double reg_alpha = 0;
-  std::optional<double> reg_lambda;
-  std::optional<double> max_delta_step;  // 0 for no limit
-  double path_smooth = 0;
-  bool extra_trees = false;
-  std::int64_t extra_seed = 0;
-
-  double subsample = 1;
-  std::int64_t subsample_freq = 1;  // 0 for no row sampling
-  double colsample_bytree = 1;
-  double colsample_bynode = 1;
-
-  std::optional<double> cat_smooth;
-  std::optional<double> cat_l2;
-  std::int64_t max_cat_threshold = 1;
-  std::int64_t max_cat_to_onehot = 1;
-  std::optional<std::int64_t> min_data_per_group;
-
-  // By column of the table. Empty for none.
-  std::vector<int> monotone_constraints;                          // -1, 0 or 1
-  std::vector<std::vector<std::size_t>> interaction_constraints;  // groups, each ascending
-
-  int gradient_bits = 0;  // 0 to choose for each tree
-  std::uint64_t seed = 0;
+  SILVIC_DECLARE_PARAMS(SILVIC_TREE_PARAMS)
 
   // The most that histograms kept for sibling subtraction may take. Never changes the model.
   std::size_t histogram_bytes = std::size_t{256} << 20;

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "parallel/isa.hpp"
+#include "numeric/isa.hpp"
 
 namespace silvic {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "learner/leaf_rule.hpp"
 #include "learner/split.hpp"
-#include "parallel/isa.hpp"
+#include "numeric/isa.hpp"
 
 namespace silvic {
 

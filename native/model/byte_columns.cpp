@@ -5,7 +5,7 @@
 #include <numeric>
 #include <tuple>
 
-#include "parallel/isa.hpp"
+#include "numeric/isa.hpp"
 
 namespace silvic {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "numeric/buffer.hpp"
-#include "parallel/isa.hpp"
+#include "numeric/isa.hpp"
 
 namespace silvic {
 namespace {
@@ -33,7 +33,7 @@ SILVIC_LOOP void apply_tests(std::span<const ByteTest> tests, const std::uint8_t
 
 }  // namespace
 
-bool ByteTrees::can_hold(const Model& model) {
+bool ByteTrees::can_hold(const Ensemble& model) {
   return std::ranges::all_of(model.trees, [](const auto& tree) {
     return tree->linear_leaves.empty() && tree->leaves.size() <= kMaxSlots &&
            std::ranges::all_of(tree->branches, [](const Branch& branch) {
@@ -42,9 +42,9 @@ bool ByteTrees::can_hold(const Model& model) {
   });
 }
 
-ByteTrees::ByteTrees(const Model& model) : starts_{0}, columns_(list_splits(model)) {}
+ByteTrees::ByteTrees(const Ensemble& model) : starts_{0}, columns_(list_splits(model)) {}
 
-ByteColumns ByteTrees::list_splits(const Model& model) {
+ByteColumns ByteTrees::list_splits(const Ensemble& model) {
   std::vector<const Condition*> conditions;
   for (const auto& tree : model.trees) {
     const std::size_t start = starts_.back();

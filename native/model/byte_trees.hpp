@@ -10,16 +10,16 @@
 #include <vector>
 
 #include "model/byte_columns.hpp"
-#include "model/model.hpp"
+#include "model/ensemble.hpp"
 
 namespace silvic {
 
 class ByteTrees {
  public:
   // Whether no leaf is linear, and every tree's slots fit a byte.
-  static bool can_hold(const Model& model);
+  static bool can_hold(const Ensemble& model);
 
-  explicit ByteTrees(const Model& model);
+  explicit ByteTrees(const Ensemble& model);
 
   // As in Predictor, which checks the arguments.
   void add_scores(const Table& table, std::span<const Row> rows, const Scores& scores,
@@ -28,7 +28,7 @@ class ByteTrees {
                    Threads threads) const;
 
  private:
-  ByteColumns list_splits(const Model& model);
+  ByteColumns list_splits(const Ensemble& model);
   std::size_t n_trees() const { return starts_.size() - 1; }
   template <class Use>
   void for_each_block(const Table& table, std::span<const Row> rows, Threads threads,

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "model/row_block.hpp"
+#include "numeric/isa.hpp"
 #include "numeric/quadrature.hpp"
 #include "numeric/require.hpp"
-#include "parallel/isa.hpp"
 
 namespace silvic {
 namespace {
@@ -188,7 +188,7 @@ double mean_output(const Tree& tree) {
 }
 
 struct Plan {
-  explicit Plan(const Model& model) : used(model.used_features()), means(model.intercept) {
+  explicit Plan(const Ensemble& model) : used(model.used_features()), means(model.intercept) {
     std::vector<std::int32_t> last_edge(used.size(), -1);
     for (const auto& tree : model.trees) {
       require(tree->linear_leaves.empty(), "contributions are not defined for linear leaves");
@@ -216,8 +216,8 @@ struct Plan {
 
 }  // namespace
 
-void add_contributions(const Model& model, const Table& table, std::span<const Row> rows,
-                       double* out, Threads threads) {
+void find_contributions(const Ensemble& model, const Table& table, std::span<const Row> rows,
+                        double* out, Threads threads) {
   require(table.n_columns() == model.n_features, "X has the wrong number of features");
   table.check(rows);
   const Plan plan(model);
@@ -228,12 +228,14 @@ void add_contributions(const Model& model, const Table& table, std::span<const R
   std::vector<Path> paths(threads.count());
   threads.run_blocks(rows.size(), kLanes, [&](auto begin, auto end, auto worker) {
     const double* values = blocks[worker].load(table, rows.subspan(begin, end - begin));
+    std::fill(out + begin * n_outputs * width, out + end * n_outputs * width, 0);
     Path& path = paths[worker];
     path.products.resize(plan.n_products);
     path.passes.resize(plan.depth + 1);
     for (std::size_t k = 0; k < n_outputs; ++k) {
       path.totals.assign(plan.used.size(), Lanes{});
       for (std::size_t t = k; t < plan.tours.size(); t += n_outputs) {
+        if (t % 16 == 0) check_interrupt();
         vectorized<take_tour>(plan.tours[t], values, &path);
       }
       for (std::size_t row = begin; row < end; ++row) {

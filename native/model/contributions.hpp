@@ -15,12 +15,12 @@
 #include <span>
 
 #include "data/table.hpp"
-#include "model/model.hpp"
+#include "model/ensemble.hpp"
 
 namespace silvic {
 
-// Adds to `out`, of rows x outputs x (features + 1) values. The last of each is the mean score.
-void add_contributions(const Model& model, const Table& table, std::span<const Row> rows,
-                       double* out, Threads threads);
+// Writes to `out`, of rows x outputs x (features + 1) values. The last of each is the mean score.
+void find_contributions(const Ensemble& model, const Table& table, std::span<const Row> rows,
+                        double* out, Threads threads);
 
 }  // namespace silvic

@@ -28,7 +28,7 @@ std::size_t stride_for(std::size_t n_rows) { return std::min(n_rows, kBlockRows 
 
 }  // namespace
 
-Predictor::Predictor(Model model)
+Predictor::Predictor(Ensemble model)
     : model_(std::move(model)), used_features_(model_.used_features()) {
   for (const auto& tree : model_.trees) {
     const auto n_branches = static_cast<std::uint32_t>(tree->branches.size());

@@ -20,9 +20,9 @@ namespace silvic {
 
 class Predictor {
  public:
-  explicit Predictor(Model model);
+  explicit Predictor(Ensemble model);
 
-  const Model& model() const { return model_; }
+  const Ensemble& model() const { return model_; }
 
   // Adds the trees' outputs for these rows to `scores`, one iteration after another.
   void add_scores(const Table& table, std::span<const Row> rows, const Scores& scores,
@@ -60,7 +60,7 @@ class Predictor {
   void walk(const Walk& tree, const double* values, std::size_t stride,
             std::uint32_t* leaves) const;
 
-  Model model_;
+  Ensemble model_;
   std::vector<std::uint32_t> used_features_;  // ascending
   std::vector<Step> steps_;
   std::vector<Walk> walks_;

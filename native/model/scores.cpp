@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "numeric/isa.hpp"
 #include "numeric/math.hpp"
-#include "parallel/isa.hpp"
 
 namespace silvic {
 namespace {

@@ -122,7 +122,7 @@ class Reader {
 
 }  // namespace
 
-std::string write_state(const Model& model) {
+std::string write_state(const Ensemble& model) {
   Writer out;
   out.put(kMagic);
   out.put(kVersion);
@@ -135,13 +135,13 @@ std::string write_state(const Model& model) {
   return std::move(out).finish();
 }
 
-Model read_state(std::string_view state) {
+Ensemble read_state(std::string_view state) {
   Reader in(state);
   require(in.get<std::uint32_t>() == kMagic, "the data are not a model");
   require(in.get<std::uint32_t>() == kVersion, "the format version is unknown");
   const auto n_features = in.get<std::uint32_t>();
   const Link link{in.get<Curve>(), in.get<double>(), in.get_flag()};
-  Model model(n_features, link, in.get_list([&] { return in.get<double>(); }));
+  Ensemble model(n_features, link, in.get_list([&] { return in.get<double>(); }));
   model.trees = in.get_list([&] {
     Tree tree = in.get_tree();
     tree.check(n_features);

@@ -4,14 +4,14 @@
 #include <string>
 #include <string_view>
 
-#include "model/model.hpp"
+#include "model/ensemble.hpp"
 
 namespace silvic {
 
-std::string write_state(const Model& model);
+std::string write_state(const Ensemble& model);
 
 // Takes time and memory in proportion to the input, and throws std::invalid_argument unless the
 // result is a model that is safe to use.
-Model read_state(std::string_view state);
+Ensemble read_state(std::string_view state);
 
 }  // namespace silvic

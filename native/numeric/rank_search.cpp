@@ -6,8 +6,8 @@
 #include <cmath>
 #include <utility>
 
+#include "numeric/isa.hpp"
 #include "numeric/math.hpp"
-#include "parallel/isa.hpp"
 
 namespace silvic {
 namespace {

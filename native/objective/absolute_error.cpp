@@ -5,6 +5,9 @@ namespace silvic {
 namespace {
 
 struct AbsoluteError {
+  static constexpr Curve kCurve = Curve::identity;
+  static constexpr Hessian kHessian = Hessian::refitted;
+
   explicit AbsoluteError(double /*parameter*/) {}
 
   static Location location() { return {0.5}; }

@@ -1,8 +1,8 @@
 // Log loss for classes 0 and 1. The score is the log-odds of class 1.
+#include "numeric/isa.hpp"
 #include "numeric/math.hpp"
 #include "numeric/require.hpp"
 #include "objective/classification.hpp"
-#include "parallel/isa.hpp"
 
 namespace silvic {
 namespace {
@@ -30,6 +30,7 @@ class BinaryLogLoss final : public Classification {
   using Classification::Classification;
 
   Link link() const override { return {Curve::sigmoid}; }
+  Hessian hessian() const override { return Hessian::varying; }
 
   void derivatives(std::size_t /*output*/, const Scores& scores, std::size_t first,
                    std::span<double> gradients, std::span<double> hessians) const override {

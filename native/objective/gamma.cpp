@@ -5,6 +5,9 @@ namespace silvic {
 namespace {
 
 struct Gamma {
+  static constexpr Curve kCurve = Curve::exp;
+  static constexpr Hessian kHessian = Hessian::varying;
+
   explicit Gamma(double /*parameter*/) {}
 
   static double power() { return 2; }

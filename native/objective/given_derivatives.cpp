@@ -25,6 +25,7 @@ class GivenDerivatives final : public Objective {
         derivatives_(2 * n_outputs() * n_rows()) {}
 
   Link link() const override { return base_->link(); }
+  Hessian hessian() const override { return Hessian::varying; }
   std::size_t n_outputs() const override { return base_->n_outputs(); }
 
   std::vector<double> intercept(const Scores& offsets, const Context& context) override {

@@ -8,6 +8,9 @@ namespace silvic {
 namespace {
 
 struct Huber {
+  static constexpr Curve kCurve = Curve::identity;
+  static constexpr Hessian kHessian = Hessian::refitted;
+
   explicit Huber(double parameter) : delta(parameter) {
     require(delta > 0, "delta must be positive");
   }

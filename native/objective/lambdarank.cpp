@@ -9,10 +9,10 @@
 #include <numeric>
 
 #include "numeric/buffer.hpp"
+#include "numeric/isa.hpp"
 #include "numeric/math.hpp"
 #include "numeric/require.hpp"
 #include "objective/objective.hpp"
-#include "parallel/isa.hpp"
 
 namespace silvic {
 namespace {
@@ -78,6 +78,7 @@ class LambdaRank final : public Objective {
   }
 
   Link link() const override { return {Curve::identity}; }
+  Hessian hessian() const override { return Hessian::varying; }
 
   std::vector<double> intercept(const Scores& /*offsets*/, const Context& /*context*/) override {
     return {0};

@@ -3,10 +3,10 @@
 // An iteration keeps only each row's softmax denominator. A class's scores are unchanged until
 // its own tree is added, so its probabilities can be rebuilt when their turn comes.
 #include "numeric/buffer.hpp"
+#include "numeric/isa.hpp"
 #include "numeric/math.hpp"
 #include "numeric/require.hpp"
 #include "objective/classification.hpp"
-#include "parallel/isa.hpp"
 
 namespace silvic {
 namespace {
@@ -36,6 +36,7 @@ class MulticlassLogLoss final : public Classification {
   using Classification::Classification;
 
   Link link() const override { return {Curve::softmax}; }
+  Hessian hessian() const override { return Hessian::varying; }
   std::size_t n_outputs() const override { return targets().n_classes; }
 
   void prepare(const Scores& scores, Iteration /*iteration*/, const Context& context) override {

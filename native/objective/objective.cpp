@@ -1,34 +1,13 @@
 #include "objective/objective.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <stdexcept>
-#include <utility>
 
 #include "numeric/require.hpp"
 #include "parallel/fixed_point.hpp"
 
 namespace silvic {
-namespace {
-
-using Factory = std::unique_ptr<Objective> (*)(const Targets&);
-
-constexpr auto kObjectives = std::to_array<std::pair<std::string_view, Factory>>({
-    {"squared_error", make_squared_error},
-    {"absolute_error", make_absolute_error},
-    {"huber", make_huber},
-    {"quantile", make_quantile},
-    {"sorted_quantiles", make_sorted_quantiles},
-    {"poisson", make_poisson},
-    {"gamma", make_gamma},
-    {"tweedie", make_tweedie},
-    {"lambdarank", make_lambdarank},
-    {"binary_log_loss", make_binary_log_loss},
-    {"multiclass_log_loss", make_multiclass_log_loss},
-});
-
-}  // namespace
 
 std::unique_ptr<Objective> make_objective(std::string_view name, const Targets& targets) {
   require(targets.n_columns > 0, "the targets have no columns");
@@ -41,9 +20,10 @@ std::unique_ptr<Objective> make_objective(std::string_view name, const Targets& 
               "a class number is out of range");
     }
   }
-  for (const auto& [known, make] : kObjectives) {
-    if (known == name) return make(targets);
-  }
+#define SILVIC_MAKE_IF_NAMED(known) \
+  if (name == #known) return make_##known(targets);
+  SILVIC_LOSSES(SILVIC_MAKE_IF_NAMED)
+#undef SILVIC_MAKE_IF_NAMED
   throw std::invalid_argument("the objective is unknown");
 }
 

@@ -1,4 +1,4 @@
-// A loss on fixed targets. To add one, write a file here and a line in objective.cpp's table.
+// A loss on fixed targets. To add one, write a file here and a row in the table below.
 //
 // Rows' values come unweighted; callers apply the weights. Only the functions of
 // numeric/math.hpp may be used, so that results are the same on every machine.
@@ -35,6 +35,12 @@ struct Targets {
   const double* y_of(std::size_t output) const { return y.data() + output % n_columns * n_rows(); }
 };
 
+enum class Hessian : std::uint8_t {
+  unit,      // 1 for every row
+  refitted,  // taken as 1 to choose splits, after which `refit` gives the outputs
+  varying,   // it may come close to zero, so "auto" bounds the steps
+};
+
 // The boosting iteration that derivatives are wanted for. A probe has none: it only looks at the
 // loss, perhaps at scores where that is undefined.
 using Iteration = std::optional<std::int64_t>;
@@ -46,8 +52,8 @@ class Objective {
   virtual ~Objective() = default;
 
   virtual Link link() const = 0;
+  virtual Hessian hessian() const = 0;
   virtual std::size_t n_outputs() const { return 1; }
-  virtual bool has_unit_hessian() const { return false; }
   // If set, a node outputs this location of y - score instead of a Newton step.
   virtual std::optional<Location> refit(std::size_t /*output*/) const { return {}; }
 
@@ -67,6 +73,7 @@ class Objective {
   // Whether the loss at `to` is higher than at `from`, by more than the share `margin`.
   bool has_risen(const Scores& from, const Scores& to, double margin, const Context& context);
 
+  bool has_unit_hessian() const { return hessian() != Hessian::varying; }
   std::size_t n_rows() const { return targets_.n_rows(); }
   const Targets& targets() const { return targets_; }
   // Throws unless the scores have this objective's shape.
@@ -111,16 +118,22 @@ using Differentiate = std::function<void(const Scores&, Iteration, std::span<dou
 std::unique_ptr<Objective> with_given_derivatives(std::unique_ptr<Objective> base,
                                                   Differentiate differentiate);
 
-std::unique_ptr<Objective> make_squared_error(const Targets& targets);
-std::unique_ptr<Objective> make_absolute_error(const Targets& targets);
-std::unique_ptr<Objective> make_huber(const Targets& targets);
-std::unique_ptr<Objective> make_quantile(const Targets& targets);
-std::unique_ptr<Objective> make_sorted_quantiles(const Targets& targets);
-std::unique_ptr<Objective> make_poisson(const Targets& targets);
-std::unique_ptr<Objective> make_gamma(const Targets& targets);
-std::unique_ptr<Objective> make_tweedie(const Targets& targets);
-std::unique_ptr<Objective> make_binary_log_loss(const Targets& targets);
-std::unique_ptr<Objective> make_multiclass_log_loss(const Targets& targets);
-std::unique_ptr<Objective> make_lambdarank(const Targets& targets);
+// Each has a file here that defines make_<name>.
+#define SILVIC_LOSSES(LOSS) \
+  LOSS(squared_error)       \
+  LOSS(absolute_error)      \
+  LOSS(huber)               \
+  LOSS(quantile)            \
+  LOSS(sorted_quantiles)    \
+  LOSS(poisson)             \
+  LOSS(gamma)               \
+  LOSS(tweedie)             \
+  LOSS(binary_log_loss)     \
+  LOSS(multiclass_log_loss) \
+  LOSS(lambdarank)
+
+#define SILVIC_DECLARE_LOSS(name) std::unique_ptr<Objective> make_##name(const Targets& targets);
+SILVIC_LOSSES(SILVIC_DECLARE_LOSS)
+#undef SILVIC_DECLARE_LOSS
 
 }  // namespace silvic

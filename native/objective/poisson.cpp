@@ -5,6 +5,9 @@ namespace silvic {
 namespace {
 
 struct Poisson {
+  static constexpr Curve kCurve = Curve::exp;
+  static constexpr Hessian kHessian = Hessian::varying;
+
   // As in LightGBM, the Hessian is taken this much further up. That about halves each step, since
   // a whole Newton step overshoots where y is far above its prediction.
   static constexpr double kCaution = 0.7;

@@ -5,6 +5,9 @@ namespace silvic {
 namespace {
 
 struct Pinball {
+  static constexpr Curve kCurve = Curve::identity;
+  static constexpr Hessian kHessian = Hessian::refitted;
+
   explicit Pinball(double parameter) : quantile(parameter) {
     require(quantile > 0 && quantile < 1, "a quantile must be between 0 and 1");
   }

@@ -1,20 +1,20 @@
 // An objective made from a loss on one score and one target.
 //
 // Each column of y, or each of the loss's parameters, gets an output of its own. A `Loss` is
-// built from its parameter, and has `value(score, y)`, `derivatives(score, y)` and one of:
-//   - `location()`, if nodes are refitted (Hessians are then 1);
-//   - `power()`, if it is the Tweedie deviance of that power with a log link;
-//   - neither, for the squared error.
+// built from its parameter. It has `value(score, y)` and `derivatives(score, y)`, and states its
+// link as `kCurve` and its kind of Hessian as `kHessian`. With a refitted one it has `location()`.
+// A Tweedie deviance may give its `power()`, which saves the search for its best constant.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 
+#include "numeric/isa.hpp"
 #include "numeric/math.hpp"
 #include "numeric/require.hpp"
+#include "objective/best_constant.hpp"
 #include "objective/objective.hpp"
 #include "parallel/fixed_point.hpp"
-#include "parallel/isa.hpp"
 
 namespace silvic {
 
@@ -28,8 +28,8 @@ inline double log_of_target(double y) { return portable_log(y > 1e-300 ? y : 1e-
 
 template <class Loss>
 class Regression : public Objective {
-  static constexpr bool kRefits = requires(Loss loss) { loss.location(); };
-  static constexpr bool kLogLink = requires(Loss loss) { loss.power(); };
+  static constexpr bool kRefits = Loss::kHessian == Hessian::refitted;
+  static constexpr bool kVaries = Loss::kHessian == Hessian::varying;
 
  public:
   explicit Regression(const Targets& targets) : Objective(targets) {
@@ -40,9 +40,9 @@ class Regression : public Objective {
     losses_.resize(std::max(losses_.size(), targets.n_columns), Loss(losses_.front()));
   }
 
-  Link link() const override { return {kLogLink ? Curve::exp : Curve::identity}; }
+  Link link() const override { return {Loss::kCurve}; }
   std::size_t n_outputs() const final { return losses_.size(); }
-  bool has_unit_hessian() const final { return !kLogLink; }
+  Hessian hessian() const final { return Loss::kHessian; }
 
   std::optional<Location> refit([[maybe_unused]] std::size_t output) const final {
     if constexpr (kRefits) return losses_[output].location();
@@ -54,6 +54,10 @@ class Regression : public Objective {
     for (std::size_t k = 0; k < n_outputs(); ++k) {
       found[k] = best_constant(losses_[k], offsets.of(k), targets().y_of(k), context);
     }
+    // For other losses with varying Hessians that was only a guess.
+    if constexpr (kVaries && !requires(Loss loss) { loss.power(); }) {
+      return find_best_constants(*this, offsets, found, context);
+    }
     return found;
   }
 
@@ -61,7 +65,7 @@ class Regression : public Objective {
                    std::span<double> gradients, std::span<double> hessians) const final {
     vectorized<differentiate>(losses_[output], gradients.size(), scores.of(output) + first,
                               targets().y_of(output) + first, gradients.data(), hessians.data());
-    if (!kLogLink) std::fill(hessians.begin(), hessians.end(), 1.0);
+    if (!kVaries) std::fill(hessians.begin(), hessians.end(), 1.0);
   }
 
   // The mean over the outputs too.
@@ -84,7 +88,7 @@ class Regression : public Objective {
     for (std::size_t i = 0; i < n; ++i) {
       const Derivatives own = loss.derivatives(score[i], y[i]);
       gradients[i] = own.gradient;
-      if (kLogLink) hessians[i] = own.hessian;
+      if (kVaries) hessians[i] = own.hessian;
     }
   }
 
@@ -106,7 +110,7 @@ class Regression : public Objective {
       }
       const std::span<const Residual> all = residuals;
       return locate({&all, 1}, loss.location(), context).front();
-    } else if constexpr (kLogLink) {
+    } else if constexpr (requires { loss.power(); }) {
       const double p = loss.power();
       const double seen = mean([&](auto i) { return y[i] * portable_exp((1 - p) * offset[i]); });
       const double expected = mean([&](auto i) { return portable_exp((2 - p) * offset[i]); });
@@ -116,7 +120,7 @@ class Regression : public Objective {
               "y is far from exp(init_score): this objective's init_score is a logarithm");
       return portable_log(seen / expected);
     } else {
-      return mean([&](auto i) { return y[i] - offset[i]; });
+      return Loss::kCurve == Curve::identity ? mean([&](auto i) { return y[i] - offset[i]; }) : 0;
     }
   }
 

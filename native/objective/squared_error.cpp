@@ -5,6 +5,9 @@ namespace silvic {
 namespace {
 
 struct SquaredError {
+  static constexpr Curve kCurve = Curve::identity;
+  static constexpr Hessian kHessian = Hessian::unit;
+
   explicit SquaredError(double /*parameter*/) {}
 
   static double value(double score, double y) { return (score - y) * (score - y) / 2; }

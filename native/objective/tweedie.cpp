@@ -5,6 +5,9 @@ namespace silvic {
 namespace {
 
 struct Tweedie {
+  static constexpr Curve kCurve = Curve::exp;
+  static constexpr Hessian kHessian = Hessian::varying;
+
   explicit Tweedie(double parameter) : p(parameter) {
     require(p >= 1 && p < 2, "the power must be at least 1 and below 2");
   }

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <vector>
 
-#include "parallel/isa.hpp"
+#include "numeric/isa.hpp"
 
 namespace silvic {
 namespace {

@@ -52,6 +52,19 @@ class Signal {
     }
   }
 
+  // The same, but wakes now and then to call `tick`.
+  template <class Ready, class Tick>
+  void wait(const Ready& ready, const Tick& tick) {
+    while (!spin_until(ready)) {
+      tick();
+      std::unique_lock lock(mutex_);
+      ++sleepers_;
+      if (!ready())
+        changed_.wait_for(lock, Interruptible::kInterval);  // NOLINT(*-wake-up-functions)
+      --sleepers_;
+    }
+  }
+
   // Call after making the condition true.
   void notify() {
     if (sleepers_ == 0) return;
@@ -89,7 +102,7 @@ class Pool {
     for (std::size_t share = 1; share < job.n_threads; ++share) shares_[share].posted.notify();
     work(0, job.n_threads);
     // Waits for tasks, not for workers: one that never got a core delays nothing.
-    finished_.wait([&] { return unfinished_ == 0; });
+    finished_.wait([&] { return unfinished_ == 0; }, [&] { attempt([] {}); });
     if (failed_) {
       failed_ = false;
       std::rethrow_exception(std::exchange(error_, nullptr));
@@ -110,6 +123,18 @@ class Pool {
   static constexpr int kThreadBits = 16;
   static constexpr std::uint64_t kOneTask = std::uint64_t{1} << kThreadBits;
 
+  // Keeps the job's first exception, after which nothing more is attempted.
+  template <class Step>
+  void attempt(const Step& step) {
+    if (failed_.load(std::memory_order_relaxed)) return;
+    try {
+      check_interrupt();
+      step();
+    } catch (...) {
+      if (!failed_.exchange(true)) error_ = std::current_exception();
+    }
+  }
+
   void work(std::size_t worker, std::size_t n_threads) {
     std::size_t n_done = 0;
     for (std::size_t i = 0; i < n_threads; ++i) {
@@ -118,11 +143,9 @@ class Pool {
       std::uint64_t ticket = shared;
       while (ticket >= kOneTask && worker < ticket % kOneTask) {
         if (!shared.compare_exchange_weak(ticket, ticket - kOneTask)) continue;
-        try {
+        attempt([&] {
           job_.call(job_.context, job_.first_task(share + 1) - (ticket >> kThreadBits), worker);
-        } catch (...) {
-          if (!failed_.exchange(true)) error_ = std::current_exception();
-        }
+        });
         ++n_done;
         ticket = shared;
       }
@@ -131,6 +154,7 @@ class Pool {
   }
 
   [[noreturn]] void serve(std::size_t worker) {
+    end_work_when(&failed_);
     while (true) {
       std::uint64_t ticket = 0;
       shares_[worker].posted.wait([&] { return (ticket = shares_[worker].ticket) >= kOneTask; });

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "parallel/interrupt.hpp"
+
 namespace silvic {
 
 // A budget of threads, the calling one included.
@@ -23,14 +25,18 @@ class Threads {
   Threads for_work(std::size_t nanoseconds) const;
 
   // Calls `task(index, worker)` for each index below `n_tasks`. Calls that overlap in time have
-  // different `worker`s, all below count(). Rethrows a task's exception once all have ended.
+  // different `worker`s, all below count(). If a task throws, others may be cut
+  // short, and its exception is rethrown once all have ended.
   template <class Task>
   void run(std::size_t n_tasks, const Task& task) const {
     const auto call = [](const void* context, std::size_t index, std::size_t worker) {
       (*static_cast<const Task*>(context))(index, worker);
     };
     if (count_ > 1 && n_tasks > 1 && try_pool(n_tasks, call, &task)) return;
-    for (std::size_t index = 0; index < n_tasks; ++index) task(index, std::size_t{0});
+    for (std::size_t index = 0; index < n_tasks; ++index) {
+      check_interrupt();
+      task(index, std::size_t{0});
+    }
   }
 
   // Calls `task(begin, end, worker)` on blocks of at most `block` items that cover [0, n).
@@ -41,6 +47,7 @@ class Threads {
     run(n_tasks, [&](std::size_t index, std::size_t worker) {
       const std::size_t last = n_blocks * (index + 1) / n_tasks;
       for (std::size_t b = n_blocks * index / n_tasks; b < last; ++b) {
+        check_interrupt();
         task(b * block, std::min(n, (b + 1) * block), worker);
       }
     });

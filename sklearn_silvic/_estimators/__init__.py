@@ -1,1 +1,1 @@
-"""The public classes, which join inputs, fitting and the model."""
+"""The public classes. They follow scikit-learn's protocol, and the layers below do the work."""

@@ -1,7 +1,5 @@
 """SilvicAutoRegressor and SilvicAutoClassifier."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,26 +8,38 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_silvic import _core
 from sklearn_silvic._estimators.base import BaseSilvic
 from sklearn_silvic._estimators.classifier import SilvicClassifier
-from sklearn_silvic._estimators.docs import with_docs_of
 from sklearn_silvic._estimators.regressor import SilvicRegressor
-from sklearn_silvic._estimators.tuning import Search, Settings, first_settings
-from sklearn_silvic._fitting.losses import Differentiate
+from sklearn_silvic._estimators.stored import StoredEstimator
+from sklearn_silvic._fitting.tuning import Choice, choose
 from sklearn_silvic._inputs.sample import Inputs
-from sklearn_silvic._model.state import StoredEstimator
+from sklearn_silvic._settings.declaration import same_as, with_parameters
+from sklearn_silvic._settings.losses import Differentiate
+from sklearn_silvic._settings.parameters import (
+    ClassifierParameters,
+    RegressorParameters,
+    SharedParameters,
+)
 from sklearn_silvic._types import Floats
 
 _COPIED = ("n_features_in_", "feature_names_in_", "classes_")
 
 
+@with_parameters
 class _Auto(StoredEstimator):
     _kind: ClassVar[type[BaseSilvic]]
-    verbose: int
 
-    def _ordinary(self, settings: Settings) -> BaseSilvic:
-        return self._kind(**self.get_params(deep=False) | settings)
+    categorical_features: Any = same_as(SharedParameters, "categorical_features")
+    monotone_constraints: Any = same_as(SharedParameters, "monotone_constraints")
+    interaction_constraints: Any = same_as(SharedParameters, "interaction_constraints")
+    device: str = same_as(SharedParameters, "device")
+    n_jobs: int | None = same_as(SharedParameters, "n_jobs")
+    verbose: int = same_as(SharedParameters, "verbose")
+    random_state: int | np.random.RandomState | None = same_as(SharedParameters, "random_state")
+
+    def _ordinary(self, choice: Choice) -> BaseSilvic:
+        return self._kind(**{name: getattr(self, name) for name in self._declared} | choice)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, init_score: Any = None) -> Self:
         """Choose settings on held-out rows, then fit on all rows.
@@ -50,31 +60,14 @@ class _Auto(StoredEstimator):
         self : object
             The fitted estimator.
         """
-        self._ordinary({})._validate_params()
-
-        def fit(settings: Settings, sample_weight: Any = sample_weight, **more: Any) -> BaseSilvic:
-            model = self._ordinary({"verbose": 0} | settings | more)
-            return model.fit(X, y, sample_weight, init_score=init_score)
-
-        # This checks the data and draws the seed.
-        probe = fit({"n_estimators": 1, "num_leaves": 2})
-        features, sample = probe._read(Inputs(X, y, sample_weight), "", reset=False)
-        weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
-        has_link = probe._model.link.curve not in (_core.Curve.identity, _core.Curve.sorted)
-        start = first_settings(weights, has_own_penalty=has_link or callable(probe.objective))
-
-        trial: Callable[[Settings], BaseSilvic] = fit
-        # Scores leave out class weights, so the search gets them as sample weights, unless a weight
-        # of 0 would then take a class away.
-        if getattr(self, "class_weight", None) and len(np.unique(sample.y)) == len(probe.classes_):
-            of_each_row = np.zeros(features.n_rows)
-            of_each_row[sample.rows] = weights
-            trial = partial(fit, sample_weight=of_each_row, class_weight=None)
-        settings = Search(trial, probe, self.verbose).run(start)
-        best = fit(settings | {"random_state": probe._seed, "verbose": self.verbose})
-        self.best_estimator_, self.best_params_ = best, settings
-        self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update({name: vars(best)[name] for name in _COPIED if name in vars(best)})
+        settings = self._ordinary({})._settings()
+        choice = choose(settings, Inputs(X, y, sample_weight, init_score))
+        best = self._ordinary(choice | {"random_state": settings.seed})
+        fitted = vars(best.fit(X, y, sample_weight, init_score=init_score))
+        self.__dict__ = self._attributes_after_fit(
+            {name: fitted[name] for name in _COPIED if name in fitted}
+            | {"best_estimator_": best, "best_params_": choice}
+        )
         return self
 
     def _best(self) -> Any:
@@ -93,8 +86,8 @@ class _Auto(StoredEstimator):
         return self._ordinary({}).__sklearn_tags__()
 
 
-@with_docs_of(SilvicRegressor)
-class SilvicAutoRegressor(RegressorMixin, _Auto):  # type: ignore[misc]
+@with_parameters
+class SilvicAutoRegressor(RegressorMixin, RegressorParameters, _Auto):  # type: ignore[misc]
     """A `SilvicRegressor` that chooses its own settings by validation inside `fit`.
 
     Parameters
@@ -119,24 +112,7 @@ class SilvicAutoRegressor(RegressorMixin, _Auto):  # type: ignore[misc]
     True
     """
 
-    _kind = SilvicRegressor
-
-    def __init__(
-        self,
-        *,
-        objective: str | Differentiate = "squared_error",
-        quantile: Any = 0.5,
-        huber_delta: float = 1.0,
-        tweedie_variance_power: float = 1.5,
-        categorical_features: Any = "from_dtype",
-        monotone_constraints: Any = None,
-        interaction_constraints: Any = None,
-        device: str = "auto",
-        n_jobs: int | None = None,
-        verbose: int = 0,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self._store_params(locals())
+    _kind, _task = SilvicRegressor, "regressor"
 
     def predict(self, X: Any, *, raw_score: bool = False, init_score: Any = None) -> Floats:
         """Return `best_estimator_`'s predictions."""
@@ -147,7 +123,7 @@ class SilvicAutoRegressor(RegressorMixin, _Auto):  # type: ignore[misc]
         return float(self._best().score(X, y, sample_weight))
 
 
-@with_docs_of(SilvicClassifier)
+@with_parameters
 class SilvicAutoClassifier(ClassifierMixin, _Auto):  # type: ignore[misc]
     """A `SilvicClassifier` that chooses its own settings by validation inside `fit`.
 
@@ -173,22 +149,10 @@ class SilvicAutoClassifier(ClassifierMixin, _Auto):  # type: ignore[misc]
     (569, 2)
     """
 
-    _kind = SilvicClassifier
+    _kind, _task = SilvicClassifier, "classifier"
 
-    def __init__(
-        self,
-        *,
-        objective: str | Differentiate = "log_loss",
-        class_weight: dict[Any, float] | str | None = None,
-        categorical_features: Any = "from_dtype",
-        monotone_constraints: Any = None,
-        interaction_constraints: Any = None,
-        device: str = "auto",
-        n_jobs: int | None = None,
-        verbose: int = 0,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self._store_params(locals())
+    objective: str | Differentiate = same_as(ClassifierParameters, "objective")
+    class_weight: dict[Any, float] | str | None = same_as(ClassifierParameters, "class_weight")
 
     def predict(self, X: Any, *, init_score: Any = None) -> NDArray[Any]:
         """Return `best_estimator_`'s most probable classes."""

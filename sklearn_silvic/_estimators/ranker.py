@@ -3,26 +3,23 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
-import numpy as np
-from numpy.typing import NDArray
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import StrOptions
 
 from sklearn_silvic._estimators.base import BaseSilvic
-from sklearn_silvic._estimators.docs import with_shared_docs
-from sklearn_silvic._fitting.losses import Loss, by_row
-from sklearn_silvic._fitting.params import CONSTRAINTS
+from sklearn_silvic._estimators.fitted import with_attribute_docs
 from sklearn_silvic._fitting.progress import Callback
 from sklearn_silvic._inputs.sample import Inputs, Sample
-from sklearn_silvic._inputs.targets import read_numbers, read_queries, read_weights
+from sklearn_silvic._inputs.targets import read_queries, read_relevance, read_weights
+from sklearn_silvic._model import outputs
+from sklearn_silvic._settings.declaration import with_parameters
+from sklearn_silvic._settings.parameters import RankerParameters
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
 
-_MAX_RELEVANCE = 31
 
-
-@with_shared_docs
-class SilvicRanker(BaseSilvic):
+@with_attribute_docs
+@with_parameters
+class SilvicRanker(RankerParameters, BaseSilvic):
     """Gradient boosted trees that order the rows of each query by relevance.
 
     Early stopping holds out whole queries, and `scoring="loss"` is the NDCG that `score` returns.
@@ -30,8 +27,6 @@ class SilvicRanker(BaseSilvic):
 
     Parameters
     ----------
-    objective : {"lambdarank"}, default="lambdarank"
-        LambdaRank for NDCG, on the pairs that have a row among a query's top 30.
     {parameters}
 
     Attributes
@@ -49,80 +44,10 @@ class SilvicRanker(BaseSilvic):
     """
 
     _task = "ranker"
-    _parameter_constraints: ClassVar = {
-        **CONSTRAINTS,
-        "objective": [StrOptions({"lambdarank"})],
-        "scoring": [StrOptions({"loss"}), callable, None],
-    }
     __metadata_request__fit: ClassVar = dict.fromkeys(
         ["qid", "qid_val", "X_val", "y_val", "sample_weight_val", "init_score_val"], True
     )
     __metadata_request__score: ClassVar = {"qid": True}
-
-    def __init__(
-        self,
-        *,
-        objective: str = "lambdarank",
-        n_estimators: int = 100,
-        learning_rate: float = 0.1,
-        num_leaves: int = 31,
-        max_depth: int | None = None,
-        min_child_samples: int = 20,
-        min_child_weight: float | str = "auto",
-        min_split_gain: float = 0.0,
-        reg_alpha: float = 0.0,
-        reg_lambda: float | str = "auto",
-        max_delta_step: float | str = "auto",
-        extra_trees: bool = False,
-        extra_seed: int = 6,
-        path_smooth: float = 0.0,
-        subsample: float = 1.0,
-        subsample_freq: int = 1,
-        colsample_bytree: float = 1.0,
-        colsample_bynode: float = 1.0,
-        max_bin: int = 255,
-        min_data_in_bin: int = 3,
-        subsample_for_bin: int = 200_000,
-        categorical_features: Any = "from_dtype",
-        cat_smooth: float | str = "auto",
-        cat_l2: float | str = "auto",
-        max_cat_threshold: int = 32,
-        max_cat_to_onehot: int = 4,
-        min_data_per_group: int | str = "auto",
-        monotone_constraints: Any = None,
-        interaction_constraints: Any = None,
-        gradient_bits: int | str = "auto",
-        early_stopping: bool | str = "auto",
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 50,
-        tol: float = 1e-7,
-        scoring: Any = "loss",
-        warm_start: bool = False,
-        importance_type: str = "gain",
-        device: str = "auto",
-        n_jobs: int | None = None,
-        verbose: int = 0,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self._store_params(locals())
-
-    def _read_targets(
-        self, y: Any, n_rows: int, sample_weight: Floats | None, *, name: str, reset: bool
-    ) -> Floats:
-        relevance = read_numbers(y, name, n_rows)
-        present = relevance if sample_weight is None else relevance[sample_weight > 0]
-        if ((present < 0) | (present > _MAX_RELEVANCE)).any():
-            raise ValueError(
-                f"{name} must hold grades of relevance from 0 to {_MAX_RELEVANCE}, but ranges from "
-                f"{present.min()} to {present.max()}. Each grade doubles a row's worth."
-            )
-        return relevance
-
-    def _read_queries(self, qid: Any, name: str, n_rows: int) -> NDArray[np.intp]:
-        return read_queries(qid, name, n_rows)
-
-    def _describe_loss(self) -> Loss:
-        return Loss("lambdarank")
 
     def fit(
         self,
@@ -185,12 +110,11 @@ class SilvicRanker(BaseSilvic):
         scores : ndarray of shape (n_samples,)
             Only their order within a query has a meaning.
         """
-        return by_row(self._linked(self._raw_scores(X, init_score)))
+        return self._compute(outputs.predictions, X, init_score=init_score)
 
     def staged_predict(self, X: Any, *, init_score: Any = None) -> Iterator[Floats]:
         """Yield the result of `predict` after each iteration."""
-        for scores, n_iterations in self._staged_raw_scores(X, init_score):
-            yield by_row(self._linked(scores, n_iterations))
+        return self._compute_stages(outputs.predictions, X, init_score=init_score)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, qid: Any = None) -> float:
         """Return the mean NDCG at 10 over the queries.
@@ -211,14 +135,14 @@ class SilvicRanker(BaseSilvic):
         ndcg : float
             Rows of equal score share their gains, and a query with no relevant row counts as 1.
         """
-        scores = self._raw_scores(X)
+        model, n_threads = self._fitted(), count_threads(self.n_jobs)
+        scores = model.raw_scores(X, n_threads)
         n_rows = scores.shape[1]
         weights = read_weights(sample_weight, "sample_weight", n_rows)
-        y = self._read_targets(y, n_rows, weights, name="y", reset=False)
-        queries = self._read_queries(qid, "qid", n_rows)
+        y = read_relevance(y, "y", n_rows, weights)
+        queries = read_queries(qid, "qid", n_rows)
         sample = Sample.of_weighted_rows(X, y, weights=weights, queries=queries)
-        objective = self._describe_loss().on(sample, count_threads(self.n_jobs))
-        return -objective.mean_loss(scores[:, sample.rows])
+        return -sample.objective(model.settings.loss(), n_threads).mean_loss(scores[:, sample.rows])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,1 +1,1 @@
-"""From checked inputs and parameters to trees, one iteration at a time."""
+"""From settings and checked inputs to a fitted model, one iteration at a time."""

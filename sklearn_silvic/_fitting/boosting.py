@@ -1,17 +1,18 @@
 """The boosting loop. Iterations are separate calls, so Ctrl-C and callbacks act in between."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import replace
 
 from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.monitor import Patience
-from sklearn_silvic._fitting.progress import HookArguments, Progress
+from sklearn_silvic._inputs.sample import Inputs, Shown
+from sklearn_silvic._model.fitted_model import FittedModel, History
+from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._warnings import warn
-
-if TYPE_CHECKING:
-    from sklearn_silvic._estimators.base import BaseSilvic
 
 _ANOTHER_LOSS = (
     'A callable objective gives no loss to stop on, so scoring="loss" follows the squared error of '
@@ -25,53 +26,97 @@ _DIVERGED = (
 )
 
 
-class Run(Protocol):
+class GrowingModel:
+    """A model to which a fit appends iterations and their scores."""
+
+    def __init__(self, start: FittedModel) -> None:
+        self._start, self._trees = start, start.trees
+        self._steps: list[_core.Ensemble] = []  # not yet part of _trees
+        self.n_iterations, self.device = start.trees.n_iterations, start.history.device
+        self.training_scores = list(start.history.training_scores)
+        self.validation_scores = list(start.history.validation_scores)
+
+    def add(self, trees: _core.Ensemble) -> None:
+        self._steps.append(trees)
+        self.n_iterations += trees.n_iterations
+
+    def trees(self) -> _core.Ensemble:
+        self._trees, self._steps = self._trees.extended(self._steps), []
+        return self._trees
+
+    def model(self, *, with_scores: bool = True) -> FittedModel:
+        scores = (self.training_scores, self.validation_scores) if with_scores else ()
+        history = History(self.n_iterations, self.device, *map(tuple, scores))
+        return replace(self._start, trees=self.trees(), history=history)
+
+
+class Run(ABC):
     """One run of boosting, in this process or on a cluster."""
 
-    # Entry i is the score after i iterations. They grow in place, or are empty without validation.
-    training_scores: list[float]
-    validation_scores: list[float]
-    device: str  # that of the last iteration
+    training_rows: Inputs | Shown
+    validation_rows: Inputs | Shown | None = None
+    grown: GrowingModel  # from `start` on
 
+    @abstractmethod
     def start(self) -> None: ...
-    def advance(self) -> _core.Model:
-        """Grow an iteration, and return its trees."""
 
+    @abstractmethod
+    def advance(self) -> _core.Ensemble:
+        """Add an iteration to `grown`, and return its trees."""
+
+    @abstractmethod
     def has_diverged(self) -> bool:
         """Whether the training loss is above the constant model's. It ends the run."""
 
+    @abstractmethod
     def close(self) -> None:
         """Free what `start` took, even if that failed."""
 
-    def current_model(self) -> _core.Model: ...
-    def hook_arguments(self, final: _core.Model | None = None) -> HookArguments:
-        """Describe the training rows, and the model so far or the `final` one."""
+    def checkpoint(self) -> FittedModel:
+        return self.grown.model()
 
 
-def boost(estimator: "BaseSilvic", run: Run, progress: Progress) -> tuple[_core.Model, int]:
-    """Return the iterations to keep, and the number that were run."""
+class Listener:
+    """Hears of a run's progress."""
+
+    def start(self, run: Run) -> None:
+        pass
+
+    def begin_iteration(self) -> None:
+        pass
+
+    def end_iteration(self, n_done: int, score: float | None) -> bool:
+        """Take the validation score, and return whether to stop."""
+        return False
+
+    def finish(self, model: FittedModel) -> None:
+        pass
+
+
+def boost(settings: Settings, run: Run, listeners: Sequence[Listener]) -> FittedModel:
     with closing(run):
         run.start()
-        n_done = run.current_model().n_iterations
-        history = run.validation_scores
+        n_done, scores = run.grown.n_iterations, run.grown.validation_scores
         patience = None
-        if history and estimator.early_stopping:
-            patience = Patience(history, max(n_done, 1), estimator.n_iter_no_change, estimator.tol)
-            if callable(estimator.objective) and estimator.scoring == "loss":
+        if scores and settings.early_stopping:
+            patience = Patience(scores, max(n_done, 1), settings.n_iter_no_change, settings.tol)
+            if callable(settings.objective) and settings.scoring == "loss":
                 warn(_ANOTHER_LOSS)
-        progress.start(n_done, run.hook_arguments())
+        for listener in listeners:
+            listener.start(run)
         stop = False
-        while n_done < estimator.n_estimators and not stop:
-            progress.begin_iteration()
+        while n_done < settings.n_estimators and not stop:
+            for listener in listeners:
+                listener.begin_iteration()
             run.advance()
             n_done += 1
             stop = patience is not None and patience.is_exhausted()
-            stop |= progress.end_iteration(history[-1] if history else None)
+            for listener in listeners:
+                stop |= listener.end_iteration(n_done, scores[-1] if scores else None)
         if run.has_diverged():
             warn(_DIVERGED, ConvergenceWarning)
 
-    model = run.current_model()
-    if patience is not None:
-        model = model.first(patience.best)
-    progress.finish(model.n_iterations, run.hook_arguments(model))
-    return model, n_done
+    model = run.grown.model().first(n_done if patience is None else patience.best)
+    for listener in listeners:
+        listener.finish(model)
+    return model

@@ -4,13 +4,13 @@ The device cannot change a tree, and a booster keeps no state between iterations
 time both devices on real iterations, and a fit can move to the CPU at any point.
 """
 
-import warnings
 from collections.abc import Callable
 from time import perf_counter
 
 from sklearn_silvic import _core
 from sklearn_silvic._fitting import metal_access
 from sklearn_silvic._types import Floats
+from sklearn_silvic._warnings import warn
 
 # Below this many values in a tree, or in a whole fit, starting Metal costs more than it can save.
 MIN_TREE_VALUES = 4_000_000
@@ -23,7 +23,7 @@ MakeBooster = Callable[[_core.MetalOptions | None], _core.Booster]
 
 def _warn(cause: object) -> None:
     message = f'Metal failed, so the fit runs on the CPU: {cause}. device="cpu" silences this.'
-    warnings.warn(message, RuntimeWarning, stacklevel=2)
+    warn(message, RuntimeWarning)
 
 
 class DeviceBooster:
@@ -44,7 +44,7 @@ class DeviceBooster:
         """Free the device's memory, even if a traceback outlives the fit."""
         self._booster = None
 
-    def grow(self, iteration: int, scores: Floats, restore: Callable[[], None]) -> _core.Model:
+    def grow(self, iteration: int, scores: Floats, restore: Callable[[], None]) -> _core.Ensemble:
         """Add an iteration to `scores`. `restore` undoes what a failed attempt has added."""
         try:
             return self._attempt(iteration, scores)
@@ -59,7 +59,7 @@ class DeviceBooster:
         restore()
         return self._attempt(iteration, scores)
 
-    def _attempt(self, iteration: int, scores: Floats) -> _core.Model:
+    def _attempt(self, iteration: int, scores: Floats) -> _core.Ensemble:
         if self._booster is None:
             options = metal_access.options(self_test=self._insists) if self._on_metal else None
             self._booster = self._make(options)

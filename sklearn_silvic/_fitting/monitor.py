@@ -12,15 +12,15 @@ Metric = Callable[[Floats], float]
 
 
 @dataclass
-class Curve:
+class Monitor:
     """One metric on some rows. Entry i of `history` is its value after i iterations."""
 
     scores: RunningScores
     metric: Metric
     history: list[float]
 
-    def record(self) -> None:
-        self.history.append(float(self.metric(self.scores.values)))
+    def measure(self) -> float:
+        return float(self.metric(self.scores.values))
 
 
 class Patience:

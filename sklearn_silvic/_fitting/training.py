@@ -1,70 +1,94 @@
 """Boosting in this process: the core's objects, and the scores that follow the model."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
-from sklearn.metrics import check_scoring
-from sklearn.utils import _safe_indexing
 
 from sklearn_silvic import _core
+from sklearn_silvic._fitting.boosting import GrowingModel, Run
 from sklearn_silvic._fitting.devices import DeviceBooster
-from sklearn_silvic._fitting.losses import custom_derivatives
-from sklearn_silvic._fitting.monitor import Curve, Metric
-from sklearn_silvic._fitting.params import tree_params
-from sklearn_silvic._fitting.progress import HookArguments
-from sklearn_silvic._inputs.sample import Sample
-from sklearn_silvic._model.scores import RunningScores
+from sklearn_silvic._fitting.monitor import Metric, Monitor
+from sklearn_silvic._fitting.own_loss import custom_derivatives
+from sklearn_silvic._inputs.constraints import interaction_groups, monotone_directions
+from sklearn_silvic._inputs.problem import Problem
+from sklearn_silvic._inputs.sample import Sample, Shown, metadata_of
+from sklearn_silvic._inputs.schema import Schema
+from sklearn_silvic._model.fitted_model import FittedModel, History
+from sklearn_silvic._model.scores import KnownScores, RunningScores
+from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
 
-if TYPE_CHECKING:
-    from sklearn_silvic._estimators.base import BaseSilvic
+# Computes `scoring`. It is called as scorer(model, X, y, **metadata).
+Scorer = Callable[..., float]
+_Params = TypeVar("_Params", _core.TreeParams, _core.BinParams)
 
 # Scorers other than the loss see about this many training rows, since they cost more than a tree.
 _SCORED_TRAINING_ROWS = 10_000
 
 
-class Training:
-    """The `Run` of an estimator whose inputs are already checked."""
+def core_params(kind: type[_Params], settings: Settings, schema: Schema) -> _Params:
+    """Fill the fields that the core lists. None and "auto" leave a field as the core has it."""
+    values: dict[str, Any] = vars(settings) | {
+        "monotone_constraints": monotone_directions(settings.monotone_constraints, schema),
+        "interaction_constraints": interaction_groups(settings.interaction_constraints, schema),
+    }
+    params = kind()
+    for name in kind.names:
+        if values[name] not in (None, "auto"):
+            setattr(params, name, values[name])
+    return params
+
+
+class Training(Run):
+    """`start` is the model to continue, for a warm start or after a cluster has lost a worker."""
 
     _booster: DeviceBooster | None = None
-    _held_out: Sample | None = None
+    _lent: KnownScores | None = None
 
     def __init__(
-        self, estimator: "BaseSilvic", table: _core.Table, sample: Sample, start: _core.Model | None
+        self,
+        settings: Settings,
+        problem: Problem,
+        start: FittedModel | None,
+        scorer: Scorer | None = None,
     ) -> None:
-        self._estimator = estimator
-        self._table = table
-        self.sample = sample
-        self._n_threads = count_threads(estimator.n_jobs)
-        self._params = tree_params(estimator, estimator._seed)
-        self._loss = estimator._describe_loss()
-        self._objective = self._loss.on(sample, self._n_threads)
-        if self._loss.custom:
+        self._settings, self._problem, self._scorer = settings, problem, scorer
+        self._n_threads = count_threads(settings.n_jobs)
+        self._params = core_params(_core.TreeParams, settings, problem.schema)
+        sample, loss = problem.training, problem.loss
+        self.training_rows = Shown(sample, problem.classes)
+        if problem.validation is not None:
+            self.validation_rows = Shown(problem.validation, problem.classes)
+        self._objective = sample.objective(loss, self._n_threads)
+        if loss.custom:
             self._objective.take_derivatives_from(
-                partial(custom_derivatives, self._loss.custom, sample.y)
+                partial(custom_derivatives, loss.custom, sample.y)
             )
         if start is not None:
-            self._check_warm_start(start)
-        constant = self._constant = self._constant_model()
+            self._check_warm_start(start.trees)
+        self._constant = self._best_constant()
         # A warm start measures them on the constant model too, so that it equals one unbroken fit.
-        self._units = self._objective.units(self._scores_of(constant))
-        self._start = start or constant
-        self._model = self._start.first(0)
-        self._steps: list[_core.Model] = []  # not yet part of _model
-        self.scores = self._running_scores(table, sample)
-        self._curves: list[Curve] = []
-        self.training_scores: list[float] = []
-        self.validation_scores: list[float] = []
-        self.device = "cpu"
+        self._units = self._objective.units(self._constant_scores())
+        self._start = FittedModel(
+            settings.recorded(),
+            loss.kind.lightgbm_name,
+            problem.schema,
+            problem.classes,
+            self._constant if start is None else start.trees,
+            History(0) if start is None else start.history,
+        )
+        self.scores = self._first_scores(problem.table, sample)
+        self._monitors: list[Monitor] = []
 
-    def _check_warm_start(self, start: _core.Model) -> None:
+    def _check_warm_start(self, start: _core.Ensemble) -> None:
         if start.link != self._objective.link:
             raise ValueError(
                 f"warm_start=True cannot continue this model with objective="
-                f"{self._estimator.objective!r}: its trees stand for scores of another kind. It "
+                f"{self._settings.objective!r}: its trees stand for scores of another kind. It "
                 "was fitted with another loss, or by LightGBM as a random forest or with an option "
                 "such as reg_sqrt or sigmoid."
             )
@@ -74,163 +98,157 @@ class Training:
                 f"{self._objective.n_outputs}."
             )
 
-    def _constant_model(self) -> _core.Model:
-        offsets = np.zeros((self._objective.n_outputs, len(self.sample.rows)))
-        if self.sample.offsets is not None:
-            offsets += self.sample.offsets.T
-        return self._objective.constant_model(self._estimator.n_features_in_, offsets)
+    def _best_constant(self) -> _core.Ensemble:
+        sample = self._problem.training
+        offsets = np.zeros((self._objective.n_outputs, len(sample.rows)))
+        if sample.offsets is not None:
+            offsets += sample.offsets.T
+        return self._objective.best_constant(self._problem.schema.n_columns, offsets)
 
-    def _running_scores(self, table: _core.Table, sample: Sample) -> RunningScores:
-        return RunningScores(self._model, table, sample.rows, self._n_threads, sample.offsets)
+    def _constant_scores(self) -> Floats:
+        table, sample = self._problem.table, self._problem.training
+        return RunningScores(self._constant, table, sample.rows, 1, sample.offsets).values
 
-    def _scores_of(self, model: _core.Model) -> Floats:
-        sample = self.sample
-        return RunningScores(
-            model, self._table, sample.rows, self._n_threads, sample.offsets
-        ).values
-
-    def current_model(self) -> _core.Model:
-        self._model = self._model.extended(self._steps)
-        self._steps.clear()
-        return self._model
+    def _first_scores(self, table: _core.Table, sample: Sample) -> RunningScores:
+        return RunningScores(self._start.trees, table, sample.rows, self._n_threads, sample.offsets)
 
     def _metric(self, sample: Sample) -> Metric:
-        estimator = self._estimator
-        scoring = estimator.scoring
-        # Class weights steer the training, but are no part of any score.
-        scored = replace(sample, weights=sample.sample_weight)
-        if scoring == "loss":
-            loss = self._loss.on(scored, self._n_threads)
-            return lambda scores: -loss.mean_loss(scores)
-        if scoring in ("roc_auc", "average_precision") and self._loss.n_classes == 2:
-            native: Metric = getattr(self._loss.on(scored, self._n_threads), scoring)
-            return native
+        scoring, loss, scorer = self._settings.scoring, self._problem.loss, self._scorer
+        is_native = scoring in ("roc_auc", "average_precision") and loss.n_classes == 2
+        if scoring == "loss" or is_native:
+            # Class weights steer the training, but are no part of any score.
+            scored = replace(sample, weights=sample.sample_weight).objective(loss, self._n_threads)
+            return getattr(scored, scoring) if is_native else lambda raw: -scored.mean_loss(raw)
+        assert scorer is not None
+        rows = Shown(sample, self._problem.classes)
 
-        scorer = check_scoring(estimator, scoring)
-        X = _take_rows(sample)
-        y = estimator._decode_targets(sample.y)
-        extra = _metadata(sample)
-        return lambda scores: scorer(
-            estimator._snapshot(self.current_model(), X, scores), X, y, **extra
-        )
+        def score(raw: Floats) -> float:
+            known = KnownScores(rows.X, raw)
+            model = replace(self.grown.model(with_scores=False), known_scores=known)
+            try:
+                return scorer(model, rows.X, rows.y, **metadata_of(rows))
+            finally:
+                known.expire()
 
-    def validate_on(self, table: _core.Table, sample: Sample) -> None:
+        return score
+
+    def _monitor(self, validation: Sample) -> None:
         """Record training and validation scores from now on."""
-        self._held_out = sample
-        own, scores = self.sample, self.scores
-        if self._estimator.scoring != "loss":
+        problem, settings = self._problem, self._settings
+        own, scores = problem.training, self.scores
+        if settings.scoring != "loss":
             share = _SCORED_TRAINING_ROWS / len(own.rows)
-            stratify = self._loss.n_classes > 0
-            own = own.take(own.draw(share, self._estimator._seed, stratify=stratify))
-            scores = self._running_scores(self._table, own)
-        self._curves = [
-            Curve(scores, self._metric(own), self.training_scores),
-            Curve(
-                self._running_scores(table, sample), self._metric(sample), self.validation_scores
-            ),
+            own = own.take(own.draw(share, settings.seed, stratify=problem.classes is not None))
+            scores = self._first_scores(problem.table, own)
+        held_out = self._first_scores(problem.validation_table, validation)
+        self._monitors = [
+            Monitor(held_out, self._metric(validation), self.grown.validation_scores),
+            Monitor(scores, self._metric(own), self.grown.training_scores),
         ]
         try:
-            for curve in reversed(self._curves):
-                curve.record()
+            self._record()
         except ValueError as error:
-            absent = np.setdiff1d(np.arange(self._loss.n_classes), sample.y)
-            if absent.size == 0 or self._estimator.scoring == "loss":
+            absent = np.setdiff1d(np.arange(problem.loss.n_classes), validation.y.astype(np.intp))
+            if problem.classes is None or absent.size == 0 or settings.scoring == "loss":
                 raise
             raise ValueError(
-                f"scoring={self._estimator.scoring!r} failed, and the validation rows lack the "
-                f"class {self._estimator._decode_targets(absent).tolist()[0]!r}. Pass an X_val "
-                f'with every class, or use scoring="loss". The scorer said: {error}'
+                f"scoring={settings.scoring!r} failed, and the validation rows lack the class "
+                f"{problem.classes[absent].tolist()[0]!r}. Pass an X_val with every class, or use "
+                f'scoring="loss". The scorer said: {error}'
             ) from error
 
-    def _take(self, step: _core.Model) -> None:
-        """Account for an iteration that the training rows' own scores already include."""
-        self._steps.append(step)
-        for curve in self._curves:
-            if curve.scores is not self.scores:
-                curve.scores.add(step)
-            curve.record()
+    def _record(self) -> None:
+        for monitor in self._monitors:
+            monitor.history.append(monitor.measure())
 
-    def _make_booster(self, n_done: int) -> DeviceBooster:
-        estimator = self._estimator
+    def _add(self, trees: _core.Ensemble, *, was_grown_here: bool = False) -> None:
+        """The booster adds the trees that it grows to the training rows' scores itself."""
+        self.grown.add(trees)
+        behind = [monitor.scores for monitor in self._monitors if monitor.scores is not self.scores]
+        if behind := behind if was_grown_here else [*behind, self.scores]:
+            predictor = _core.Predictor(trees)
+            for scores in behind:
+                scores.add(predictor)
+
+    def _rewind(self) -> None:
+        """Go back to before the first tree."""
+        self.grown = GrowingModel(replace(self._start.first(0), history=History(0)))
+        self.scores.reset()
+        if self._problem.validation is not None:
+            self._monitor(self._problem.validation)
+
+    def _catch_up(self) -> None:
+        """Bring the scores and their history up to the model that the run continues."""
+        trees, earlier = self._start.trees, self._start.history
+        n_kept = trees.n_iterations
+        self._rewind()
+        if n_kept == 0:
+            return
+        self._add(trees)
+        # The earlier history holds if these rows and this scoring reproduce both of its ends.
+        for monitor, scores in zip(
+            self._monitors, (earlier.validation_scores, earlier.training_scores), strict=False
+        ):
+            if scores[: n_kept + 1 : n_kept] != (monitor.history[0], monitor.measure()):
+                break
+            monitor.history[:] = scores[: n_kept + 1]
+        else:
+            return
+        self._rewind()
+        for iteration in range(n_kept):
+            self._add(trees.step(iteration))
+            self._record()
+
+    def start(self) -> None:
+        settings, problem, sample = self._settings, self._problem, self._problem.training
+        self._catch_up()
         dataset = _core.Dataset(
-            self._table,
-            self.sample.rows,
-            self.sample.ids,
-            is_categorical=estimator.is_categorical_.tolist(),
-            max_bin=estimator.max_bin,
-            min_data_in_bin=estimator.min_data_in_bin,
-            subsample_for_bin=estimator.subsample_for_bin,
-            seed=estimator._seed,
+            problem.table,
+            sample.rows,
+            sample.ids,
+            is_categorical=problem.schema.is_categorical.tolist(),
+            params=core_params(_core.BinParams, settings, problem.schema),
+            seed=settings.seed,
             n_threads=self._n_threads,
-            shards=self.sample.shards.collective,
+            shards=sample.shards.collective,
         )
-        return DeviceBooster(
+        self._booster = DeviceBooster(
             partial(_core.Booster, dataset, self._objective, self._units, self._params),
-            estimator.device,
+            settings.device,
             dataset.n_dense_values,
-            (estimator.n_estimators - n_done) * self._start.n_outputs,
+            (settings.n_estimators - self.grown.n_iterations) * self._objective.n_outputs,
         )
 
     def _restore_scores(self) -> None:
-        self.scores.reset(self.current_model())
+        self.scores.reset()
+        self.scores.add(_core.Predictor(self.grown.trees()))
 
-    def hook_arguments(self, final: _core.Model | None = None) -> HookArguments:
-        estimator, sample = self._estimator, self.sample
-        X = cache(partial(_take_rows, sample))
-
-        def attributes() -> dict[str, Any]:
-            model = final or self.current_model()
-            return estimator._snapshot(model, None if final else X(), self.scores.values).__dict__
-
-        def validation() -> dict[str, Any]:
-            rows = self._held_out
-            if rows is None:
-                return {}
-            arrays = {"X": _take_rows(rows), "y": estimator._decode_targets(rows.y)}
-            return {f"{name}_val": array for name, array in (arrays | _metadata(rows)).items()}
-
-        y = cache(partial(estimator._decode_targets, sample.y))
-        return HookArguments(X, y, partial(_metadata, sample), validation, attributes)
-
-    def start(self, resumed: _core.Model | None = None) -> None:
-        """`resumed` is what an earlier run on the same inputs had grown."""
-        done = resumed or self._start
-        # Replaying the trees gives the same scores as one unbroken fit.
-        for iteration in range(done.n_iterations):
-            step = done.step(iteration)
-            self.scores.add(step)
-            self._take(step)
-        self._booster = self._make_booster(done.n_iterations)
-
-    def advance(self) -> _core.Model:
+    def advance(self) -> _core.Ensemble:
         assert self._booster is not None
-        iteration = self._model.n_iterations + len(self._steps)
-        step = self._booster.grow(iteration, self.scores.values, self._restore_scores)
-        self.device = self._booster.device
-        self._take(step)
+        self._end_loan()
+        step = self._booster.grow(self.grown.n_iterations, self.scores.values, self._restore_scores)
+        self.grown.device = self._booster.device
+        self._add(step, was_grown_here=True)
+        self._record()
         return step
+
+    def checkpoint(self) -> FittedModel:
+        self._lent = self._lent or KnownScores(self.training_rows.X, self.scores.values)
+        return replace(self.grown.model(), known_scores=self._lent)
+
+    def _end_loan(self) -> None:
+        if self._lent is not None:
+            self._lent.expire()
+        self._lent = None
 
     def has_diverged(self) -> bool:
         self.close()  # makes room for the scores at the start
         # Trees fit their own sample of the rows, which may cost the others a little.
-        is_sampled = self._params.subsample < 1 and self._params.subsample_freq > 0
-        at_start = self._scores_of(self._constant)
-        return self._objective.has_risen(at_start, self.scores.values, 0.1 if is_sampled else 1e-6)
+        is_sampled = self._settings.subsample < 1 and self._settings.subsample_freq > 0
+        margin = 0.1 if is_sampled else 1e-6
+        return self._objective.has_risen(self._constant_scores(), self.scores.values, margin)
 
     def close(self) -> None:
+        self._end_loan()
         if self._booster is not None:
             self._booster.close()
-
-
-def _metadata(sample: Sample) -> dict[str, Any]:
-    """Return what a scorer is given beside X and y."""
-    arrays = {"sample_weight": sample.sample_weight, "qid": sample.queries}
-    return {name: array for name, array in arrays.items() if array is not None}
-
-
-def _take_rows(sample: Sample) -> Any:
-    X = sample.X.tocsr() if hasattr(sample.X, "tocsr") else sample.X
-    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-    if len(sample.rows) == n_rows and sample.queries is None:
-        return X
-    return _safe_indexing(X, sample.rows.astype(np.intp))

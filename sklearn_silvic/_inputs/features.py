@@ -1,7 +1,6 @@
 """X, in any of its forms, turned into a table that the core reads."""
 
 from collections.abc import Mapping, Sequence
-from types import SimpleNamespace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -9,11 +8,9 @@ import numpy as np
 from narwhals.dependencies import is_into_dataframe
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import check_array
 
 from sklearn_silvic import _core
-from sklearn_silvic._compat import SKLEARN
 from sklearn_silvic._inputs.columns import (
     ArrayColumn,
     Column,
@@ -23,6 +20,8 @@ from sklearn_silvic._inputs.columns import (
     is_number,
 )
 from sklearn_silvic._inputs.levels import Census, Factorized, Levels, count_values
+from sklearn_silvic._inputs.names import check_columns, read_names
+from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._types import Rows
 
 # Even an empty column takes about 150 bytes during a fit.
@@ -58,23 +57,10 @@ def _is_ready(X: Any) -> bool:
     return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biufc"
 
 
-def _with_visible_names(frame: nw.DataFrame[Any]) -> Any:
-    """Before 1.9, scikit-learn reads names through `__dataframe__`, which polars 2 lacks."""
-    if frame.implementation.is_pandas() or SKLEARN >= (1, 9):
-        return frame.to_native()
-    header = SimpleNamespace(column_names=lambda: frame.columns)
-    return SimpleNamespace(shape=frame.shape, __dataframe__=lambda: header)
-
-
 class Features:
-    """A checked X. With `reset`, its column names and count are recorded on the estimator.
+    """A checked X. It has to match the `schema`, if there is one yet."""
 
-    With `underscores`, the recorded names are LightGBM's, which have those in place of spaces.
-    """
-
-    def __init__(
-        self, estimator: BaseEstimator, X: Any, *, reset: bool, name: str, underscores: bool
-    ) -> None:
+    def __init__(self, X: Any, name: str, schema: Schema | None) -> None:
         self._frame: nw.DataFrame[Any] | None = None
         self._matrix: Any = None
         _check_size(X, name)
@@ -94,7 +80,6 @@ class Features:
                 accept_sparse=("csr", "csc"),
                 dtype=None,
                 ensure_all_finite=False,
-                estimator=estimator,
                 input_name=name,
             )
             self.n_rows, self.n_columns = X.shape
@@ -104,26 +89,20 @@ class Features:
         self._labels: Sequence[Any] = (
             range(self.n_columns) if self._frame is None else self._frame.columns
         )
-        if underscores and self._frame is not None:
-            names = [str(label).replace(" ", "_") for label in self._labels]
-            if names == list(getattr(estimator, "feature_names_in_", ())):
-                return
-        has_names = self._frame is not None or hasattr(estimator, "feature_names_in_")
-        if reset or has_names or self.n_columns != estimator.n_features_in_:
-            named = X if self._frame is None else _with_visible_names(self._frame)
-            validate_data(estimator, named, reset=reset, skip_check_array=True)
+        self.names = None
+        if schema is not None:
+            check_columns(X if self._frame is None else self._frame, schema)
+        elif self._frame is not None:
+            self.names = read_names(self._frame)
 
     @property
-    def is_numeric_matrix(self) -> bool:
+    def _is_numeric_matrix(self) -> bool:
         return self._frame is None and self._matrix.dtype.kind in "biuf"
 
     def _pandas_dtypes(self) -> list[Any]:
         if self._frame is None or not self._frame.implementation.is_pandas():
             return []
         return list(self._frame.to_native().dtypes)
-
-    def find_pandas_categories(self) -> list[int]:
-        return [j for j, dtype in enumerate(self._pandas_dtypes()) if dtype == "category"]
 
     def _is_mostly_sparse_frame(self) -> bool:
         fills = [getattr(dtype, "fill_value", None) for dtype in self._pandas_dtypes()]
@@ -185,15 +164,33 @@ class Features:
         # LightGBM splits an ordered category's codes as numbers.
         return codes if is_categorical else np.where(codes < 0, np.nan, codes)
 
-    def table(self, levels: Mapping[int, Levels], is_categorical: NDArray[np.bool_]) -> _core.Table:
-        """Replace the columns in `levels` by their codes. Other floats are not copied."""
-        matrix = self._matrix
+    def _place_levels(self, schema: Schema) -> dict[int, Levels]:
+        """Return the levels by column. For a model from LightGBM, the schema only has a guess."""
+        if schema.origin is None:
+            return schema.levels
+        lists = schema.origin["category_lists"]
+        if not lists or self._is_numeric_matrix:
+            return {}
+        positions = [j for j, dtype in enumerate(self._pandas_dtypes()) if dtype == "category"]
+        if len(positions) == len(lists) and positions != list(schema.levels):
+            return {j: Levels(own, "pandas") for j, own in zip(positions, lists, strict=True)}
+        if not schema.levels:
+            raise ValueError(
+                f"LightGBM fitted this model on a pandas frame with {len(lists)} category columns, "
+                f"and its file doesn't say which they were. X has {len(positions)}. Give the same "
+                "columns the category dtype."
+            )
+        return schema.levels
+
+    def table(self, schema: Schema) -> _core.Table:
+        """Replace levels by their codes. Other floats are not copied."""
+        matrix, levels = self._matrix, self._place_levels(schema)
         if sparse.issparse(matrix):
             return _sparse_table(self._recode_sparse(levels) if levels else matrix)
-        if self.is_numeric_matrix and not levels:
+        if self._is_numeric_matrix and not levels:
             return _core.Table.from_matrix(matrix.astype(core_dtype(matrix.dtype), copy=False))
         columns = (
-            self._codes(j, levels[j], is_categorical[j])
+            self._codes(j, levels[j], schema.is_categorical[j])
             if j in levels
             else self._column(j).numbers()
             for j in range(self.n_columns)

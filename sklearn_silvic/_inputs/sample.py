@@ -2,14 +2,17 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import _safe_indexing
 
 from sklearn_silvic import _core
 from sklearn_silvic._inputs.shards import WHOLE, Shards
+from sklearn_silvic._settings.losses import Loss
 from sklearn_silvic._types import Floats, Rows
 
 
@@ -63,6 +66,18 @@ class Sample:
             return None
         return (np.flatnonzero(np.diff(self.queries, append=-1)) + 1).astype(np.uint32)
 
+    def objective(self, loss: Loss, n_threads: int) -> _core.Objective:
+        return _core.Objective(
+            loss.kind.name,
+            np.ascontiguousarray(self.y.T),
+            self.weights,
+            n_classes=loss.n_classes,
+            parameters=loss.parameters,
+            query_ends=self.query_ends(),
+            n_threads=n_threads,
+            shards=self.shards.collective,
+        )
+
     def draw(self, share: float, seed: int, *, stratify: bool, leave: int = 0) -> NDArray[np.bool_]:
         """Mark a random share of the rows, of each class or of the queries, sparing `leave`."""
         ends = self.query_ends()
@@ -86,3 +101,31 @@ class Sample:
                 "y_val, or turn it off."
             )
         return self.take(~held_out), self.take(held_out)
+
+
+class Shown:
+    """A sample in the form of `Inputs`, for scorers and callbacks. X is copied on first use."""
+
+    def __init__(self, sample: Sample, classes: NDArray[Any] | None) -> None:
+        self._sample, self._classes = sample, classes
+        self.sample_weight, self.qid = sample.sample_weight, sample.queries
+
+    @cached_property
+    def X(self) -> Any:
+        sample = self._sample
+        X = sample.X.tocsr() if hasattr(sample.X, "tocsr") else sample.X
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        if len(sample.rows) == n_rows and sample.queries is None:
+            return X
+        return _safe_indexing(X, sample.rows.astype(np.intp))
+
+    @cached_property
+    def y(self) -> NDArray[Any]:
+        y = self._sample.y
+        return y if self._classes is None else self._classes.take(y.astype(np.intp))
+
+
+def metadata_of(rows: Inputs | Shown) -> dict[str, Any]:
+    """Return what scorers and callbacks are given beside X and y."""
+    arrays = {"sample_weight": rows.sample_weight, "qid": rows.qid}
+    return {name: array for name, array in arrays.items() if array is not None}

@@ -10,12 +10,14 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from sklearn_silvic._inputs.columns import as_array, is_missing, is_number
 from sklearn_silvic._inputs.shards import WHOLE, Shards
+from sklearn_silvic._settings.losses import Loss
 from sklearn_silvic._types import Floats
 
 # Beyond this, squares and weighted sums of squares could overflow.
 MAX_MAGNITUDE = 1e100
 # Each class, target or quantile takes a tree an iteration, and its own scores and gradients.
 MAX_OUTPUTS = 10_000
+_MAX_RELEVANCE = 31
 
 
 def _read_array(values: Any, name: str, n_rows: int, most_dimensions: int) -> NDArray[Any]:
@@ -60,6 +62,37 @@ def read_numbers(values: Any, name: str, n_rows: int, *, allow_2d: bool = False)
     if largest > MAX_MAGNITUDE:
         raise ValueError(f"{name} has a value beyond {MAX_MAGNITUDE:g} in magnitude. Rescale it.")
     return numbers
+
+
+def read_amounts(values: Any, name: str, n_rows: int, weights: Floats | None, loss: Loss) -> Floats:
+    """Return a regressor's targets."""
+    y = read_numbers(values, name, n_rows, allow_2d=True)
+    if (n_outputs := loss.count_outputs(y)) > MAX_OUTPUTS:
+        raise ValueError(
+            f"The model would have {n_outputs:,} outputs, one for each column of {name} or each "
+            f"quantile, and the limit is {MAX_OUTPUTS:,}."
+        )
+    kind = loss.kind
+    if kind.name == "sorted_quantiles" and y.ndim == 2:
+        raise ValueError(f"A list of quantiles needs one target, but {name} has several.")
+    if kind.domain != "any":
+        least = (y if weights is None else y[weights > 0]).min(initial=1)
+        if least < 0 or (least == 0 and kind.domain == "positive"):
+            raise ValueError(
+                f'objective="{kind.name}" needs {kind.domain} {name}, but it has {least}.'
+            )
+    return y
+
+
+def read_relevance(values: Any, name: str, n_rows: int, weights: Floats | None) -> Floats:
+    relevance = read_numbers(values, name, n_rows)
+    present = relevance if weights is None else relevance[weights > 0]
+    if ((present < 0) | (present > _MAX_RELEVANCE)).any():
+        raise ValueError(
+            f"{name} must hold grades of relevance from 0 to {_MAX_RELEVANCE}, but ranges from "
+            f"{present.min()} to {present.max()}. Each grade doubles a row's worth."
+        )
+    return relevance
 
 
 def read_matrix(values: Any, name: str, n_rows: int, n_columns: int) -> Floats:

@@ -1,1 +1,1 @@
-"""A fitted model: its scores, its explanations and its pickled state."""
+"""A fitted model, and what it computes: scores, predictions and explanations."""

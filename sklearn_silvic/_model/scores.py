@@ -1,4 +1,6 @@
-"""Raw scores of fixed rows, kept up to date as a model grows."""
+"""Raw scores: the sums of the trees' outputs, in the shape (outputs, rows)."""
+
+from typing import Any
 
 import numpy as np
 
@@ -6,29 +8,49 @@ from sklearn_silvic import _core
 from sklearn_silvic._types import Floats, Rows
 
 
+def by_row(scores: Floats) -> Floats:
+    """Go from the core's shape to the user's."""
+    return scores.ravel() if len(scores) == 1 else np.ascontiguousarray(scores.T)
+
+
 class RunningScores:
-    """`values` has the shape (outputs, rows), and starts as `offsets.T` plus `model`'s scores."""
+    """The scores of some rows of a table, to which trees can be added."""
 
     def __init__(
         self,
-        model: _core.Model,
+        trees: _core.Ensemble,
         table: _core.Table,
         rows: Rows,
         n_threads: int,
         offsets: Floats | None = None,
     ) -> None:
-        self._table = table
-        self._rows = rows
-        self._n_threads = n_threads
-        self._offsets = offsets
-        self.values: Floats = np.empty((model.n_outputs, len(rows)))
-        self.reset(model)
+        """Start at the offsets plus the intercept of `trees`, with none of the trees added."""
+        self._table, self._rows, self._n_threads = table, rows, n_threads
+        self._intercept, self._offsets = trees.intercept, offsets
+        self.values: Floats = np.empty((trees.n_outputs, len(rows)))
+        self.reset()
 
-    def reset(self, model: _core.Model) -> None:
-        self.values[:] = model.intercept[:, None]
+    def reset(self) -> None:
+        self.values[:] = self._intercept[:, None]
         if self._offsets is not None:
             self.values += self._offsets.T
-        self.add(model)
 
-    def add(self, step: _core.Model) -> None:
-        step.add_scores(self._table, self._rows, self.values, self._n_threads)
+    def add(self, predictor: _core.Predictor) -> None:
+        predictor.add_scores(self._table, self._rows, self.values, self._n_threads)
+
+
+class KnownScores:
+    """The scores of one X that have been computed already. Their owner lends them for a while."""
+
+    def __init__(self, X: Any, values: Floats) -> None:
+        self._lent: tuple[Any, Floats] | None = (X, values)
+
+    def expire(self) -> None:
+        """Call before X or the values can change."""
+        self._lent = None
+
+    def copy_for(self, X: Any) -> Floats | None:
+        if (lent := self._lent) is None or lent[0] is not X:
+            return None
+        values = lent[1].copy()
+        return values if self._lent is not None else None  # another thread may have expired them

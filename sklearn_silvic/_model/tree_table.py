@@ -1,12 +1,10 @@
 """Trees as rows of nodes, with the user's names for columns and levels."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sklearn_silvic import _core
-
-if TYPE_CHECKING:
-    from sklearn_silvic._model.ensemble import Ensemble
+from sklearn_silvic._model.fitted_model import FittedModel
 
 # LightGBM's, in its order.
 COLUMNS = (
@@ -29,11 +27,11 @@ COLUMNS = (
 
 
 class TreeTable:
-    def __init__(self, estimator: "Ensemble") -> None:
-        self._model = estimator._model.without_intercept()
-        self._labels = estimator._feature_labels()
-        self._levels = estimator._levels
-        self.n_trees = self._model.n_iterations * self._model.n_outputs
+    def __init__(self, model: FittedModel) -> None:
+        self._trees = model.trees.without_intercept()
+        self._labels = model.schema.labels()
+        self._levels = model.schema.levels
+        self.n_trees = model.trees.n_iterations * model.trees.n_outputs
 
     def _describe_split(self, branch: _core.Branch) -> dict[str, Any]:
         known = self._levels[branch.feature].values if branch.feature in self._levels else []
@@ -54,7 +52,7 @@ class TreeTable:
         def name(node: int) -> str:
             return f"{index}-S{node}" if node >= 0 else f"{index}-L{~node}"
 
-        tree = self._model.tree(index)
+        tree = self._trees.tree(index)
         branches, leaves = tree.branches, tree.leaves
         stack: list[tuple[int, int, str | None]] = [(0 if branches else ~0, 1, None)]
         while stack:

@@ -1,39 +1,41 @@
 """What the Dask estimators add to the local ones."""
 
+from collections.abc import Callable, Iterator
 from copy import copy
+from dataclasses import replace
+from functools import wraps
 from typing import Any, ClassVar, Self
 
 from distributed import Client, get_client
 
-from sklearn_silvic import _core
 from sklearn_silvic._estimators.base import BaseSilvic
 from sklearn_silvic._fitting.boosting import Run
 from sklearn_silvic._inputs.sample import Inputs
+from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._model.outputs import Output
+from sklearn_silvic._model.scores import KnownScores
+from sklearn_silvic._settings.declaration import parameter, with_parameters
+from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic.dask._collections import is_collection
-from sklearn_silvic.dask._prediction import lazy
+from sklearn_silvic.dask._prediction import map_rows, raw_scores_by_row
 from sklearn_silvic.dask._training import ClusterTraining
 
 
+@with_parameters
 class DaskSilvic(BaseSilvic):
     _local_kind: ClassVar[type[BaseSilvic]]
-    client: Client | None
 
-    apply = lazy(BaseSilvic.apply)
-    predict_contributions = lazy(BaseSilvic.predict_contributions)
+    client: Client | None = parameter(
+        [Client, None],
+        default=None,
+        doc="The cluster to fit on. None means the current client. Pickles leave it out.",
+    )
 
     def to_local(self) -> Any:
         """Return the ordinary estimator with the same settings and trees. It needs no Dask."""
         local = object.__new__(self._local_kind)
-        local.__dict__.update(
-            {name: value for name, value in vars(self).items() if name != "client"}
-        )
-        return local
-
-    def _portable(self) -> BaseSilvic:
-        """Return what workers get. Callbacks and metadata routing are the client's business."""
-        local: BaseSilvic = self.to_local()
-        for name in ("_skl_callbacks", "_metadata_request"):
-            local.__dict__.pop(name, None)
+        local.__dict__ = self._lasting_attributes()
+        del local.__dict__["client"]
         return local
 
     def _find_client(self) -> Client:
@@ -48,33 +50,61 @@ class DaskSilvic(BaseSilvic):
             raise ValueError("The client must be running, and not be asynchronous.")
         return client
 
-    def _prepare(self, data: Inputs, validation: Inputs | None, start: _core.Model | None) -> Run:
-        inputs = {"": data} if validation is None else {"": data, "_val": validation}
-        for suffix, own in inputs.items():
-            if not is_collection(own.X):
+    def _run(
+        self, settings: Settings, data: Inputs, validation: Inputs | None, start: FittedModel | None
+    ) -> Run:
+        for name, rows in (("X", data), ("X_val", validation)):
+            if rows is not None and not is_collection(rows.X):
                 raise TypeError(
-                    f"X{suffix} must be a Dask array or data frame, not {type(own.X).__name__}. "
+                    f"{name} must be a Dask array or data frame, not {type(rows.X).__name__}. "
                     f"For data in memory, {self._local_kind.__name__} gives the same model."
                 )
-        if self.scoring != "loss" and (validation is not None or self._asks_for_validation()):
+        if settings.scoring != "loss" and (validation is not None or settings.holds_out_rows):
             raise ValueError(
-                f'On a cluster, validation needs scoring="loss", not {self.scoring!r}: other '
+                f'On a cluster, validation needs scoring="loss", not {settings.scoring!r}: other '
                 "scores cannot be added up from the workers' own."
             )
-        return ClusterTraining(
-            self, self._portable(), self._find_client(), inputs, is_warm=start is not None
-        )
+        return ClusterTraining(settings, self._find_client(), data, validation, start)
 
-    def model_to_string(self) -> str:
-        """Return the model in LightGBM's text format. Raise ValueError if that cannot hold it."""
-        return str(self.to_local().model_to_string())
+    def _compute(self, output: Output, X: Any, **options: Any) -> Any:
+        if not is_collection(X):
+            return super()._compute(output, X, **options)
+        return map_rows(output, self._fitted(), X, self.n_jobs, self.client, **options)
+
+    def _compute_stages(self, output: Output, X: Any, **options: Any) -> Iterator[Any]:
+        if not is_collection(X):
+            return super()._compute_stages(output, X, **options)
+        model = self._fitted()
+        stages = map(model.first, range(1, model.trees.n_iterations + 1))
+        return (map_rows(output, own, X, self.n_jobs, self.client, **options) for own in stages)
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"client": None}
 
     def __sklearn_clone__(self) -> Self:
         # A client cannot be copied.
-        detached = copy(self).set_params(client=None)
+        detached = copy(self)
+        detached.client = None
         twin: Self = super(DaskSilvic, detached).__sklearn_clone__()
         twin.client = self.client
         return twin
+
+
+def gathering(score: Callable[..., float]) -> Any:
+    """Wrap a `score` method. The workers predict, and the client gets raw scores and targets."""
+
+    @wraps(score)
+    def on_client(self: DaskSilvic, X: Any, *arguments: Any, **options: Any) -> float:
+        if not is_collection(X):
+            return score(self, X, *arguments, **options)
+
+        def computed(value: Any) -> Any:
+            return value.compute(scheduler=self.client) if is_collection(value) else value
+
+        model = self._fitted()
+        scores = computed(map_rows(raw_scores_by_row, model, X, self.n_jobs, self.client)).T
+        local = self.to_local()._with(replace(model, known_scores=KnownScores(X, scores)))
+        options = {name: computed(value) for name, value in options.items()}
+        return score(local, X, *map(computed, arguments), **options)
+
+    return on_client

@@ -1,21 +1,23 @@
-"""The local estimators' methods, applied to a Dask collection a partition at a time."""
+"""A model's outputs for a Dask collection, computed a partition at a time."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from copy import copy
-from functools import partial, wraps
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import dask
 import dask.array as da
+import narwhals.stable.v2 as nw
 import numpy as np
+from distributed import Client
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sklearn_silvic._estimators.base import BaseSilvic
+from sklearn_silvic._inputs.names import check_columns
+from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._model.outputs import Output
+from sklearn_silvic._threads import count_threads
+from sklearn_silvic._types import Floats
 from sklearn_silvic.dask._collections import count_rows, cut, is_collection, overlaps, partitions_of
-
-Method = Callable[..., Any]
 
 
 def _known_sizes(values: Any) -> list[int] | None:
@@ -30,7 +32,7 @@ def _join(pieces: list[NDArray[Any]]) -> NDArray[Any]:
     return np.concatenate(pieces) if pieces else np.empty(0)
 
 
-def _offsets_for(X: Any, tables: list[Any], init_score: Any) -> list[Any]:
+def _offsets_for(X: Any, tables: list[Any], init_score: Any, client: Client | None) -> list[Any]:
     """Cut `init_score` as X is cut. Unknown sizes are computed, unless both inputs' are."""
     parts = partitions_of(init_score)
     sizes, wanted = _known_sizes(init_score), _known_sizes(X)
@@ -38,7 +40,8 @@ def _offsets_for(X: Any, tables: list[Any], init_score: Any) -> list[Any]:
         return parts
 
     def measure(partitions: list[Any]) -> list[int]:
-        return [n for (n,) in dask.compute(*(dask.delayed(count_rows)([p]) for p in partitions))]
+        counts = [dask.delayed(count_rows)([partition]) for partition in partitions]
+        return [n for (n,) in dask.compute(*counts, scheduler=client)]
 
     return [
         dask.delayed(_join)([dask.delayed(cut)(parts[i], begin, end) for i, begin, end in own])
@@ -47,31 +50,39 @@ def _offsets_for(X: Any, tables: list[Any], init_score: Any) -> list[Any]:
 
 
 def _apply(
-    method: Method, estimator: BaseSilvic, X: Any, empty: NDArray[Any], **options: Any
+    output: Output, model: FittedModel, X: Any, n_jobs: int | None, empty: Any, **options: Any
 ) -> Any:
-    return method(estimator, X, **options) if X.shape[0] else empty
+    # Dask runs a task on each of a worker's threads, so None means one.
+    return output(model, X, count_threads(n_jobs or 1), **options) if X.shape[0] else empty
 
 
-def _map_rows(method: Method, estimator: BaseSilvic, X: Any, **options: Any) -> Any:
-    check_is_fitted(estimator)
+def map_rows(
+    output: Output,
+    model: FittedModel,
+    X: Any,
+    n_jobs: int | None,
+    client: Client | None,
+    init_score: Any = None,
+    **options: Any,
+) -> Any:
+    """Return a lazy array. Wrong columns are reported at once, and on the client."""
+    schema = model.schema
     if hasattr(X, "columns"):
-        validate_data(estimator, X._meta, reset=False, skip_check_array=True)
-    # Dask runs a task on each of a worker's threads.
-    estimator.n_jobs = estimator.n_jobs or 1
-    init_score = options.pop("init_score", None)
-    unnamed = copy(estimator)
-    unnamed.__dict__.pop("feature_names_in_", None)
-    empty = method(unnamed, np.full((1, estimator.n_features_in_), np.nan), **options)[:0]
+        check_columns(nw.from_native(X._meta, eager_only=True), schema)
+    elif X.ndim == 2 and not math.isnan(X.shape[1]):
+        check_columns(np.empty((0, X.shape[1])), schema)
+    unnamed = replace(model, schema=replace(schema, names=None))
+    empty = output(unnamed, np.full((1, schema.n_columns), np.nan), 1, **options)[:0]
 
     tables = partitions_of(X)
     extras: list[dict[str, Any]] = [{}] * len(tables)
     if init_score is not None:
-        extras = [{"init_score": part} for part in _offsets_for(X, tables, init_score)]
-    shared = dask.delayed(estimator, traverse=False)
+        extras = [{"init_score": part} for part in _offsets_for(X, tables, init_score, client)]
+    shared = dask.delayed(model, traverse=False)
     sizes: Sequence[float] = _known_sizes(X) or [math.nan] * len(tables)
     blocks = [
         da.from_delayed(
-            dask.delayed(_apply)(method, shared, table, empty, **options, **extra),
+            dask.delayed(_apply)(output, shared, table, n_jobs, empty, **options, **extra),
             (size, *empty.shape[1:]),
             meta=empty,
         )
@@ -80,49 +91,5 @@ def _map_rows(method: Method, estimator: BaseSilvic, X: Any, **options: Any) -> 
     return da.concatenate(blocks)
 
 
-def _stand_in_for(method: Method, on_collection: Method) -> Any:
-    """Data in memory still goes to `method`, and gives results in memory."""
-
-    @wraps(method)
-    def either(self: Any, X: Any, *arguments: Any, **options: Any) -> Any:
-        if not is_collection(X):
-            return method(self, X, *arguments, **options)
-        with dask.config.set({"scheduler": self.client} if self.client else {}):
-            return on_collection(self._portable(), X, *arguments, **options)
-
-    return either
-
-
-def lazy(method: Method) -> Any:
-    return _stand_in_for(method, partial(_map_rows, method))
-
-
-def lazy_stages(method: Method, of_one_stage: Method) -> Any:
-    def stages(estimator: BaseSilvic, X: Any, **options: Any) -> Iterator[Any]:
-        check_is_fitted(estimator)
-        for n_iterations in range(1, estimator._model.n_iterations + 1):
-            stage = copy(estimator)
-            stage._model = estimator._model.first(n_iterations)
-            yield _map_rows(of_one_stage, stage, X, **options)
-
-    return _stand_in_for(method, stages)
-
-
-def _raw_scores_by_row(estimator: BaseSilvic, X: Any) -> Any:
-    return estimator._raw_scores(X).T
-
-
-def gathering(score: Method) -> Any:
-    """The workers predict, and the client gets the raw scores and the targets."""
-
-    def on_client(estimator: BaseSilvic, X: Any, *arguments: Any, **options: Any) -> Any:
-        scores = _map_rows(_raw_scores_by_row, estimator, X).compute().T
-        arguments = tuple(map(_computed, arguments))
-        options = {name: _computed(value) for name, value in options.items()}
-        return score(estimator._snapshot(estimator._model, X, scores), X, *arguments, **options)
-
-    return _stand_in_for(score, on_client)
-
-
-def _computed(value: Any) -> Any:
-    return value.compute() if is_collection(value) else value
+def raw_scores_by_row(model: FittedModel, X: Any, n_threads: int) -> Floats:
+    return model.raw_scores(X, n_threads).T

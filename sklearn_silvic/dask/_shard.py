@@ -1,8 +1,6 @@
-"""One worker's partitions, read by the local estimators' own code as a shard of the whole."""
+"""One worker's partitions, read as a shard of the whole by the code that reads local data."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -10,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sklearn_silvic import _core
-from sklearn_silvic._estimators.base import BaseSilvic
 from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.levels import Census, Levels
+from sklearn_silvic._inputs.problem import Reader
 from sklearn_silvic._inputs.sample import Inputs, Sample
+from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._inputs.shards import Shards
 from sklearn_silvic._types import Rows
 
@@ -43,28 +42,16 @@ class Partitions:
 class PartitionedFeatures:
     """Stands in for `Features` during a fit, and answers for all workers' rows."""
 
-    def __init__(self, estimator: BaseSilvic, X: Partitions, name: str, *, reset: bool) -> None:
-        self._shards = estimator._shards
-        self._parts = [
-            Features(estimator, table, reset=reset and i == 0, name=name, underscores=False)
-            for i, table in enumerate(X.tables)
-        ]
+    def __init__(self, X: Partitions, name: str, schema: Schema | None, shards: Shards) -> None:
+        self._shards = shards
+        self._parts = [Features(table, name, schema) for table in X.tables]
         self._starts = X.starts()
         self.n_rows = int(self._starts[-1])
-        if reset:
-            self._agree_on_columns(estimator)
-        self._n_columns = estimator.n_features_in_
-
-    def _agree_on_columns(self, estimator: BaseSilvic) -> None:
-        own = set()
-        if self._parts:
-            own.add((estimator.n_features_in_, tuple(getattr(estimator, "feature_names_in_", ()))))
-        (estimator.n_features_in_, names), *others = set().union(*self._shards.share(own))
+        own = {(p.n_columns, None if p.names is None else tuple(p.names)) for p in self._parts}
+        (self._n_columns, names), *others = set().union(*shards.share(own))
         if others:
             raise ValueError("The partitions of X differ in their columns.")
-        estimator.__dict__.pop("feature_names_in_", None)
-        if names:
-            estimator.feature_names_in_ = np.array(names, dtype=object)
+        self.names = None if names is None else np.array(names, dtype=object)
 
     def find_categorical(self, choice: Any) -> NDArray[np.bool_]:
         mask = np.zeros(self._n_columns, dtype=bool)
@@ -82,8 +69,8 @@ class PartitionedFeatures:
         shared = self._shards.share([Census.merge(own)] if own else [])
         return Levels.learn(Census.merge(list(chain(*shared))), min_rows)
 
-    def table(self, levels: Mapping[int, Levels], is_categorical: NDArray[np.bool_]) -> _core.Table:
-        tables = [part.table(levels, is_categorical) for part in self._parts]
+    def table(self, schema: Schema) -> _core.Table:
+        tables = [part.table(schema) for part in self._parts]
         return _core.Table.stack(tables, self._n_columns)
 
 
@@ -99,24 +86,14 @@ def _refuse_split_queries(qid: NDArray[Any], name: str, sample: Sample) -> None:
         )
 
 
-class _OnShard(BaseSilvic):
-    def _features(self, X: Any, name: str = "X", *, reset: bool = False) -> Any:
-        return PartitionedFeatures(self, X, name, reset=reset)
+class ShardReader(Reader):
+    """Reads inputs whose X is `Partitions`."""
 
-    def _read(self, data: Inputs, suffix: str, reset: bool) -> tuple[Features, Sample]:
-        features, sample = super()._read(data, suffix, reset)
+    def _features(self, X: Any, name: str) -> Any:
+        return PartitionedFeatures(X, name, self.schema, self.shards)
+
+    def _sample(self, data: Inputs, suffix: str, n_rows: int) -> Sample:
+        sample = super()._sample(data, suffix, n_rows)
         if data.qid is not None:
             _refuse_split_queries(data.qid, f"qid{suffix}", sample)
-        return features, replace(sample, ids=data.X.global_ids(sample))
-
-
-@cache
-def _on_shard_kind(kind: type) -> type:
-    return type(kind.__name__, (_OnShard, kind), {})
-
-
-def on_shard(estimator: BaseSilvic, shards: Shards) -> BaseSilvic:
-    """Return a copy of a local estimator whose X is `Partitions`."""
-    twin: BaseSilvic = object.__new__(_on_shard_kind(type(estimator)))
-    twin.__dict__.update(vars(estimator), _shards=shards)
-    return twin
+        return replace(sample, ids=data.X.global_ids(sample))

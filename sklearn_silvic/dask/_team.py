@@ -5,59 +5,16 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 from uuid import uuid4
 
-import dask.array as da
-import numpy as np
-from distributed import Client, Future, futures_of
+from distributed import Client, Future
 
 from sklearn_silvic import _core
-from sklearn_silvic._inputs.sample import Inputs
+from sklearn_silvic._warnings import Caught
 from sklearn_silvic.dask import _worker
-from sklearn_silvic.dask._collections import count_rows, cut, is_collection, overlaps, partitions_of
+from sklearn_silvic.dask._collections import count_rows, cut, overlaps
+from sklearn_silvic.dask._persisting import Name, PersistedInputs
 from sklearn_silvic.dask._waiting import ask_all, await_futures, tell_survivors
 
-# An argument of `fit`: its name among the Inputs, and "" or "_val".
 T = TypeVar("T")
-Name = tuple[str, str]
-
-
-def _needs_computing(value: Any) -> bool:
-    return is_collection(value) and not all(
-        isinstance(part.dask.get(part.key), Future) for part in partitions_of(value)
-    )
-
-
-class PersistedInputs:
-    """Keeps the inputs in the cluster's memory, where Dask restores what a dead worker held."""
-
-    def __init__(self, client: Client, inputs: dict[str, Inputs]) -> None:
-        self.inputs = inputs
-        given = {
-            (name, suffix): value
-            for suffix, own in inputs.items()
-            for name, value in vars(own).items()
-            if value is not None and not np.isscalar(value)
-        }
-        self.futures: dict[Name, list[Future]] = {}
-        # Together, or each would run their common source again, perhaps with rows in another order.
-        pending = [name for name, value in given.items() if _needs_computing(value)]
-        if arrays := [name for name in pending if isinstance(given[name], da.Array)]:
-            given.update(zip(arrays, client.persist([given[n] for n in arrays]), strict=True))
-        if frames := [name for name in pending if name not in arrays]:
-            # A frame whose partitions were merged on the way still lists the old ones.
-            for name, frame in zip(
-                frames, client.persist([given.pop(n) for n in frames]), strict=True
-            ):
-                self.futures[name] = sorted(futures_of(frame), key=lambda future: future.key[1])
-        lazy = {name: partitions_of(value) for name, value in given.items()}
-        if lazy:
-            persisted = iter(client.persist([part for parts in lazy.values() for part in parts]))
-            for name, parts in lazy.items():
-                self.futures[name] = [futures_of(next(persisted))[0] for _ in parts]
-        self.all = [future for futures in self.futures.values() for future in futures]
-
-    def release(self) -> None:
-        for future in self.all:
-            future.release()
 
 
 class Team:
@@ -155,8 +112,8 @@ class Team:
         client = self._client
         return list(client.sync(ask_all, client, self._addresses, function, self._fit, *arguments))
 
-    def run(self, step: Callable[..., T], *arguments: Any) -> list[T]:
-        """Call a method of every worker's session."""
+    def run(self, step: Callable[..., T], *arguments: Any) -> list[tuple[T, list[Caught]]]:
+        """Call a method of every worker's session. Return each one's result and warnings."""
         return self._ask(_worker.serve, step, arguments)
 
     def _release_tasks(self) -> None:

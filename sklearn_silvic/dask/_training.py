@@ -2,18 +2,21 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
-import numpy as np
 from distributed import Client
 
 from sklearn_silvic import _core
-from sklearn_silvic._estimators.base import BaseSilvic
-from sklearn_silvic._fitting.progress import HookArguments
+from sklearn_silvic._fitting.boosting import GrowingModel, Run
 from sklearn_silvic._inputs.sample import Inputs
-from sklearn_silvic.dask._link import WorkerLost
-from sklearn_silvic.dask._team import PersistedInputs, Team
-from sklearn_silvic.dask._worker import Report, Session
+from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._settings.settings import Settings
+from sklearn_silvic._warnings import Caught, warn
+from sklearn_silvic.dask._channel import WorkerLost
+from sklearn_silvic.dask._persisting import PersistedInputs
+from sklearn_silvic.dask._team import Team
+from sklearn_silvic.dask._worker import Session
 
 T = TypeVar("T")
 
@@ -21,39 +24,47 @@ T = TypeVar("T")
 _MOST_ATTEMPTS = 4
 
 
-class ClusterTraining:
-    """A `Run`. Starting it sets the estimator's fitted attributes that describe the inputs."""
-
+class ClusterTraining(Run):
     def __init__(
         self,
-        estimator: BaseSilvic,
-        local: BaseSilvic,
+        settings: Settings,
         client: Client,
-        inputs: dict[str, Inputs],
-        *,
-        is_warm: bool,
+        data: Inputs,
+        validation: Inputs | None,
+        start: FittedModel | None,
     ) -> None:
-        self._estimator = estimator
-        self._local = local  # what the workers get
-        self._client = client
-        self._is_warm = is_warm
+        self._settings, self._client, self._start = settings, client, start
+        self.training_rows, self.validation_rows = data, validation
+        inputs = {"": data} if validation is None else {"": data, "_val": validation}
         self._data = PersistedInputs(client, inputs)
         self._team: Team | None = None
-        self._models: list[_core.Model] = []  # a start, then steps
-        self._checksum = 0
-        self.training_scores: list[float] = []
-        self.validation_scores: list[float] = []
-        self.device = "cpu"
+        self._checksum: int | None = None  # of the workers' rows and scores, once they have started
+        self._warned: set[Caught] = set()
 
     def start(self) -> None:
+        self._data.check_alignment()
         self._persevere(self._started_team)
 
-    def advance(self) -> _core.Model:
-        self._persevere(lambda: self._take(self._started_team().run(Session.advance)))
-        return self._models[-1]
+    def advance(self) -> _core.Ensemble:
+        results = self._persevere(lambda: self._ask(self._started_team(), Session.advance))
+        step, self._checksum = results[0][0], _total_checksum(results)
+        self.grown.add(step.trees)
+        self.grown.training_scores += step.training_scores
+        self.grown.validation_scores += step.validation_scores
+        self.grown.device = step.device
+        return step.trees
 
     def has_diverged(self) -> bool:
-        return self._persevere(lambda: self._started_team().run(Session.has_diverged)[0])
+        return self._persevere(lambda: self._ask(self._started_team(), Session.has_diverged))[0]
+
+    def _ask(self, team: Team, step: Callable[..., T], *arguments: Any) -> list[T]:
+        """Return each worker's result, and repeat each of their warnings once a fit."""
+        replies = team.run(step, *arguments)
+        for caught in (caught for _, warnings in replies for caught in warnings):
+            if caught not in self._warned:
+                self._warned.add(caught)
+                warn(*caught)
+        return [result for result, _ in replies]
 
     def _persevere(self, step: Callable[[], T]) -> T:
         attempt = 0
@@ -75,25 +86,19 @@ class ClusterTraining:
             return self._team
         self._team = Team(self._client, self._data)
         self._team.assemble()
-        resumed = self.current_model().to_bytes() if self._models else None
-        reports = self._team.run(Session.start, self._local, self._is_warm, resumed)
-        if resumed is None:
-            self._estimator.__dict__.pop("feature_names_in_", None)
-            self._estimator.__dict__.update(reports[0].attributes)
-            self._take(reports)
-        elif _checksum(reports) != self._checksum:
+        # A new team continues as a warm start would.
+        start = self._start if self._checksum is None else self.grown.model()
+        results = self._ask(self._team, Session.start, self._settings, start)
+        if self._checksum is None:
+            model, self._checksum = results[0][0], _total_checksum(results)
+            assert model is not None
+            self.grown = GrowingModel(replace(model, settings=self._settings.recorded()))
+        elif _total_checksum(results) != self._checksum:
             raise RuntimeError(
                 "A worker was lost, and the partitions that Dask computed again differ from those "
                 "it held. Build the data without unseeded random steps, or write it to files first."
             )
         return self._team
-
-    def _take(self, reports: list[Report]) -> None:
-        self._models.append(_core.Model.from_bytes(reports[0].model))
-        self.training_scores += reports[0].training_scores
-        self.validation_scores += reports[0].validation_scores
-        self.device = reports[0].device
-        self._checksum = _checksum(reports)
 
     def _disband(self) -> None:
         team, self._team = self._team, None
@@ -104,29 +109,6 @@ class ClusterTraining:
         self._disband()
         self._data.release()
 
-    def current_model(self) -> _core.Model:
-        self._models = [self._models[0].extended(self._models[1:])]
-        return self._models[0]
 
-    def hook_arguments(self, final: _core.Model | None = None) -> HookArguments:
-        inputs = self._data.inputs
-
-        def given(suffix: str, *names: str) -> dict[str, Any]:
-            values = {name + suffix: getattr(inputs.get(suffix), name, None) for name in names}
-            return {name: value for name, value in values.items() if value is not None}
-
-        def attributes() -> dict[str, Any]:
-            model = final or self.current_model()
-            return self._estimator._snapshot(model, None, np.empty(0)).__dict__
-
-        return HookArguments(
-            X=lambda: inputs[""].X,
-            y=lambda: inputs[""].y,
-            metadata=lambda: given("", "sample_weight", "qid"),
-            validation=lambda: given("_val", "X", "y", "sample_weight", "qid"),
-            attributes=attributes,
-        )
-
-
-def _checksum(reports: list[Report]) -> int:
-    return sum(report.checksum for report in reports) % 2**64
+def _total_checksum(results: list[tuple[T, int]]) -> int:
+    return sum(checksum for _, checksum in results) % 2**64

@@ -12,7 +12,7 @@ import dask
 from dask.utils import parse_timedelta
 from distributed import Client, Future
 
-from sklearn_silvic.dask._link import WorkerLost
+from sklearn_silvic.dask._channel import WorkerLost
 
 # How often the scheduler is asked whether waiting still makes sense.
 _CHECK_SECONDS = 0.5

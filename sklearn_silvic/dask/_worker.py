@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from threading import Event
 from typing import Any
 
@@ -19,25 +19,27 @@ from distributed.core import Status
 from distributed.protocol.pickle import dumps
 
 from sklearn_silvic import _core
-from sklearn_silvic._estimators.base import BaseSilvic
 from sklearn_silvic._fitting.training import Training
 from sklearn_silvic._inputs.columns import as_array
 from sklearn_silvic._inputs.sample import Inputs, Sample
-from sklearn_silvic.dask._link import HANDLER, Link, Message, WorkerLost
-from sklearn_silvic.dask._shard import Partitions, on_shard
+from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._settings.settings import Settings
+from sklearn_silvic._warnings import collected
+from sklearn_silvic.dask._channel import HANDLER, Channel, Message, WorkerLost
+from sklearn_silvic.dask._shard import Partitions, ShardReader
 
 # A client that is silent for this long may have died. If not, it resumes as after a lost worker.
 IDLE_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class Report:
-    model: bytes  # all of it at the start, and then the new trees
-    training_scores: list[float]  # likewise
+class Step:
+    """The result of one iteration."""
+
+    trees: _core.Ensemble
+    training_scores: list[float]  # one, or none without validation
     validation_scores: list[float]
     device: str
-    checksum: int  # of this worker's targets and raw scores; they add up over workers, modulo 2**64
-    attributes: dict[str, Any] = field(default_factory=dict)  # fitted ones, at the start
 
 
 def _checksum_of_targets(sample: Sample) -> int:
@@ -53,7 +55,7 @@ class Session:
     _target_checksum: int
 
     def __init__(self, worker: Any, fit: str, addresses: list[str]) -> None:
-        self.link = Link(worker, fit, addresses)
+        self.channel = Channel(worker, fit, addresses)
         self.inputs: dict[str, Inputs] = {}  # by the suffix of their names
         self.ended = Event()
         self._key = (fit, worker.address)
@@ -61,43 +63,42 @@ class Session:
         self._thread = ThreadPoolExecutor(1, "silvic")
         self._expiry = asyncio.get_running_loop().call_later(IDLE_SECONDS, self.close)
 
-    def start(self, estimator: BaseSilvic, is_warm: bool, resumed: bytes | None) -> Report:
-        estimator = on_shard(estimator, self.link)
-        estimator.n_jobs = estimator.n_jobs or self._n_threads
+    def start(
+        self, settings: Settings, start: FittedModel | None
+    ) -> tuple[FittedModel | None, int]:
+        """Return the model so far, if this is the first worker, and the checksum."""
         # Workers that timed their devices would only measure how long they wait for each other.
-        estimator.device = "cpu" if estimator.device == "auto" else estimator.device
-        start = estimator._model if is_warm else None
-        training = estimator._prepare(self.inputs[""], self.inputs.get("_val"), start)
-        assert isinstance(training, Training)
-        training.start(None if resumed is None else _core.Model.from_bytes(resumed))
-        self._training = training
-        self._target_checksum = _checksum_of_targets(training.sample)
-        report = self._report(training.current_model(), slice(None))
-        if self.link.rank == 0:
-            skipped = {*estimator.get_params(deep=False), "_model", "_shards"}
-            report.attributes.update({k: v for k, v in vars(estimator).items() if k not in skipped})
-        return report
+        device = "cpu" if settings.device == "auto" else settings.device
+        own = settings.replace(n_jobs=settings.n_jobs or self._n_threads, device=device)
+        reader = ShardReader(own, shards=self.channel)
+        if start is not None:
+            reader.schema, reader.classes = start.schema, start.classes
+        problem = reader.read(self.inputs[""], self.inputs.get("_val"))
+        self._training = Training(own, problem, start)
+        self._training.start()
+        self._target_checksum = _checksum_of_targets(problem.training)
+        return self._training.grown.model() if self.channel.rank == 0 else None, self._checksum()
 
-    def advance(self) -> Report:
-        return self._report(self._training.advance(), slice(-1, None))
+    def advance(self) -> tuple[Step, int]:
+        trees, grown = self._training.advance(), self._training.grown
+        step = Step(trees, grown.training_scores[-1:], grown.validation_scores[-1:], grown.device)
+        return step, self._checksum()
 
     def has_diverged(self) -> bool:
         return self._training.has_diverged()
 
-    def _report(self, model: _core.Model, scores: slice) -> Report:
-        training = self._training
-        return Report(
-            model.to_bytes(),
-            training.training_scores[scores],
-            training.validation_scores[scores],
-            training.device,
-            self._target_checksum + int(training.scores.values.view(np.uint64).sum()),
-        )
+    def _checksum(self) -> int:
+        """Of this worker's targets and raw scores. They add up over workers, modulo 2**64."""
+        return self._target_checksum + int(self._training.scores.values.view(np.uint64).sum())
 
     def _attempt(self, step: Callable[..., object], arguments: tuple[Any, ...]) -> bytes:
-        """Errors are returned, since Dask's log would keep their frames, and so the data, alive."""
+        """Return the result and the warnings, or the error.
+
+        A raised error would stay in Dask's log, whose frames would keep the data alive.
+        """
         try:
-            return bytes(dumps(step(self, *arguments)))
+            with collected() as warnings:
+                return bytes(dumps((step(self, *arguments), warnings)))
         except Exception as error:
             error.add_note(
                 f"On {self._key[1]}:\n{''.join(traceback.format_tb(error.__traceback__))}"
@@ -111,14 +112,14 @@ class Session:
         try:
             return await loop.run_in_executor(self._thread, self._attempt, step, arguments)
         finally:
-            if not self.link.is_closed:
+            if not self.channel.is_closed:
                 self._expiry = loop.call_later(IDLE_SECONDS, self.close)
 
     def close(self) -> None:
         """A step that is under way ends at its next exchange."""
         del SESSIONS[self._key]
         self._expiry.cancel()
-        self.link.close()
+        self.channel.close()
         self.ended.set()
         self._thread.shutdown(wait=False)
 
@@ -129,7 +130,7 @@ SESSIONS: dict[tuple[str, str], Session] = {}
 
 async def _receive(fit: str, address: str, message: Message) -> Any:
     session = SESSIONS.get((fit, address))
-    return None if session is None else await session.link.receive(message)
+    return None if session is None else await session.channel.receive(message)
 
 
 def _find(fit: str, worker: Any) -> Session:

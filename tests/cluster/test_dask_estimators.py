@@ -3,6 +3,7 @@
 import inspect
 import pickle
 import runpy
+import warnings
 from pathlib import Path
 
 import dask
@@ -14,7 +15,7 @@ import pytest
 import sklearn
 from distributed import wait
 from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import DataConversionWarning, NotFittedError
 from support.cluster import from_futures, on_cluster, place, workers_of
 from support.core import model_bytes
 from support.data import classes, mixed_frame, numerical, queries
@@ -161,23 +162,35 @@ def test_partitions_with_other_columns_are_refused(client):
         DaskSilvicRegressor().fit(from_futures(futures, X), y)
 
 
+def test_a_workers_warnings_reach_the_client_once_in_every_fit(client):
+    def noisy(y, raw):
+        warnings.warn("from the objective", FutureWarning, stacklevel=1)
+        return raw - y, np.ones(len(y))
+
+    remote = DaskSilvicRegressor(objective=noisy, n_estimators=3)
+    table = place(client, X, *LAYOUT)
+    for _ in range(2):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            remote.fit(table, Y[:, None])
+        ours = [warning.category for warning in caught if warning.filename == __file__]
+        assert ours == [DataConversionWarning, FutureWarning]
+
+
+def test_missing_names_are_reported_on_the_client(client):
+    frame = pd.DataFrame(X).rename(columns=str)
+    remote = DaskSilvicRegressor(n_estimators=1).fit(dd.from_pandas(frame, npartitions=2), Y)
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        remote.predict(da.from_array(X))
+
+
+def test_dask_tells_two_fits_of_one_estimator_apart():
+    assert (
+        len({dask.base.tokenize(SilvicRegressor(n_estimators=1).fit(X, y)) for y in (Y, -Y)}) == 2
+    )
+
+
 def test_the_example(client):
     assert runpy.run_path(Path(__file__).parents[2] / "examples" / "cluster.py")["main"](2000)
-
-
-@pytest.mark.parametrize("as_frame", [False, True])
-def test_inputs_from_one_source_come_from_one_run_of_it(client, as_frame):
-    def load(_):
-        return pd.DataFrame(np.random.default_rng().normal(size=(300, 1)).repeat(2, axis=1))
-
-    if as_frame:
-        source = dd.from_map(load, range(3), meta=load(0))
-        table, y = source[[0]], source[1]
-    else:
-        source = da.zeros((900, 2), chunks=(300, 2)).map_blocks(lambda _: load(0).to_numpy())
-        table, y = source[:, :1], source[:, 1]
-    remote = DaskSilvicRegressor(n_estimators=1, learning_rate=1).fit(table, y)
-    assert remote.score(X[:, :1], X[:, 0]) > 0.9
 
 
 @pytest.mark.skipif(SKLEARN < (1, 9), reason="needs scikit-learn 1.9")

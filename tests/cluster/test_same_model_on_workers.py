@@ -28,7 +28,7 @@ TEXT_COLUMNS = pytest.mark.filterwarnings("ignore:To predict with this model, Li
 
 def assert_same(remote, local):
     assert model_bytes(remote) == model_bytes(local)
-    if local._model.n_outputs == 1:
+    if local._model.trees.n_outputs == 1:
         assert remote.model_to_string() == local.model_to_string()
     assert vars(remote.to_local()).keys() == vars(local).keys()
     for name in ("n_iter_", "train_score_", "validation_score_", "is_categorical_", "classes_"):
@@ -140,7 +140,7 @@ def test_levels_are_counted_over_all_partitions(client):
     local = SilvicRegressor(n_estimators=3, min_data_per_group=5)
     remote = on_cluster(local).fit(frame.drop(columns="y"), frame["y"])
     assert_same(remote, local.fit(X.astype({"size": "category"}), y))
-    levels = remote._levels[1].values
+    levels = remote._model.schema.levels[1].values
     assert {"thinly spread", "in one partition"} <= set(levels)
     assert "too rare" not in levels
     compare(client, local, X=X, y=y)

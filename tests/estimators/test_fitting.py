@@ -80,7 +80,7 @@ def test_by_default_nothing_is_held_out():
 def test_the_internal_split_is_stratified_and_leaves_each_class_a_row():
     y = np.repeat([0, 1, 2], [499, 100, 1])
     model = SilvicClassifier(n_estimators=1, early_stopping=True, validation_fraction=0.2).fit(X, y)
-    np.testing.assert_allclose(np.exp(model._model.intercept), np.array([399, 80, 1]) / 480)
+    np.testing.assert_allclose(np.exp(model._model.trees.intercept), np.array([399, 80, 1]) / 480)
 
 
 def test_tol_does_not_depend_on_the_units_of_y():

@@ -4,6 +4,7 @@ import pickle
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from sklearn.metrics import make_scorer, r2_score
@@ -12,6 +13,7 @@ from support.data import numerical
 
 from sklearn_silvic import SilvicRegressor
 from sklearn_silvic._compat import SKLEARN
+from sklearn_silvic._estimators.callbacks import _has_callbacks
 
 X, y = numerical(400)
 WEIGHTS = np.arange(len(y)) % 3
@@ -21,7 +23,9 @@ Base = sklearn.callback.FitCallback if SKLEARN >= (1, 10) else object
 
 @pytest.fixture
 def callbacks():
-    return pytest.importorskip("sklearn.callback", reason="needs scikit-learn 1.9")
+    if SKLEARN < (1, 9):
+        pytest.skip("needs scikit-learn 1.9")
+    return sklearn.callback
 
 
 class Recorder(Base):
@@ -77,6 +81,35 @@ def test_a_callback_sees_each_iteration_and_can_stop_the_fit(callbacks):
     for checkpoint, expected in zip(recorder.checkpoints, stages, strict=True):
         restored = pickle.loads(pickle.dumps(checkpoint.set_callbacks()))
         np.testing.assert_array_equal(restored.predict(X), expected)
+
+
+def test_a_checkpoint_never_answers_from_stale_scores(callbacks):
+    recorder, rows = Recorder(), X.copy()
+    SilvicRegressor(n_estimators=2).set_callbacks(recorder).fit(rows, y)
+    first, second, _ = (checkpoint.set_callbacks() for checkpoint in recorder.checkpoints)
+    refitted = SilvicRegressor(n_estimators=2).fit(rows, -y)
+    np.testing.assert_array_equal(first.fit(rows, -y).predict(rows), refitted.predict(rows))
+    rows[:] = rows[::-1]
+    np.testing.assert_array_equal(second.predict(rows), second.predict(rows.copy()))
+
+
+def test_a_checkpoint_has_nothing_of_an_earlier_fit(callbacks):
+    recorder = Recorder()
+    model = SilvicRegressor(n_estimators=2).fit(pd.DataFrame(X).rename(columns=str), y)
+    model.set_callbacks(recorder).fit(X, y, X_val=X, y_val=y)
+    first = recorder.checkpoints[0]
+    assert not hasattr(first, "feature_names_in_")
+    np.testing.assert_array_equal(first.validation_score_, model.validation_score_[:2])
+
+
+def test_callbacks_are_found_wherever_scikit_learn_keeps_them(callbacks):
+    class Moved(SilvicRegressor):
+        def set_callbacks(self, *given):
+            self.elsewhere = list(given)
+            return self
+
+    assert _has_callbacks(Moved().set_callbacks(Recorder()))
+    assert not _has_callbacks(SilvicRegressor().set_callbacks(Recorder()).set_callbacks())
 
 
 def test_a_failing_callback_is_torn_down_and_leaves_the_estimator_unfitted(callbacks):

@@ -41,7 +41,7 @@ def test_derivatives_of_one_query_follow_the_formula():
     pull, curvature = weight * expit(-lead), weight * expit(-lead) * expit(lead)
     scale = np.log2(1 + 2 * pull.sum()) / (2 * pull.sum())
     objective = _core.Objective("lambdarank", y, query_ends=np.array([45], dtype=np.uint32))
-    gradients, hessians = objective.derivatives(scores[None])[:, 0]
+    gradients, hessians = _core.derivatives(objective, scores[None])[:, 0]
     assert_close(gradients, scale * (pull.sum(axis=0) - pull.sum(axis=1)))
     assert_close(hessians, scale * (curvature.sum(axis=0) + curvature.sum(axis=1)))
 
@@ -140,15 +140,12 @@ def test_bad_input_is_named(arguments, message):
         SilvicRanker().fit(**{"X": X, "y": Y, "qid": QID} | arguments)
 
 
-class OneQuery(SilvicRanker):
-    """scikit-learn's checks know nothing of queries."""
-
-    def _read_queries(self, qid, name, n_rows):
-        return np.zeros(n_rows, dtype=int)
-
-
-def test_check_estimator():
-    results = check_estimator(OneQuery(), on_skip=None, on_fail=None)
+def test_check_estimator(monkeypatch):
+    # scikit-learn's checks know nothing of queries.
+    for module in ("_inputs.problem", "_estimators.ranker"):
+        one_query = lambda qid, name, n_rows: np.zeros(n_rows, dtype=int)  # noqa: E731
+        monkeypatch.setattr(f"sklearn_silvic.{module}.read_queries", one_query)
+    results = check_estimator(SilvicRanker(), on_skip=None, on_fail=None)
     not_passed = {result["check_name"] for result in results if result["status"] != "passed"}
     # Repeating a row makes new pairs and moves other rows down, which no weight can stand for.
     inapplicable = {

@@ -84,7 +84,7 @@ def test_damaged_sparse_matrices(kind, part, value):
 
 
 def test_the_core_checks_what_it_is_given():
-    model = SilvicRegressor(n_estimators=1).fit(X, Y)._model
+    model = SilvicRegressor(n_estimators=1).fit(X, Y)._model.predictor
     table, rows = _core.Table.from_matrix(X), np.arange(100, dtype=np.uint32)
     with pytest.raises(ValueError, match="outside X"):
         model.find_leaves(table, rows + 1, 1)

@@ -54,7 +54,7 @@ def test_scores_are_monotone(loss, data, params, bits, direction):
     for column, sign in ((j, direction), (j + 1, -direction)):
         grid = np.repeat(X[:20], 60, axis=0)
         grid[:, column] = np.tile(np.linspace(-3, 3, 60), 20)
-        assert (sign * np.diff(model._raw_scores(grid).reshape(-1, 60)) >= 0).all()
+        assert (sign * np.diff(model._model.raw_scores(grid, 1).reshape(-1, 60)) >= 0).all()
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from support.data import classes, every_storage, numerical, problems_of_every_ki
 from support.shards import run_shards
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
-from sklearn_silvic._fitting.params import tree_params
+from sklearn_silvic._fitting.training import core_params
 from sklearn_silvic._inputs.sample import Sample
 
 
@@ -56,23 +56,23 @@ def test_dense_and_sparse_input(problem, to_sparse):
 def boost(model, X, y, weights, ids, shards):
     """Run a fitted estimator's boosting again, on the rows `ids` alone."""
     rows = np.arange(len(ids), dtype=np.uint32)
-    names = ["max_bin", "min_data_in_bin", "subsample_for_bin"]
+    settings, schema = model._settings(), model._model.schema
     dataset = _core.Dataset(
         _core.Table.from_matrix(X[ids]),
         rows,
         ids.astype(np.uint32),
         is_categorical=model.is_categorical_.tolist(),
-        **{name: getattr(model, name) for name in names},
+        params=core_params(_core.BinParams, settings, schema),
         seed=model.random_state,
         n_threads=1,
         shards=shards,
     )
     own_weights = None if weights is None else weights[ids]
     sample = Sample(X, rows, ids, y[ids].astype(float), own_weights, shards=shards)
-    objective = model._describe_loss().on(sample, 1)
-    start = objective.constant_model(X.shape[1], np.zeros((objective.n_outputs, len(ids))))
+    objective = sample.objective(settings.loss(len(getattr(model, "classes_", ()))), 1)
+    start = objective.best_constant(X.shape[1], np.zeros((objective.n_outputs, len(ids))))
     scores = np.repeat(start.intercept[:, None], len(ids), axis=1)
-    params = tree_params(model, model.random_state)
+    params = core_params(_core.TreeParams, settings, schema)
     booster = _core.Booster(dataset, objective, objective.units(scores), params)
     return start.extended([booster.grow(i, scores) for i in range(model.n_estimators)]).to_bytes()
 
@@ -82,7 +82,7 @@ def test_three_uneven_shards(problem, shares):
     model, X, y, weights = problem
     whole = model_bytes(model.fit(X, y, weights))
     X = X.copy()
-    for j, levels in model._levels.items():
+    for j, levels in model._model.schema.levels.items():
         X[:, j] = [levels.values.index(v) if v in levels.values else -1 for v in X[:, j]]
     owner = np.random.default_rng(0).choice(3, len(y), p=shares)
     parts = [np.flatnonzero(owner == shard) for shard in range(3)]
@@ -110,7 +110,8 @@ def test_evicting_histograms_changes_nothing(budget):
     X, y = numerical(3000)
 
     def grow(histogram_bytes):
-        params = tree_params(SilvicRegressor(num_leaves=100, min_child_samples=2), 0)
+        settings = SilvicRegressor(num_leaves=100, min_child_samples=2)._settings()
+        params = core_params(_core.TreeParams, settings, None)
         params.histogram_bytes = histogram_bytes
         objective = _core.Objective("squared_error", y)
         scores = np.zeros((1, len(y)))

@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss, mean_pinball_loss, mean_tweedie_deviance
 from support.core import assert_close, rows_of_nodes, trees_of
 from support.data import REGRESSION_LOSSES, classes, in_range, numerical
 
-from sklearn_silvic import SilvicClassifier, SilvicRegressor
+from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
 from sklearn_silvic._inputs.sample import Sample
 
 SINGLE = [loss for loss in REGRESSION_LOSSES if np.ndim(loss.get("quantile")) == 0]
@@ -36,7 +36,7 @@ def textbook(loss, y, raw, weights=None):
 
 
 def core_objective(model, y, weights=None):
-    return model._describe_loss().on(Sample(None, None, None, y, weights), 1)
+    return Sample(None, None, None, y, weights).objective(model._settings().loss(), 1)
 
 
 @pytest.mark.parametrize("loss", SINGLE, ids=str)
@@ -49,7 +49,7 @@ def test_values_and_derivatives(loss):
         np.array([textbook(loss, y[[i]], raw[[i]] + shift) for i in range(30)])
         for shift in (-step, 0, step)
     )
-    gradients, hessians = objective.derivatives(raw[None])[:, 0]
+    gradients, hessians = _core.derivatives(objective, raw[None])[:, 0]
     assert_close(gradients, (above - below) / (2 * step), 1e-6)
     if loss["objective"] in ("absolute_error", "huber", "quantile"):
         assert (hessians == 1).all()
@@ -63,7 +63,7 @@ def test_the_intercept_is_the_best_constant_on_top_of_the_offsets(loss):
     y = in_range(Y, loss)
     model = SilvicRegressor(n_estimators=1, **loss).fit(X, y, WEIGHTS, init_score=OFFSETS)
     best = minimize_scalar(lambda c: textbook(loss, y, OFFSETS + c, WEIGHTS), tol=1e-12)
-    assert_close(model._model.intercept[0], best.x, 1e-6)
+    assert_close(model._model.trees.intercept[0], best.x, 1e-6)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 9])
@@ -72,7 +72,7 @@ def test_a_classifiers_intercept_matches_each_class_s_weight(n_classes):
     offsets = 30 + 3 * np.random.default_rng(0).normal(size=(len(y), n_classes))
     offsets = offsets[:, 0] if n_classes == 2 else offsets
     model = SilvicClassifier(n_estimators=1).fit(X, y, WEIGHTS, init_score=offsets)
-    raw = offsets + model._model.intercept
+    raw = offsets + model._model.trees.intercept
     expected = np.column_stack([expit(-raw), expit(raw)]) if n_classes == 2 else softmax(raw, 1)
     assert_close(WEIGHTS @ expected, np.bincount(y, WEIGHTS), 1e-6)
 

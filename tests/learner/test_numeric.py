@@ -28,7 +28,7 @@ def test_the_mean_does_not_depend_on_the_order_of_the_rows():
     y = rng.normal(size=20_000) * 10.0 ** rng.integers(-3, 4, 20_000)
     means = {
         _core.Objective("squared_error", rng.permutation(y), n_threads=n_threads)
-        .constant_model(1, np.zeros((1, len(y))))
+        .best_constant(1, np.zeros((1, len(y))))
         .intercept[0]
         for n_threads in (1, 2, 5)
     }

@@ -51,7 +51,9 @@ def test_constraints_are_kept(drawn):
         values = np.unique([-np.inf, np.inf, *X[~np.isnan(X[:, j]), j]])
         grid = np.repeat(X[:4], len(values), axis=0)
         grid[:, j] = np.tile(values, 4)
-        assert (direction * np.diff(model._raw_scores(grid).reshape(-1, len(values))) >= 0).all()
+        assert (
+            direction * np.diff(model._model.raw_scores(grid, 1).reshape(-1, len(values))) >= 0
+        ).all()
     groups = model.interaction_constraints or [range(X.shape[1])]
     for tree in trees_of(model):
         paths = {0: set()}
@@ -83,7 +85,9 @@ def neutral_settings(model, n_columns):
 @given(drawn_fits())
 def test_neutral_values_change_nothing(drawn):
     model, (n_rows, n_columns) = drawn.run(), drawn.X.shape
-    shape = (n_rows, model._model.n_outputs) if isinstance(model, SilvicClassifier) else n_rows
+    shape = (
+        (n_rows, model._model.trees.n_outputs) if isinstance(model, SilvicClassifier) else n_rows
+    )
     arguments = {"sample_weight": np.ones(n_rows), "init_score": np.zeros(shape)} | drawn.arguments
     again = drawn.run(arguments, **neutral_settings(model, n_columns))
     assert model_bytes(again) == model_bytes(model)
@@ -105,7 +109,7 @@ def test_saving_changes_nothing(tmp_path, drawn):
     np.testing.assert_array_equal(unpickled.predict(X), model.predict(X))
 
     if hasattr(model, "select_output"):
-        model = model.select_output(model._model.n_outputs - 1)
+        model = model.select_output(model._model.trees.n_outputs - 1)
     thresholds = [branch.threshold for tree in trees_of(model) for branch in tree.branches]
     try:
         model.save_model(tmp_path / "model.txt")

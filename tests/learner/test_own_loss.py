@@ -65,12 +65,14 @@ def test_it_grows_the_trees_of_the_loss_that_it_restates(function, name, y, with
 def test_it_starts_from_its_best_constant_whatever_its_hessians(scale, shift):
     model = SilvicRegressor(objective=absolute, n_estimators=1, learning_rate=1e-30)
     model.fit(X[1:], scale * Y[1:] + shift)
-    assert (model._model.intercept[0] - shift) / scale == pytest.approx(np.median(Y[1:]), abs=1e-6)
+    assert (model._model.trees.intercept[0] - shift) / scale == pytest.approx(
+        np.median(Y[1:]), abs=1e-6
+    )
 
 
 def test_a_loss_without_a_best_constant_starts_from_zero():
     model = SilvicRegressor(objective=lambda y, raw: (-y, np.ones_like(y)), n_estimators=1)
-    assert model.fit(X, 1 + abs(Y))._model.intercept[0] == 0
+    assert model.fit(X, 1 + abs(Y))._model.trees.intercept[0] == 0
 
 
 def test_a_loss_may_be_undefined_away_from_the_fit():
@@ -79,7 +81,7 @@ def test_a_loss_may_be_undefined_away_from_the_fit():
 
     y, start = np.exp(Y / 4) / 100, np.ones(len(Y))
     model = SilvicRegressor(objective=on_the_mean_itself).fit(X, y, init_score=start)
-    assert model._model.intercept[0] + 1 == pytest.approx(y.mean())
+    assert model._model.trees.intercept[0] + 1 == pytest.approx(y.mean())
     assert np.corrcoef(model.predict(X), y)[0, 1] > 0.9
 
 
@@ -124,7 +126,9 @@ def test_a_factor_on_the_loss_changes_nothing(weights):
 def test_a_best_constant_of_zero_is_found_in_few_calls():
     calls = []
     model = SilvicRegressor(objective=lambda *a: calls.append(1) or absolute(*a), n_estimators=1)
-    assert model.fit(X, np.maximum(Y - 1, 0) - (Y < -2))._model.intercept[0] == pytest.approx(0)
+    assert model.fit(X, np.maximum(Y - 1, 0) - (Y < -2))._model.trees.intercept[0] == pytest.approx(
+        0
+    )
     assert len(calls) < 200
 
 

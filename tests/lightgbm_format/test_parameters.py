@@ -6,7 +6,7 @@ import pytest
 from support.data import numerical
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor
-from sklearn_silvic._lightgbm import aliases
+from sklearn_silvic._formats.lightgbm import aliases
 
 LIGHTGBM_PENALTIES = {
     **{"reg_lambda": 0, "min_child_weight": 1e-3},

@@ -3,14 +3,18 @@
 import pickle
 import subprocess
 import sys
+from datetime import date
+from decimal import Decimal
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from support.core import model_bytes
 from support.data import classes, mixed_frame, numerical
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
+from sklearn_silvic._formats.pickles import checksum
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +49,9 @@ def test_a_pickle_holds_no_training_data_and_names_nothing_private():
         ({"_format": None}, "damaged"),
         ({"_model": b"SLVC"}, "checksum"),
         ({"n_features_in_": 9}, "number of features"),
-        ({"classes_": np.arange(2)}, "classes"),
-        ({"_levels": {}}, "levels"),
+        ({"classes_": np.arange(3)[::-1]}, "checksum"),
+        ({"_levels": {}}, "checksum"),
+        ({"feature_names_in_": np.array(list("abcd"), dtype=object)}, "checksum"),
     ],
 )
 def test_an_edited_state_is_refused(model, change, message):
@@ -54,11 +59,54 @@ def test_an_edited_state_is_refused(model, change, message):
         SilvicClassifier().__setstate__(model.__getstate__() | change)
 
 
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"classes_": np.arange(2)}, "its classes"), ({"_levels": {}}, "its levels")],
+)
+def test_parts_that_disagree_are_refused_whatever_the_checksum(model, change, message):
+    state = model.__getstate__() | change
+    with pytest.raises(ValueError, match=message):
+        SilvicClassifier().__setstate__(state | {"_checksum": checksum(state)})
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["a", "b"],
+        [1, 2],
+        [0.5, 1.5],
+        [b"a", b"b"],
+        [Decimal("0.1"), Decimal("0.2")],
+        [("a", 1), ("a", 2)],
+        [date(2020, 1, 1), date(2020, 1, 2)],
+        list(pd.interval_range(0, 2)),
+    ],
+    ids=str,
+)
+def test_swapped_levels_are_noticed(levels):
+    X = pd.DataFrame({"k": pd.Series(levels * 50, dtype=object).astype("category")})
+    state = SilvicRegressor(n_estimators=1).fit(X, np.arange(100) % 2).__getstate__()
+    SilvicRegressor().__setstate__(pickle.loads(pickle.dumps(state)))
+    values, source = state["_levels"][0]
+    with pytest.raises(ValueError, match="checksum"):
+        SilvicRegressor().__setstate__(state | {"_levels": {0: (values[::-1], source)}})
+
+
+def test_a_parameter_that_a_pickle_lacks_gets_the_behaviour_from_before_it(model):
+    state = model.__getstate__()
+    for name in ("path_smooth", "cat_l2"):
+        del state[name], state["_parameters"][name]
+    restored = object.__new__(SilvicClassifier)
+    restored.__setstate__(state)
+    for holder in restored, restored._model.settings:
+        assert (holder.path_smooth, holder.cat_l2, holder.cat_smooth) == (0, 10, "auto")
+
+
 def test_every_truncation_is_refused(model):
     state = model_bytes(model)
     for length in range(len(state)):
         with pytest.raises(ValueError, match="end too early"):
-            _core.Model.from_bytes(state[:length])
+            _core.Ensemble.from_bytes(state[:length])
 
 
 def test_any_changed_byte_is_refused_or_leaves_a_usable_model(model):
@@ -68,8 +116,8 @@ def test_any_changed_byte_is_refused_or_leaves_a_usable_model(model):
     for at in range(len(state)):
         for value in (0, 1, 0x7F, 0xFF):
             try:
-                changed = _core.Model.from_bytes(state[:at] + bytes([value]) + state[at + 1 :])
-                leaves = changed.find_leaves(table, rows, 1)
+                changed = _core.Ensemble.from_bytes(state[:at] + bytes([value]) + state[at + 1 :])
+                leaves = _core.Predictor(changed).find_leaves(table, rows, 1)
             except ValueError:
                 n_refused += 1
             else:

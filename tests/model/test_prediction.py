@@ -20,7 +20,7 @@ def test_the_predictor_equals_a_plain_walk(data, settings):
     thresholds = [b.threshold for tree in trees_of(model) for b in tree.branches]
     probes = np.r_[AWKWARD, thresholds, np.nextafter(thresholds, 0), X[:20].ravel()]
     X = np.random.default_rng(0).choice(probes, (301, X.shape[1]))
-    scores = np.full(len(X), model._model.intercept[0])
+    scores = np.full(len(X), model._model.trees.intercept[0])
     for tree, found in zip(trees_of(model), model.apply(X).T, strict=True):
         rows = rows_of_nodes(tree, X)
         for i, leaf in enumerate(tree.leaves):

@@ -11,7 +11,7 @@
 #include "learner/booster.hpp"
 #include "model/predictor.hpp"
 #include "model/state.hpp"
-#include "parallel/isa.hpp"
+#include "numeric/isa.hpp"
 
 namespace {
 
@@ -97,8 +97,8 @@ void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, b
     params.monotone_constraints[3] = 1;
   }
   std::vector<double> zeros(objective->n_outputs() * kRows);
-  Model model(kColumns, objective->link(),
-              objective->intercept({zeros.data(), objective->n_outputs(), kRows}, context));
+  Ensemble model(kColumns, objective->link(),
+                 objective->intercept({zeros.data(), objective->n_outputs(), kRows}, context));
   std::vector<double> running;
   for (const double start : model.intercept) running.insert(running.end(), kRows, start);
   std::vector<double> predicted = running;

@@ -35,6 +35,8 @@ def assert_works_when_installed(source, folder):
     run(python, "-m", "pip", "install", "--quiet", source)
     installed = json.loads(run(python, "-m", "pip", "list", "--format=json"))
     assert not OPTIONAL & {package["name"] for package in installed}
+    probes = 'from sklearn_silvic import _core; print(hasattr(_core, "trace_backend"))'
+    assert run(python, "-c", probes, cwd=folder).strip() == "False"
     there, here = (run(own, "-c", USE, ROOT, cwd=folder) for own in (python, sys.executable))
     assert there == here
 

@@ -3,20 +3,21 @@
 import json
 import pickle
 import pickletools
+import warnings
 from pathlib import Path
 
 import joblib
 import numpy as np
 import pytest
 from sklearn.base import clone
-from support.data import mixed_frame
+from support.data import classes, mixed_frame
 from support.stored import describe, results
 
 import sklearn_silvic
 import sklearn_silvic.dask
 from sklearn_silvic import load_model
-from sklearn_silvic._lightgbm import export
-from sklearn_silvic._model import state
+from sklearn_silvic._formats import pickles
+from sklearn_silvic._formats.lightgbm import export
 
 HERE = Path(__file__).parent
 LOADERS = {".pkl": lambda path: pickle.loads(path.read_bytes()), ".joblib": joblib.load}
@@ -43,10 +44,10 @@ def assert_same_results(found, expected, tolerance):
 
 def test_every_estimator_is_stored_in_every_format():
     names = [*sklearn_silvic.__all__, *sklearn_silvic.dask.__all__]
-    for number in range(1, max(state.FORMAT, export.FORMAT) + 1):
+    for number in range(1, max(pickles.FORMAT, export.FORMAT) + 1):
         stored = {expected_of(path)["class"] for path in HERE.glob(f"format_{number}/*.pkl")}
         assert stored
-        assert number < state.FORMAT or stored == {name for name in names if "Silvic" in name}
+        assert number < pickles.FORMAT or stored == {name for name in names if "Silvic" in name}
 
 
 @for_files(".pkl", ".joblib")
@@ -72,17 +73,44 @@ def test_a_model_file_opens_whole(path):
         assert {name: getattr(model, name) for name in stored} == stored
 
 
-@pytest.mark.parametrize(
-    "path", sorted(HERE.glob("format_*/regressor.pkl")), ids=lambda p: p.parent.name
-)
+def trainable_files():
+    names = ("regressor", "classifier", "ranker", "poisson", "quantiles")
+    return sorted(path for name in names for path in HERE.glob(f"format_*/{name}.pkl"))
+
+
+@pytest.mark.parametrize("path", trainable_files(), ids=lambda p: f"{p.parent.name}/{p.name}")
 def test_a_stored_model_trains_on(path):
     X, y = mixed_frame(300)
+    arguments = {
+        "classifier": {"y": np.array(["low", "médium", "high"])[classes(y, 3)]},
+        "ranker": {"y": classes(y, 4), "qid": np.arange(len(y)) // 20},
+        "poisson": {"y": np.exp(y / 4)},
+    }.get(path.stem, {"y": y})
     model = LOADERS[".pkl"](path)
-    before = model.predict(X)
-    model.set_params(warm_start=True, n_estimators=5).fit(X, y)
+    before, history = model.predict(X), model.validation_score_
+    model.set_params(warm_start=True, n_estimators=5).fit(X, **arguments)
     stages = list(model.staged_predict(X))
+    assert len(stages) == 5
     np.testing.assert_array_equal(stages[2], before)
-    assert np.mean((stages[4] - y) ** 2) < np.mean((before - y) ** 2)
+    np.testing.assert_array_equal(model.validation_score_[:4], history)
+    if path.stem == "classifier":
+        assert model.train_score_[5] > model.train_score_[3]
+    elif path.stem != "ranker":  # whose NDCG need not rise with each tree
+        assert model.score(X, **arguments) > LOADERS[".pkl"](path).score(X, **arguments)
+
+
+@for_files(".pkl")
+def test_a_stored_model_is_saved_again_in_todays_formats(path):
+    model, expected = LOADERS[".pkl"](path), expected_of(path)
+    again = pickle.loads(pickle.dumps(model))
+    assert_same_results(results(again, path.parent), expected["results"], tolerance=False)
+    if path.with_suffix(".txt").exists():
+        with warnings.catch_warnings(action="ignore"):
+            text = getattr(again, "best_estimator_", again).model_to_string()
+        # All but our own record, which may list other parameters. Their order is free too.
+        stored = path.with_suffix(".txt").read_text(encoding="utf-8")
+        found, wanted = (own.partition("\nsilvic:")[0].splitlines() for own in (text, stored))
+        assert sorted(found) == sorted(wanted)
 
 
 @for_files(".pkl")
@@ -93,5 +121,5 @@ def test_a_pickle_names_only_public_modules_and_a_newer_one_is_refused(path):
         "sklearn_silvic.dask",
     }
     model = LOADERS[".pkl"](path)
-    with pytest.raises(ValueError, match=f"format {state.FORMAT + 1}.*Upgrade"):
-        model.__setstate__(model.__getstate__() | {"_format": state.FORMAT + 1})
+    with pytest.raises(ValueError, match=f"format {pickles.FORMAT + 1}.*Upgrade"):
+        model.__setstate__(model.__getstate__() | {"_format": pickles.FORMAT + 1})

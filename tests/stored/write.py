@@ -24,7 +24,7 @@ from sklearn_silvic import (
     SilvicRegressor,
     from_lightgbm,
 )
-from sklearn_silvic._model.state import FORMAT
+from sklearn_silvic._formats.pickles import FORMAT
 
 SMALL = {"n_estimators": 3, "num_leaves": 5, "min_data_per_group": 10}
 

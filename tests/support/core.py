@@ -3,17 +3,21 @@
 import numpy as np
 
 from sklearn_silvic import _core
+from sklearn_silvic._threads import count_threads
 
 
 def make_dataset(X, categorical=(), **settings):
     rows = np.arange(len(X), dtype=np.uint32)
-    defaults = {"max_bin": 255, "min_data_in_bin": 3, "subsample_for_bin": 200_000}
+    params = _core.BinParams()
+    for name in settings.keys() & params.names:
+        setattr(params, name, settings.pop(name))
     return _core.Dataset(
         _core.Table.from_matrix(X),
         rows,
         rows,
         is_categorical=[j in categorical for j in range(X.shape[1])],
-        **(defaults | {"seed": 0, "n_threads": 1} | settings),
+        params=params,
+        **{"seed": 0, "n_threads": 1} | settings,
     )
 
 
@@ -24,11 +28,11 @@ def upper_bounds(X, **settings):
 
 
 def model_bytes(estimator):
-    return getattr(estimator, "best_estimator_", estimator)._model.to_bytes()
+    return getattr(estimator, "best_estimator_", estimator)._model.trees.to_bytes()
 
 
 def trees_of(estimator):
-    model = estimator._model
+    model = estimator._model.trees
     return [model.tree(i) for i in range(model.n_iterations * model.n_outputs)]
 
 
@@ -53,7 +57,7 @@ def same_partition(a, b):
 
 def raw_scores(estimator, X):
     """In LightGBM's shape."""
-    return np.squeeze(estimator._raw_scores(X).T)
+    return np.squeeze(estimator._model.raw_scores(X, count_threads(estimator.n_jobs)).T)
 
 
 def linked_scores(estimator, X):
@@ -61,7 +65,7 @@ def linked_scores(estimator, X):
     if not hasattr(estimator, "predict_proba"):
         return estimator.predict(X)
     probabilities = estimator.predict_proba(X)
-    return probabilities[:, 1] if estimator._model.n_outputs == 1 else probabilities
+    return probabilities[:, 1] if estimator._model.trees.n_outputs == 1 else probabilities
 
 
 def assert_close(ours, theirs, tolerance=1e-12):
@@ -72,6 +76,9 @@ def assert_batches_equal_walks(estimator, X):
     """Under 256 rows walk the trees. More, from four for each leaf, are predicted from bytes."""
     n_rows = X.shape[0]
     assert n_rows >= max(256, 4 * max(len(tree.leaves) for tree in trees_of(estimator)))
-    for method in (lambda rows: estimator._raw_scores(rows).T, estimator.apply):
+    for method in (
+        lambda rows: raw_scores(estimator, rows).reshape(rows.shape[0], -1),
+        estimator.apply,
+    ):
         walked = np.vstack([method(X[i : i + 255]) for i in range(0, n_rows, 255)])
         assert method(X).tobytes() == walked.tobytes()

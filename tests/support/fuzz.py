@@ -7,12 +7,12 @@ import pickle
 import random
 import re
 import warnings
-import zlib
 from contextlib import suppress
 
 import numpy as np
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core, from_lightgbm, load_model
+from sklearn_silvic._formats.pickles import checksum
 from support.data import classes
 from support.lightgbm_models import train, training_data
 
@@ -67,10 +67,10 @@ def use(model):
     X = np.resize([0, 1, np.nan, -1, 3.5, np.inf, 33], (9, model.n_features))
     arguments = _core.Table.from_matrix(X), np.arange(9, dtype=np.uint32)
     scores = np.zeros((model.n_outputs, 9))
-    model.add_scores(*arguments, scores, 1)
+    _core.Predictor(model).add_scores(*arguments, scores, 1)
     model.link.apply(scores, model.n_iterations, 1)
-    assert (model.find_leaves(*arguments, 1) >= 0).all()
-    assert _core.Model.from_bytes(model.to_bytes()).to_bytes() == model.to_bytes()
+    assert (_core.Predictor(model).find_leaves(*arguments, 1) >= 0).all()
+    assert _core.Ensemble.from_bytes(model.to_bytes()).to_bytes() == model.to_bytes()
     with suppress(ValueError):
         model.contributions(*arguments, 1)
     with suppress(ValueError):
@@ -95,7 +95,7 @@ def fuzz_files(path, seed, n_rounds):
                 raise
             continue
         n_loaded += 1
-        use(pickle.loads(pickle.dumps(estimator))._model)
+        use(pickle.loads(pickle.dumps(estimator))._model.trees)
         with suppress(ValueError), warnings.catch_warnings(action="ignore"):
             estimator.predict(training_data(True)[0][:5])
     return n_loaded
@@ -112,7 +112,7 @@ def fuzz_states(seed, n_rounds):
         if rng.random() < 0.9:
             for _ in range(rng.choice([1, 1, 3])):
                 state["_model"] = damage_bytes(state["_model"], rng)
-            state["_checksum"] = zlib.crc32(state["_model"])
+            state["_checksum"] = checksum(state)
         else:
             fitted = [key for key in state if key.startswith("_") or key.endswith("_")]
             state[rng.choice(fitted)] = rng.choice(VALUES)
@@ -122,5 +122,5 @@ def fuzz_states(seed, n_rounds):
         except ValueError:
             continue
         n_loaded += 1
-        use(restored._model)
+        use(restored._model.trees)
     return n_loaded

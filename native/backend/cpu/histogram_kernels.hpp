@@ -8,7 +8,7 @@
 
 #include "backend/cells.hpp"
 #include "data/dataset.hpp"
-#include "parallel/isa.hpp"
+#include "numeric/isa.hpp"
 
 namespace silvic::cpu {
 

@@ -10,7 +10,7 @@
 #include <span>
 
 #include "data/table.hpp"
-#include "parallel/isa.hpp"
+#include "numeric/isa.hpp"
 
 #ifdef __x86_64__
 #include <immintrin.h>

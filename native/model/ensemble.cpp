@@ -1,0 +1,109 @@
+#include "model/ensemble.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/table.hpp"
+#include "numeric/require.hpp"
+
+namespace silvic {
+
+Ensemble::Ensemble(std::size_t feature_count, Link output_link, std::vector<double> start)
+    : n_features(feature_count), link(output_link), intercept(std::move(start)) {
+  require(n_features >= 1 && n_features <= kMaxColumns, "the number of features is out of range");
+  require(link.curve <= Curve::sorted && link.scale > 0 && link.scale < kInfinity,
+          "the link is unknown");
+  require(!intercept.empty(), "a model needs at least one output");
+  require(
+      std::all_of(intercept.begin(), intercept.end(), [](double x) { return std::isfinite(x); }),
+      "the intercept is not finite");
+}
+
+Ensemble Ensemble::first(std::size_t n) const {
+  require(n <= n_iterations(), "the model has fewer iterations");
+  Ensemble head(n_features, link, intercept);
+  const auto kept = std::span(trees).first(n * n_outputs());
+  head.trees.assign(kept.begin(), kept.end());
+  return head;
+}
+
+Ensemble Ensemble::step(std::size_t iteration) const {
+  require(iteration < n_iterations(), "the model has fewer iterations");
+  Ensemble one(n_features, link, std::vector<double>(n_outputs()));
+  const auto kept = std::span(trees).subspan(iteration * n_outputs(), n_outputs());
+  one.trees.assign(kept.begin(), kept.end());
+  return one;
+}
+
+Ensemble Ensemble::output(std::size_t k) const {
+  require(k < n_outputs(), "the model has fewer outputs");
+  Ensemble one(n_features, link, {intercept[k]});
+  if (link.curve == Curve::sorted) one.link.curve = Curve::identity;
+  for (std::size_t t = k; t < trees.size(); t += n_outputs()) one.trees.push_back(trees[t]);
+  return one;
+}
+
+void Ensemble::extend(const Ensemble& more) {
+  require(more.n_features == n_features && more.n_outputs() == n_outputs(),
+          "the models differ in features or outputs");
+  trees.insert(trees.end(), more.trees.begin(), more.trees.end());
+}
+
+Ensemble Ensemble::without_intercept() const {
+  require(!trees.empty(), "the model has no trees");
+  Ensemble folded = *this;
+  for (std::size_t k = 0; k < n_outputs(); ++k) {
+    const double offset = std::exchange(folded.intercept[k], 0);
+    if (offset == 0) continue;
+    Tree tree = *trees[k];
+    for (Branch& branch : tree.branches) branch.summary.value += offset;
+    for (NodeSummary& leaf : tree.leaves) leaf.value += offset;
+    for (LinearLeaf& leaf : tree.linear_leaves) leaf.constant += offset;
+    tree.shrinkage = 1;
+    folded.trees[k] = std::make_shared<const Tree>(std::move(tree));
+  }
+  return folded;
+}
+
+Ensemble Ensemble::recoded(const Recoding& recoding) const {
+  Ensemble changed = *this;
+  for (auto& shared : changed.trees) {
+    Tree tree = *shared;
+    for (Branch& branch : tree.branches) {
+      const auto codes = recoding.find(branch.condition.feature);
+      if (codes == recoding.end()) continue;
+      for (const std::uint32_t code : std::exchange(branch.condition.levels, {}).codes()) {
+        const auto found = codes->second.find(code);
+        require(found != codes->second.end(), "a split uses a level that is not listed");
+        branch.condition.levels.insert(found->second);
+      }
+      require(!branch.condition.levels.empty(), "a split on a categorical feature has no levels");
+    }
+    shared = std::make_shared<const Tree>(std::move(tree));
+  }
+  return changed;
+}
+
+std::vector<std::uint32_t> Ensemble::used_features() const {
+  std::vector<std::uint32_t> used;
+  for (const auto& tree : trees) {
+    for (const Branch& branch : tree->branches) used.push_back(branch.condition.feature);
+    for (const LinearLeaf& leaf : tree->linear_leaves) {
+      for (const LinearLeaf::Term term : leaf.terms) used.push_back(term.feature);
+    }
+  }
+  std::sort(used.begin(), used.end());
+  return {used.begin(), std::unique(used.begin(), used.end())};
+}
+
+std::vector<double> Ensemble::importances(bool by_gain) const {
+  std::vector<double> totals(n_features);
+  for (const auto& tree : trees) {
+    for (const Branch& branch : tree->branches) {
+      totals[branch.condition.feature] += by_gain ? branch.gain : 1;
+    }
+  }
+  return totals;
+}
+
+}  // namespace silvic

@@ -1,0 +1,49 @@
+// An ensemble: for each output, an intercept plus one tree an iteration, added in that order.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "model/scores.hpp"
+#include "model/tree.hpp"
+
+namespace silvic {
+
+struct Ensemble {
+  // Without trees.
+  Ensemble(std::size_t feature_count, Link output_link, std::vector<double> start);
+
+  std::size_t n_outputs() const { return intercept.size(); }
+  std::size_t n_iterations() const { return trees.size() / n_outputs(); }
+
+  // The intercept and the first `n` iterations.
+  Ensemble first(std::size_t n) const;
+  // One iteration's trees, with an intercept of zero.
+  Ensemble step(std::size_t iteration) const;
+  // One output's intercept and trees. Sorting is dropped from the link.
+  Ensemble output(std::size_t k) const;
+  // Appends another model's trees.
+  void extend(const Ensemble& more);
+
+  // The same scores from an intercept of zero, which the first iteration's values take over.
+  Ensemble without_intercept() const;
+  // For each feature listed, the new code of every level in its splits.
+  using Recoding = std::map<std::uint32_t, std::map<std::uint32_t, std::uint32_t>>;
+  Ensemble recoded(const Recoding& recoding) const;
+
+  // Those that a split or a linear leaf reads, ascending.
+  std::vector<std::uint32_t> used_features() const;
+  // For each feature, the total gain of its splits, or their number.
+  std::vector<double> importances(bool by_gain) const;
+
+  std::size_t n_features;
+  Link link;
+  std::vector<double> intercept;
+  // Tree i belongs to output i % n_outputs(). Trees never change, so models share them.
+  std::vector<std::shared_ptr<const Tree>> trees;
+};
+
+}  // namespace silvic

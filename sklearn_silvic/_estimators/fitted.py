@@ -1,0 +1,168 @@
+"""What every fitted estimator can do, however it got its trees: score, explain and be saved."""
+
+import os
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_silvic._estimators.stored import StoredEstimator
+from sklearn_silvic._formats.lightgbm.export import model_text, write_atomically
+from sklearn_silvic._formats.pickles import to_state
+from sklearn_silvic._model import outputs
+from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._model.tree_table import COLUMNS, TreeTable
+from sklearn_silvic._settings.parameters import SharedParameters
+from sklearn_silvic._threads import count_threads
+from sklearn_silvic._types import Floats
+
+_Class = TypeVar("_Class", bound=type)
+
+_ATTRIBUTES = """\
+n_features_in_ : int
+    The number of columns seen in `fit`.
+feature_names_in_ : ndarray of shape (n_features_in_,)
+    Their names, if X was a data frame whose column names are strings.
+is_categorical_ : ndarray of shape (n_features_in_,)
+    Which features are categorical.
+feature_importances_ : ndarray of shape (n_features_in_,)
+    Each feature's share of all splits or gains. All zero if no tree has a split.
+device_ : {"cpu", "metal"}
+    Where the last iteration was grown.
+n_iter_ : int
+    The iterations run.
+best_iteration_ : int
+    The iterations kept, usable as `n_estimators`.
+best_score_ : float or None
+    The validation score of the model kept, or None without validation.
+validation_score_ : ndarray of shape (n_iter_ + 1,)
+    The validation score before the first tree and after each iteration. Higher is better.
+    Empty without validation.
+train_score_ : ndarray of shape (n_iter_ + 1,)
+    The same on the training rows: all for the loss, about 10,000 for other scorers."""
+
+
+def with_attribute_docs(cls: _Class) -> _Class:
+    """Fill in the line `{attributes}` of a class's docstring."""
+    cls.__doc__ = (cls.__doc__ or "").replace("{attributes}", _ATTRIBUTES)
+    return cls
+
+
+class FittedEstimator(StoredEstimator, SharedParameters):
+    """Holds one fitted model as `_model`. Each method takes it from `_fitted` once."""
+
+    def _attributes_with(self, model: FittedModel) -> dict[str, Any]:
+        return self._attributes_after_fit(model.attributes() | {"_model": model})
+
+    def _with(self, model: FittedModel) -> Self:
+        """Return a copy that has this model."""
+        twin = copy(self)
+        twin.__dict__ = self._attributes_with(model)
+        return twin
+
+    def _fitted(self) -> FittedModel:
+        attributes = self.__dict__
+        if "_model" not in attributes:  # far quicker than scikit-learn's check
+            check_is_fitted(self)
+            return self._fitted()  # another thread has just fitted it
+        model: FittedModel = attributes["_model"]
+        # People assign to these two, to rename classes or columns.
+        classes, names = attributes.get("classes_"), attributes.get("feature_names_in_")
+        if classes is not model.classes or names is not model.schema.names:
+            model = replace(model, classes=classes, schema=replace(model.schema, names=names))
+            attributes["_model"] = model
+        return model
+
+    def _compute(self, output: outputs.Output, X: Any, **options: Any) -> NDArray[Any]:
+        return output(self._fitted(), X, count_threads(self.n_jobs), **options)
+
+    def _compute_stages(
+        self, output: outputs.Output, X: Any, **options: Any
+    ) -> Iterator[NDArray[Any]]:
+        n_threads = count_threads(self.n_jobs)
+        for stage in self._fitted().stages(X, n_threads, options.pop("init_score")):
+            yield output(stage, X, n_threads, **options)
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """Return the leaf that each row reaches in each tree.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            Features.
+
+        Returns
+        -------
+        leaves : ndarray of shape (n_samples, n_trees)
+            Leaf numbers, from 0. With K outputs, tree `iteration * K + k` is output k's.
+        """
+        return self._compute(outputs.leaves, X)
+
+    def predict_contributions(self, X: Any, *, init_score: Any = None) -> Floats:
+        """Return exact SHAP values: each feature's part in each row's raw score.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            Features.
+        init_score : array-like, default=None
+            Offsets, which are added to the last column.
+
+        Returns
+        -------
+        contributions : ndarray of shape (n_samples, n_features + 1)
+            The last column is the mean raw score of the training rows, and each row adds up to
+            its raw score. With K outputs the shape is (n_samples, K, n_features + 1).
+        """
+        return self._compute(outputs.contributions, X, init_score=init_score)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        totals = self._fitted().trees.importances(by_gain=self.importance_type == "gain")
+        return totals / totals.sum() if totals.any() else totals
+
+    def trees_to_dataframe(self) -> Any:
+        """Return a pandas frame with a row for each node, and LightGBM's columns.
+
+        A categorical split's threshold lists the levels that go left, joined by "||". The first
+        iteration's values include the intercept.
+        """
+        import pandas as pd
+
+        table = TreeTable(self._fitted())
+        rows = [row for index in range(table.n_trees) for row in table.nodes(index)]
+        return pd.DataFrame(rows, columns=COLUMNS)
+
+    def model_to_string(self) -> str:
+        """Return the model in LightGBM's text format. Raise ValueError if that cannot hold it."""
+        return model_text(self._fitted())
+
+    def save_model(self, path: str | os.PathLike[str]) -> None:
+        """Write `model_to_string()` to a file. If that fails, an existing file stays as it was."""
+        write_atomically(path, self.model_to_string())
+
+    def to_lightgbm(self) -> Any:
+        """Return the model as a `lightgbm.Booster`. Needs the lightgbm package."""
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.model_to_string())
+
+    def __getstate__(self) -> dict[str, Any]:
+        twin = copy(self)  # which a refit in another thread can't change
+        return to_state(
+            twin._lasting_attributes(), twin._fitted() if "_model" in vars(twin) else None
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        return tags

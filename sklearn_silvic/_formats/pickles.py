@@ -1,0 +1,121 @@
+"""An estimator's attributes as the state of a pickle, and back. See docs/persistence.md.
+
+The state holds plain values in place of our objects, so that it names no private class.
+"""
+
+import json
+import zlib
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from narwhals.dependencies import get_pandas
+
+from sklearn_silvic import _core
+from sklearn_silvic._inputs.levels import Levels
+from sklearn_silvic._inputs.schema import Schema
+from sklearn_silvic._model.fitted_model import FittedModel, History
+from sklearn_silvic._settings.losses import Task
+from sklearn_silvic._settings.settings import Settings
+
+FORMAT = 2
+
+State = dict[str, Any]
+# What decides a prediction, apart from the trees.
+_CHECKED = ("_levels", "_origin", "classes_", "feature_names_in_", "is_categorical_")
+
+
+def to_state(attributes: State, model: FittedModel | None) -> State:
+    state = attributes | {"_format": FORMAT}
+    if model is not None:
+        levels = model.schema.levels
+        state |= {
+            "_model": model.trees.to_bytes(),
+            "_levels": {index: (own.values, own.source) for index, own in levels.items()},
+            "_origin": model.schema.origin,
+            "_loss": model.loss,
+            "_seed": model.settings.seed,
+            "_parameters": model.settings.parameters,
+        }
+        state["_checksum"] = checksum(state)
+    return state
+
+
+def from_state(state: State, task: Task) -> State:
+    """Return the attributes. If there are trees, `_model` is the fitted model."""
+    attributes = dict(state)
+    found = attributes.pop("_format", None)
+    if isinstance(found, int) and found > FORMAT:
+        raise ValueError(
+            f"This estimator was saved in format {found}, and this version of sklearn_silvic "
+            f"reads up to format {FORMAT}. Upgrade sklearn_silvic."
+        )
+    try:
+        if found not in (1, FORMAT):
+            raise ValueError("its format is unknown")
+        if "_model" in attributes or "n_iter_" in attributes:
+            expected = zlib.crc32(attributes["_model"]) if found == 1 else checksum(attributes)
+            if attributes.pop("_checksum") != expected:
+                raise ValueError("its trees, levels or labels don't match their checksum")
+            if found == 1:
+                _migrate_format_1(attributes, task)
+            attributes["_model"] = _take_model(attributes, task)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"The saved estimator is damaged: {cause}.") from error
+    return attributes
+
+
+def _stable_form(value: Any) -> Any:
+    """Stand in for what JSON lacks. None is for values whose text may change with a library."""
+    if isinstance(value, np.ndarray | np.integer | np.float32):
+        return value.tolist()
+    if (pandas := get_pandas()) and isinstance(value, pandas.Interval):
+        return [value.left, value.right]
+    if isinstance(value, Decimal | date) and not getattr(value, "tzinfo", None):
+        return str(value)
+    return value.hex() if isinstance(value, bytes) else None
+
+
+def checksum(state: State) -> int:
+    text = json.dumps([state.get(key) for key in _CHECKED], default=_stable_form)
+    return zlib.crc32(text.encode(), zlib.crc32(state["_model"]))
+
+
+def _migrate_format_1(attributes: State, task: Task) -> None:
+    """Format 1 has only the estimator's parameters, which stand in for those of its fit."""
+    parameters = Settings.from_stored(task, 0, attributes).recorded().parameters
+    quantiles = attributes.pop("_fitted_quantiles", None)
+    if _core.Ensemble.from_bytes(attributes["_model"]).link.curve == _core.Curve.sorted:
+        parameters |= {"objective": "quantile", "quantile": list(quantiles)}
+    attributes["_parameters"] = parameters
+    attributes.setdefault("_origin", None)
+    if "device_" not in attributes:  # a callback's checkpoint
+        attributes.update(device_="cpu", train_score_=np.empty(0), validation_score_=np.empty(0))
+
+
+def _take_model(attributes: State, task: Task) -> FittedModel:
+    """Remove the private entries, and return the model that they describe."""
+    trees = _core.Ensemble.from_bytes(attributes["_model"])
+    levels = {index: Levels(*stored) for index, stored in attributes.pop("_levels").items()}
+    names, mask = attributes.get("feature_names_in_"), attributes["is_categorical_"]
+    classes, origin = attributes.get("classes_"), attributes.pop("_origin")
+    n_names = len(mask if names is None else names)
+    if not trees.n_features == attributes["n_features_in_"] == len(mask) == n_names:
+        raise ValueError("its parts disagree on the number of features")
+    # A model from LightGBM may take a categorical feature's values as its codes.
+    unlisted = set(mask.nonzero()[0].tolist()) - set(levels)
+    if not all(mask[index] for index in levels) or (unlisted and not origin):
+        raise ValueError("its levels don't match its categorical features")
+    if classes is not None and len(classes) != max(trees.n_outputs, 2):
+        raise ValueError("its trees don't match its classes")
+    scores = (tuple(attributes[name].tolist()) for name in ("train_score_", "validation_score_"))
+    return FittedModel(
+        Settings.from_stored(task, attributes.pop("_seed"), attributes.pop("_parameters")),
+        attributes.pop("_loss"),
+        Schema(names, mask, levels, origin),
+        classes,
+        trees,
+        History(attributes["n_iter_"], attributes["device_"], *scores),
+    )

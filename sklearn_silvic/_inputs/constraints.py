@@ -1,0 +1,60 @@
+"""Monotone and interaction constraints, turned into column positions."""
+
+from collections.abc import Collection, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+from sklearn_silvic._inputs.schema import Schema
+
+
+def _positions(schema: Schema, parameter: str, items: Collection[Any]) -> list[int]:
+    by_name = {name: j for j, name in enumerate(() if schema.names is None else schema.names)}
+    n_columns = schema.n_columns
+    found = [by_name.get(item) if isinstance(item, str) else item for item in items]
+    for item, j in zip(items, found, strict=True):
+        if isinstance(j, bool) or not isinstance(j, Integral) or not 0 <= int(j) < n_columns:
+            raise ValueError(
+                f"{parameter} contains {item!r}, which is neither a column name of X nor a "
+                f"position from 0 to {n_columns - 1}."
+            )
+    return [int(j) for j in found if j is not None]
+
+
+def monotone_directions(given: Any, schema: Schema) -> list[int]:
+    """Return -1, 0 or 1 for each column, or nothing if there are no constraints."""
+    if given is None:
+        return []
+    n_columns = schema.n_columns
+    if hasattr(given, "keys"):  # a pandas Series too
+        given = dict(given)
+    if isinstance(given, Mapping):
+        columns = _positions(schema, "monotone_constraints", given)
+        by_column = dict(zip(columns, given.values(), strict=True))
+        if len(by_column) < len(given):
+            raise ValueError("monotone_constraints has a column both by name and by position.")
+        given = [by_column.get(j, 0) for j in range(n_columns)]
+    if len(given) != n_columns:
+        raise ValueError(
+            f"monotone_constraints has {len(given)} entries, but X has {n_columns} columns."
+        )
+    for j, direction in enumerate(given):
+        if not isinstance(direction, Real) or float(direction) not in (-1, 0, 1):
+            raise ValueError(f"monotone_constraints may hold -1, 0 and 1, not {direction!r}.")
+        if direction and schema.is_categorical[j]:
+            label = j if schema.names is None else schema.names[j]
+            raise ValueError(
+                f"monotone_constraints applies to column {label!r}, which is categorical. Convert "
+                "its levels to numbers in their order."
+            )
+    return [int(direction) for direction in given]
+
+
+def interaction_groups(groups: Any, schema: Schema) -> list[list[int]]:
+    if groups is None:
+        return []
+    for group in groups:
+        if isinstance(group, str) or not isinstance(group, Collection) or len(group) == 0:
+            raise ValueError(
+                f"interaction_constraints must hold non-empty lists of columns, not {group!r}."
+            )
+    return [sorted(set(_positions(schema, "interaction_constraints", g))) for g in groups]

@@ -1,0 +1,168 @@
+"""All the arguments of one fit, checked against each other and against the settings."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sklearn_silvic import _core
+from sklearn_silvic._inputs.features import Features
+from sklearn_silvic._inputs.sample import Inputs, Sample
+from sklearn_silvic._inputs.schema import Schema
+from sklearn_silvic._inputs.shards import WHOLE, Shards
+from sklearn_silvic._inputs.targets import (
+    MAX_OUTPUTS,
+    read_amounts,
+    read_labels,
+    read_offsets,
+    read_queries,
+    read_relevance,
+    read_weights,
+)
+from sklearn_silvic._settings.losses import Loss
+from sklearn_silvic._settings.settings import Settings
+from sklearn_silvic._types import Floats
+
+
+@dataclass(frozen=True)
+class Problem:
+    schema: Schema
+    classes: NDArray[Any] | None
+    loss: Loss
+    training: Sample
+    validation: Sample | None
+    table: _core.Table  # of the training rows
+    validation_table: _core.Table  # the same one, unless there is an X_val
+
+
+@dataclass
+class Reader:
+    """Reads one fit's inputs. Unless a warm start gives them, it learns the schema and classes."""
+
+    settings: Settings
+    schema: Schema | None = None
+    classes: NDArray[Any] | None = None
+    shards: Shards = WHOLE
+
+    def read(self, data: Inputs, validation: Inputs | None = None) -> Problem:
+        settings = self.settings
+        features = self._features(data.X, "X")
+        training, held_out = self._sample(data, "", features.n_rows), None
+        if validation is None and settings.holds_out_rows:
+            training, held_out = training.split(
+                settings.validation_fraction, settings.seed, stratify=self.classes is not None
+            )
+        if self.schema is None:
+            is_categorical = features.find_categorical(settings.categorical_features)
+            levels = {
+                index: features.learn_levels(index, training.rows, settings.min_data_in_bin)
+                for index in np.flatnonzero(is_categorical).tolist()
+            }
+            self.schema = Schema(features.names, is_categorical, levels)
+        table = other_table = features.table(self.schema)
+        if validation is not None:
+            features = self._features(validation.X, "X_val")
+            held_out = self._sample(validation, "_val", features.n_rows)
+            if held_out.y.shape[1:] != training.y.shape[1:]:
+                raise ValueError("y_val and y differ in their number of columns.")
+            other_table = features.table(self.schema)
+        return Problem(
+            self.schema, self.classes, self._loss(), training, held_out, table, other_table
+        )
+
+    def _loss(self) -> Loss:
+        return self.settings.loss(0 if self.classes is None else len(self.classes))
+
+    def _features(self, X: Any, name: str) -> Features:
+        return Features(X, name, self.schema)
+
+    def _sample(self, data: Inputs, suffix: str, n_rows: int) -> Sample:
+        """`suffix` ends the arguments' names: "" for training, and "_val" for validation."""
+        task = self.settings.task
+        sample_weight = weights = read_weights(
+            data.sample_weight, f"sample_weight{suffix}", n_rows, self.shards
+        )
+        offsets = queries = None
+        if task == "regressor":
+            y = read_amounts(data.y, f"y{suffix}", n_rows, weights, self._loss())
+        elif task == "classifier":
+            y = self._number_classes(data.y, f"y{suffix}", n_rows, weights)
+            weights = weights if suffix else self._with_class_weights(y, weights)
+        else:
+            y = read_relevance(data.y, f"y{suffix}", n_rows, weights)
+            queries = read_queries(data.qid, f"qid{suffix}", n_rows)
+        if data.init_score is not None:
+            shape = n_rows, self._loss().count_outputs(y)
+            offsets = read_offsets(
+                data.init_score, f"init_score{suffix}", *shape, are_classes=task == "classifier"
+            )
+        return Sample.of_weighted_rows(
+            data.X,
+            y,
+            weights=weights,
+            sample_weight=sample_weight,
+            offsets=offsets,
+            queries=queries,
+            shards=self.shards,
+        )
+
+    def _number_classes(self, y: Any, name: str, n_rows: int, weights: Floats | None) -> Floats:
+        """Return each row's position among the classes."""
+        labels, positions = read_labels(y, name, n_rows)
+        present = np.bincount(positions, weights) > 0
+        if self.classes is None:
+            found = np.concatenate([own for own in self.shards.share(labels[present]) if len(own)])
+            self.classes = read_labels(found, name, len(found))[0]
+        classes = self.classes.tolist()
+        _check_class_count(classes, self.settings)
+        number_of = {label: k for k, label in enumerate(classes)}
+        if unknown := [label for label in labels[present].tolist() if label not in number_of]:
+            raise ValueError(
+                f"{name} has the label {unknown[0]!r}, which is not among the classes that the "
+                "model is trained on."
+            )
+        return np.array([number_of.get(label, 0) for label in labels.tolist()], float)[positions]
+
+    def _with_class_weights(self, y: Floats, sample_weight: Floats | None) -> Floats | None:
+        assert self.classes is not None
+        settings, labels = self.settings, self.classes.tolist()
+        if settings.class_weight is None and settings.scale_pos_weight == 1:
+            return sample_weight
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight
+        if isinstance(settings.class_weight, str):
+            # Exact sums, since NumPy's depend on the processor.
+            totals = self.shards.exact_sums(weights[y == k].tolist() for k in range(len(labels)))
+            share = math.fsum(totals) / len(labels)
+            factors = np.array([share / total if total else 0.0 for total in totals])
+        else:
+            given = dict(settings.class_weight or {})
+            # A key may name a class that this fold lacks, unless it looks like a misspelt one.
+            left_out = [label for label in labels if label not in given]
+            if left_out and given.keys() - set(labels):
+                raise ValueError(f"The classes, {left_out}, are not in class_weight.")
+            factors = np.array([given.get(label, 1) for label in labels], dtype=np.float64)
+        factors[1] *= settings.scale_pos_weight
+        weights = weights * factors[y.astype(np.intp)]
+        return read_weights(weights, "class_weight times sample weight", len(y), self.shards)
+
+
+def _check_class_count(classes: list[Any], settings: Settings) -> None:
+    n_classes = len(classes)
+    if n_classes < 2:
+        raise ValueError(
+            f"y has only one class, {classes[0]!r}, among the rows of positive weight. A "
+            "classifier needs at least two."
+        )
+    if n_classes > MAX_OUTPUTS:
+        raise ValueError(
+            f"y has {n_classes:,} classes, and the limit is {MAX_OUTPUTS:,}. If it holds amounts, "
+            "use SilvicRegressor."
+        )
+    if n_classes > 2 and settings.objective == "binary":
+        raise ValueError(f'objective="binary" needs two classes, but y has {n_classes}.')
+    if n_classes > 2 and settings.scale_pos_weight != 1:
+        raise ValueError(
+            f"scale_pos_weight needs two classes, but y has {n_classes}. Use class_weight."
+        )

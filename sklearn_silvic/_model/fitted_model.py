@@ -1,0 +1,98 @@
+"""Everything that a fit produces, as one immutable value."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sklearn_silvic import _core
+from sklearn_silvic._inputs.features import Features
+from sklearn_silvic._inputs.schema import Schema
+from sklearn_silvic._inputs.targets import read_offsets
+from sklearn_silvic._model.scores import KnownScores, RunningScores
+from sklearn_silvic._settings.settings import Settings
+from sklearn_silvic._types import Floats, Rows
+
+
+@dataclass(frozen=True)
+class History:
+    n_iterations: int  # that were run; early stopping keeps fewer
+    device: str = "cpu"  # that of the last iteration
+    # Entry i is the score after i iterations. Empty without validation.
+    training_scores: tuple[float, ...] = ()
+    validation_scores: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    settings: Settings  # as recorded by the last fit
+    loss: str  # LightGBM's name, since a model from there may have a loss that we lack
+    schema: Schema
+    classes: NDArray[Any] | None
+    trees: _core.Ensemble
+    history: History
+    known_scores: KnownScores | None = None  # spare scorers and stages a walk through all trees
+
+    @cached_property
+    def predictor(self) -> _core.Predictor:
+        return _core.Predictor(self.trees)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For Dask's messages. Stored estimators have a format of their own."""
+        return vars(replace(self, known_scores=None))
+
+    def attributes(self) -> dict[str, Any]:
+        """Return the public attributes of an estimator that has this model."""
+        history, n_kept = self.history, self.trees.n_iterations
+        optional = {"feature_names_in_": self.schema.names, "classes_": self.classes}
+        return {name: value for name, value in optional.items() if value is not None} | {
+            "n_features_in_": self.schema.n_columns,
+            "is_categorical_": self.schema.is_categorical,
+            "device_": history.device,
+            "n_iter_": history.n_iterations,
+            "best_iteration_": n_kept,
+            "train_score_": np.array(history.training_scores),
+            "validation_score_": np.array(history.validation_scores),
+            "best_score_": history.validation_scores[n_kept] if history.validation_scores else None,
+        }
+
+    def first(self, n_iterations: int) -> "FittedModel":
+        return replace(self, trees=self.trees.first(n_iterations), known_scores=None)
+
+    def read(self, X: Any) -> tuple[_core.Table, Rows]:
+        table = Features(X, "X", self.schema).table(self.schema)
+        return table, np.arange(table.n_rows, dtype=np.uint32)
+
+    def read_offsets(self, init_score: Any, n_rows: int) -> Floats | None:
+        if init_score is None:
+            return None
+        if self.trees.link.averages:
+            raise ValueError("init_score cannot be added to a random forest's sum of trees.")
+        shape = n_rows, self.trees.n_outputs
+        return read_offsets(init_score, "init_score", *shape, are_classes=self.classes is not None)
+
+    def _start_scores(self, X: Any, n_threads: int, init_score: Any) -> RunningScores:
+        table, rows = self.read(X)
+        offsets = self.read_offsets(init_score, len(rows))
+        return RunningScores(self.trees, table, rows, n_threads, offsets)
+
+    def raw_scores(self, X: Any, n_threads: int, init_score: Any = None) -> Floats:
+        """Return a new array of shape (outputs, rows)."""
+        known = self.known_scores if init_score is None else None
+        if known is not None and (values := known.copy_for(X)) is not None:
+            return values
+        scores = self._start_scores(X, n_threads, init_score)
+        scores.add(self.predictor)
+        return scores.values
+
+    def stages(self, X: Any, n_threads: int, init_score: Any = None) -> Iterator["FittedModel"]:
+        """Yield the model after each iteration. Until the next, it knows its scores for X."""
+        scores = self._start_scores(X, n_threads, init_score)
+        for iteration in range(self.trees.n_iterations):
+            scores.add(_core.Predictor(self.trees.step(iteration)))
+            known = KnownScores(X, scores.values)
+            yield replace(self, trees=self.trees.first(iteration + 1), known_scores=known)
+            known.expire()

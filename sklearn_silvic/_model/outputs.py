@@ -1,0 +1,73 @@
+"""What the estimators' methods return for the rows of an X.
+
+Each function is called as `function(model, X, n_threads, **options)`, and returns a new array whose
+first axis is the rows. So the same one serves a whole model, a stage and a Dask partition.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_expit, log_softmax
+
+from sklearn_silvic import _core
+from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._model.scores import by_row
+from sklearn_silvic._types import Floats
+
+Output = Callable[..., NDArray[Any]]
+
+
+def predictions(
+    model: FittedModel, X: Any, n_threads: int, init_score: Any = None, raw_score: bool = False
+) -> Floats:
+    scores, link = model.raw_scores(X, n_threads, init_score), model.trees.link
+    if not raw_score:
+        link.apply(scores, model.trees.n_iterations, n_threads)
+    # A list of one quantile still gets its column.
+    return np.ascontiguousarray(scores.T) if link.curve == _core.Curve.sorted else by_row(scores)
+
+
+def labels(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> NDArray[Any]:
+    assert model.classes is not None
+    scores = model.raw_scores(X, n_threads, init_score)
+    best = scores[0] > 0 if len(scores) == 1 else scores.argmax(axis=0)
+    return np.asarray(model.classes.take(best))
+
+
+def decisions(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> Floats:
+    scores = model.raw_scores(X, n_threads, init_score)
+    # LightGBM can fit two classes with a score for each.
+    return by_row(scores[1:] - scores[:1] if len(scores) == 2 else scores)
+
+
+def _one_row_a_class(scores: Floats) -> Floats:
+    """Give a binary model the log-odds of both classes, so that neither tail loses precision."""
+    return np.concatenate([-scores, scores]) if len(scores) == 1 else scores
+
+
+def probabilities(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> Floats:
+    scores = _one_row_a_class(model.raw_scores(X, n_threads, init_score))
+    model.trees.link.apply(scores, model.trees.n_iterations, n_threads)
+    return by_row(scores)
+
+
+def log_probabilities(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> Floats:
+    scores, link = _one_row_a_class(model.raw_scores(X, n_threads, init_score)), model.trees.link
+    linear_part = _core.Link(_core.Curve.identity, link.scale, link.averages)
+    linear_part.apply(scores, model.trees.n_iterations, n_threads)
+    return by_row(
+        log_softmax(scores, 0) if link.curve == _core.Curve.softmax else log_expit(scores)
+    )
+
+
+def leaves(model: FittedModel, X: Any, n_threads: int) -> NDArray[np.int32]:
+    return model.predictor.find_leaves(*model.read(X), n_threads)
+
+
+def contributions(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> Floats:
+    values = model.trees.contributions(*model.read(X), n_threads)
+    if (offsets := model.read_offsets(init_score, len(values))) is not None:
+        values[:, :, -1] += offsets
+    return values[:, 0] if model.trees.n_outputs == 1 else values

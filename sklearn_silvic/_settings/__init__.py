@@ -1,0 +1,1 @@
+"""What a fit is asked to do: the parameters, and the losses that they name."""

@@ -1,0 +1,68 @@
+"""The table of losses. Each has a file of its name in native/objective/."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sklearn_silvic._core import Curve
+from sklearn_silvic._types import Floats
+
+Task = Literal["regressor", "classifier", "ranker"]
+Differentiate = Callable[[Floats, Floats], tuple[Any, Any]]
+
+# What stands for a callable objective in a stored model. It is LightGBM's word.
+CUSTOM = "custom"
+
+
+@dataclass(frozen=True)
+class LossKind:
+    name: str
+    lightgbm_name: str
+    curve: Curve  # of the link
+    hessian: Literal["unit", "refitted", "varying"]  # see native/objective/objective.hpp
+    domain: Literal["any", "non-negative", "positive"] = "any"  # of a regressor's targets
+    parameter: str | None = None  # the estimator's parameter that shapes the loss
+    task: Task = "regressor"
+
+
+_KINDS = (
+    LossKind("squared_error", "regression", Curve.identity, "unit"),
+    LossKind("absolute_error", "regression_l1", Curve.identity, "refitted"),
+    LossKind("huber", "huber", Curve.identity, "refitted", parameter="huber_delta"),
+    LossKind("quantile", "quantile", Curve.identity, "refitted", parameter="quantile"),
+    LossKind("sorted_quantiles", "quantile", Curve.sorted, "refitted", parameter="quantile"),
+    LossKind("poisson", "poisson", Curve.exp, "varying", "non-negative"),
+    LossKind("gamma", "gamma", Curve.exp, "varying", "positive"),
+    LossKind("tweedie", "tweedie", Curve.exp, "varying", "non-negative", "tweedie_variance_power"),
+    LossKind("binary_log_loss", "binary", Curve.sigmoid, "varying", task="classifier"),
+    LossKind("multiclass_log_loss", "multiclass", Curve.softmax, "varying", task="classifier"),
+    LossKind("lambdarank", "lambdarank", Curve.identity, "varying", task="ranker"),
+)
+LOSSES = {kind.name: kind for kind in _KINDS}
+
+_SQUARED = "regression_l2 l2 mean_squared_error mse l2_root root_mean_squared_error rmse"
+_ABSOLUTE = "l1 mean_absolute_error mae"
+# By every value of a regressor's `objective`: our names, LightGBM's, and its other spellings.
+REGRESSION_LOSSES = {
+    name: kind
+    for kind in _KINDS
+    if kind.task == "regressor" and kind.curve != Curve.sorted
+    for name in (kind.name, kind.lightgbm_name)
+}
+REGRESSION_LOSSES |= dict.fromkeys(_SQUARED.split(), LOSSES["squared_error"])
+REGRESSION_LOSSES |= dict.fromkeys(_ABSOLUTE.split(), LOSSES["absolute_error"])
+
+
+@dataclass(frozen=True)
+class Loss:
+    """The loss of one fit."""
+
+    kind: LossKind
+    n_classes: int = 0
+    parameters: tuple[float, ...] = ()
+    # The user's derivatives. `kind` then only gives the link and the validation score.
+    custom: Differentiate | None = None
+
+    def count_outputs(self, y: Floats) -> int:
+        n_targets = y.shape[1] if y.ndim == 2 else 1
+        return self.n_classes if self.n_classes > 2 else max(len(self.parameters), n_targets)

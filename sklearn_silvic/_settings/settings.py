@@ -1,0 +1,92 @@
+"""The settings of one fit."""
+
+from copy import deepcopy
+from numbers import Real
+from typing import Any, NoReturn, Self
+
+import numpy as np
+
+from sklearn_silvic._settings.losses import CUSTOM, LOSSES, REGRESSION_LOSSES, Loss, Task
+from sklearn_silvic._settings.parameters import (
+    DECLARED,
+    ClassifierParameters,
+    RegressorParameters,
+    SharedParameters,
+)
+
+
+def _is_mapping(name: str, value: Any) -> bool:
+    """A pandas Series of directions counts as one, as it does in the fit."""
+    return name == "monotone_constraints" and hasattr(value, "keys")
+
+
+class Settings(SharedParameters, RegressorParameters, ClassifierParameters):
+    """An attribute for each of the task's parameters, and the seed that was drawn. Immutable."""
+
+    task: Task
+    seed: int
+
+    def __init__(self, task: Task, seed: int = 0, **given: Any) -> None:
+        """Parameters that aren't given get their defaults, and unknown ones are left out."""
+        values = {name: given.get(name, own.default) for name, own in DECLARED[task].items()}
+        vars(self).update(values, task=task, seed=seed)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("Settings are immutable. Use replace().")
+
+    @classmethod
+    def from_stored(cls, task: Task, seed: int, listed: dict[str, Any]) -> Self:
+        declared = DECLARED[task].items()
+        return cls(task, seed, **{name: listed.get(name, own.if_absent) for name, own in declared})
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in DECLARED[self.task]}
+
+    @property
+    def holds_out_rows(self) -> bool:
+        """Whether a fit without `X_val` takes validation rows from the training rows."""
+        return self.early_stopping not in ("auto", False)
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**vars(self) | changes)
+
+    def recorded(self) -> Self:
+        """Return what a fitted model keeps: a copy without functions or random generators."""
+        kept = {
+            name: deepcopy(dict(value) if _is_mapping(name, value) else value)
+            for name, value in vars(self).items()
+            if not callable(value) and not isinstance(value, np.random.RandomState)
+        }
+        kept.setdefault("objective", CUSTOM)
+        return type(self)(**kept)
+
+    def loss(self, n_classes: int = 0) -> Loss:
+        custom = self.objective if callable(self.objective) else None
+        if self.task == "ranker":
+            return Loss(LOSSES["lambdarank"])
+        if self.task == "classifier":
+            name = "binary_log_loss" if n_classes == 2 else "multiclass_log_loss"
+            return Loss(LOSSES[name], n_classes, custom=custom)
+        is_single = isinstance(self.quantile, Real)
+        if self.objective == "quantile":
+            return Loss(
+                LOSSES["quantile" if is_single else "sorted_quantiles"], 0, self._quantiles()
+            )
+        if not is_single or self.quantile != 0.5:
+            raise ValueError(
+                f'quantile={self.quantile!r} needs objective="quantile", not {self.objective!r}.'
+            )
+        if not isinstance(self.objective, str):
+            return Loss(LOSSES["squared_error"], custom=custom)
+        kind = REGRESSION_LOSSES[self.objective]
+        return Loss(kind, 0, (getattr(self, kind.parameter),) if kind.parameter else ())
+
+    def _quantiles(self) -> tuple[float, ...]:
+        given = [self.quantile] if isinstance(self.quantile, Real) else list(self.quantile)
+        inside = all(isinstance(q, Real) and 0 < float(q) < 1 for q in given)
+        if not given or not inside or given != sorted(set(given)):
+            raise ValueError(
+                f"quantile must hold ascending numbers between 0 and 1, not {self.quantile!r}."
+            )
+        return tuple(map(float, given))
