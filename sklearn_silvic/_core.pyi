@@ -11,6 +11,8 @@ from typing import Any, ClassVar, Final, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from sklearn_silvic._types import Floats, Rows
+
 MAX_ROWS: int
 MAX_LEAVES: int
 MAX_THREADS: int
@@ -52,8 +54,8 @@ class Dataset:
     def __init__(
         self,
         table: Table,
-        rows: NDArray[np.uint32],
-        ids: NDArray[np.uint32],
+        rows: Rows,
+        ids: Rows,
         *,
         is_categorical: list[bool],
         params: BinParams,
@@ -64,12 +66,8 @@ class Dataset:
     n_dense_values: Final[int]
 
 def hold_out(
-    ids: NDArray[np.uint32],
-    strata: NDArray[np.uint32],
-    wanted: NDArray[np.int64],
-    seed: int,
-    shards: Collective | None = None,
-) -> NDArray[np.uint32]:
+    ids: Rows, strata: Rows, wanted: NDArray[np.int64], seed: int, shards: Collective | None = None
+) -> Rows:
     """Return the positions of `wanted[s]` random rows of each stratum s, ascending."""
 
 class Curve(Enum):
@@ -88,7 +86,7 @@ class Link:
     curve: Final[Curve]
     scale: Final[float]
     averages: Final[bool]
-    def apply(self, scores: NDArray[np.float64], n_iterations: int, n_threads: int) -> None: ...
+    def apply(self, scores: Floats, n_iterations: int, n_threads: int) -> None: ...
 
 class NodeSummary:
     value: Final[float]
@@ -129,7 +127,7 @@ class Ensemble:
     n_features: Final[int]
     n_outputs: Final[int]
     n_iterations: Final[int]
-    intercept: Final[NDArray[np.float64]]
+    intercept: Final[Floats]
     def tree(self, index: int, /) -> Tree: ...
     def first(self, n_iterations: int, /) -> Ensemble: ...
     def step(self, iteration: int, /) -> Ensemble: ...
@@ -140,24 +138,18 @@ class Ensemble:
         """Give the levels of some features new codes."""
 
     def threshold_ranges(self) -> dict[int, tuple[float, float]]: ...
-    def importances(self, by_gain: bool) -> NDArray[np.float64]: ...
-    def contributions(
-        self, table: Table, rows: NDArray[np.uint32], n_threads: int, /
-    ) -> NDArray[np.float64]:
+    def importances(self, by_gain: bool) -> Floats: ...
+    def contributions(self, table: Table, rows: Rows, n_threads: int, /) -> Floats:
         """Return SHAP values of shape (rows, outputs, features + 1)."""
 
 class Predictor:
     """An ensemble's trees, laid out for speed."""
 
     def __init__(self, trees: Ensemble, /) -> None: ...
-    def add_scores(
-        self, table: Table, rows: NDArray[np.uint32], scores: NDArray[np.float64], n_threads: int
-    ) -> None:
+    def add_scores(self, table: Table, rows: Rows, scores: Floats, n_threads: int) -> None:
         """Add the trees' outputs, without the intercept."""
 
-    def find_leaves(
-        self, table: Table, rows: NDArray[np.uint32], n_threads: int, /
-    ) -> NDArray[np.int32]: ...
+    def find_leaves(self, table: Table, rows: Rows, n_threads: int, /) -> NDArray[np.int32]: ...
 
 class Units: ...
 
@@ -167,34 +159,30 @@ class Objective:
     def __init__(
         self,
         name: str,
-        y: NDArray[np.float64],
-        weights: NDArray[np.float64] | None = None,
+        y: Floats,
+        weights: Floats | None = None,
         *,
         n_classes: int = 0,
         parameters: tuple[float, ...] = (),
-        query_ends: NDArray[np.uint32] | None = None,
+        query_ends: Rows | None = None,
         n_threads: int = 1,
         shards: Collective | None = None,
     ) -> None: ...
     link: Final[Link]
     n_outputs: Final[int]
-    def take_derivatives_from(
-        self, function: Callable[[NDArray[np.float64], bool], NDArray[np.float64]], /
-    ) -> None:
+    def take_derivatives_from(self, function: Callable[[Floats, bool], Floats], /) -> None:
         """`function(scores, is_probe)` returns the shape (2, outputs, rows), or NaN for a probe."""
 
-    def units(self, start: NDArray[np.float64], /) -> list[Units]:
+    def units(self, start: Floats, /) -> list[Units]:
         """Measure what "auto" penalties are multiples of, at the constant model's scores."""
 
-    def has_risen(
-        self, before: NDArray[np.float64], after: NDArray[np.float64], margin: float, /
-    ) -> bool:
+    def has_risen(self, before: Floats, after: Floats, margin: float, /) -> bool:
         """Whether the loss is higher at the later scores, by more than the share `margin`."""
 
-    def best_constant(self, n_features: int, offsets: NDArray[np.float64], /) -> Ensemble: ...
-    def mean_loss(self, scores: NDArray[np.float64], /) -> float: ...
-    def roc_auc(self, scores: NDArray[np.float64], /) -> float: ...
-    def average_precision(self, scores: NDArray[np.float64], /) -> float: ...
+    def best_constant(self, n_features: int, offsets: Floats, /) -> Ensemble: ...
+    def mean_loss(self, scores: Floats, /) -> float: ...
+    def roc_auc(self, scores: Floats, /) -> float: ...
+    def average_precision(self, scores: Floats, /) -> float: ...
 
 class TreeParams:
     """Has the fields of native/learner/params.hpp."""
@@ -228,7 +216,7 @@ class Booster:
         metal: MetalOptions | None = None,
     ) -> None: ...
     has_used_gpu: Final[bool]
-    def grow(self, iteration: int, scores: NDArray[np.float64]) -> Ensemble:
+    def grow(self, iteration: int, scores: Floats) -> Ensemble:
         """Add one iteration's trees to `scores`, and return them."""
 
 def supported_isas() -> list[str]: ...

@@ -54,11 +54,6 @@ class _Auto(StoredEstimator):
             Factors on each row's loss. A row of weight zero is as if absent.
         init_score : array-like, default=None
             Offsets to the raw scores. Pass them to the prediction methods too.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
         """
         settings = self._ordinary({})._settings()
         choice = choose(settings, Inputs(X, y, sample_weight, init_score))

@@ -77,11 +77,6 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
         callback : callable, default=None
             Called as `callback(iteration, validation_score)` after each iteration, counted from
             1. The score is None without validation. A true result stops the fit.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
         """
         return self._fit(
             Inputs(X, y, sample_weight, init_score),
@@ -125,9 +120,7 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
     def _run(
         self, settings: Settings, data: Inputs, validation: Inputs | None, start: FittedModel | None
     ) -> Run:
-        reader = (
-            Reader(settings) if start is None else Reader(settings, start.schema, start.classes)
-        )
+        reader = Reader(settings, start.schema, start.classes) if start else Reader(settings)
         return Training(settings, reader.read(data, validation), start, self._score_model)
 
     def _score_model(self, model: FittedModel, X: Any, y: Any, **metadata: Any) -> float:

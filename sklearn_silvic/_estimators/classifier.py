@@ -7,14 +7,12 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from sklearn_silvic._estimators.base import BaseSilvic
-from sklearn_silvic._estimators.fitted import with_attribute_docs
 from sklearn_silvic._model import outputs
 from sklearn_silvic._settings.declaration import with_parameters
 from sklearn_silvic._settings.parameters import ClassifierParameters
 from sklearn_silvic._types import Floats
 
 
-@with_attribute_docs
 @with_parameters
 class SilvicClassifier(ClassifierMixin, ClassifierParameters, BaseSilvic):  # type: ignore[misc]
     """Gradient boosted trees for classification.
@@ -58,20 +56,7 @@ class SilvicClassifier(ClassifierMixin, ClassifierParameters, BaseSilvic):  # ty
         return self._compute(outputs.labels, X, init_score=init_score)
 
     def predict_proba(self, X: Any, *, init_score: Any = None) -> Floats:
-        """Predict each class's probability.
-
-        Parameters
-        ----------
-        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
-            Features.
-        init_score : array-like, default=None
-            Offsets to the raw scores, as in `fit`.
-
-        Returns
-        -------
-        probabilities : ndarray of shape (n_samples, n_classes)
-            In the order of `classes_`.
-        """
+        """Predict each class's probability, with a column for each of `classes_`."""
         return self._compute(outputs.probabilities, X, init_score=init_score)
 
     def predict_log_proba(self, X: Any, *, init_score: Any = None) -> Floats:
@@ -81,17 +66,8 @@ class SilvicClassifier(ClassifierMixin, ClassifierParameters, BaseSilvic):  # ty
     def decision_function(self, X: Any, *, init_score: Any = None) -> Floats:
         """Return the raw scores.
 
-        Parameters
-        ----------
-        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
-            Features.
-        init_score : array-like, default=None
-            Offsets to the raw scores, as in `fit`.
-
-        Returns
-        -------
-        scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
-            With two classes, the log-odds of `classes_[1]`. Otherwise the inputs of the softmax.
+        With two classes they are the log-odds of `classes_[1]`, of shape (n_samples,). Otherwise
+        they are the inputs of the softmax, of shape (n_samples, n_classes).
         """
         return self._compute(outputs.decisions, X, init_score=init_score)
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +20,6 @@ from sklearn_silvic._model.tree_table import COLUMNS, TreeTable
 from sklearn_silvic._settings.parameters import SharedParameters
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
-
-_Class = TypeVar("_Class", bound=type)
 
 _ATTRIBUTES = """\
 n_features_in_ : int
@@ -47,14 +45,10 @@ train_score_ : ndarray of shape (n_iter_ + 1,)
     The same on the training rows: all for the loss, about 10,000 for other scorers."""
 
 
-def with_attribute_docs(cls: _Class) -> _Class:
-    """Fill in the line `{attributes}` of a class's docstring."""
-    cls.__doc__ = (cls.__doc__ or "").replace("{attributes}", _ATTRIBUTES)
-    return cls
-
-
 class FittedEstimator(StoredEstimator, SharedParameters):
     """Holds one fitted model as `_model`. Each method takes it from `_fitted` once."""
+
+    _attribute_docs = _ATTRIBUTES
 
     def _attributes_with(self, model: FittedModel) -> dict[str, Any]:
         return self._attributes_after_fit(model.attributes() | {"_model": model})
@@ -91,15 +85,8 @@ class FittedEstimator(StoredEstimator, SharedParameters):
     def apply(self, X: Any) -> NDArray[np.int32]:
         """Return the leaf that each row reaches in each tree.
 
-        Parameters
-        ----------
-        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
-            Features.
-
-        Returns
-        -------
-        leaves : ndarray of shape (n_samples, n_trees)
-            Leaf numbers, from 0. With K outputs, tree `iteration * K + k` is output k's.
+        The shape is (n_samples, n_trees), and leaves are numbered from 0. With K outputs, tree
+        `iteration * K + k` is output k's.
         """
         return self._compute(outputs.leaves, X)
 

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 from sklearn.utils import Tags
 
 from sklearn_silvic._estimators.base import BaseSilvic
-from sklearn_silvic._estimators.fitted import with_attribute_docs
 from sklearn_silvic._fitting.progress import Callback
 from sklearn_silvic._inputs.sample import Inputs, Sample
 from sklearn_silvic._inputs.targets import read_queries, read_relevance, read_weights
@@ -17,7 +16,6 @@ from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
 
 
-@with_attribute_docs
 @with_parameters
 class SilvicRanker(RankerParameters, BaseSilvic):
     """Gradient boosted trees that order the rows of each query by relevance.
@@ -83,11 +81,6 @@ class SilvicRanker(RankerParameters, BaseSilvic):
         callback : callable, default=None
             Called as `callback(iteration, validation_score)` after each iteration, counted from
             1. The score is None without validation. A true result stops the fit.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
         """
         return self._fit(
             Inputs(X, y, sample_weight, init_score, qid),
@@ -96,20 +89,7 @@ class SilvicRanker(RankerParameters, BaseSilvic):
         )
 
     def predict(self, X: Any, *, init_score: Any = None) -> Floats:
-        """Return a score for each row. Within a query, higher means more relevant.
-
-        Parameters
-        ----------
-        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
-            Features.
-        init_score : array-like of shape (n_samples,), default=None
-            Offsets, as in `fit`.
-
-        Returns
-        -------
-        scores : ndarray of shape (n_samples,)
-            Only their order within a query has a meaning.
-        """
+        """Return a score for each row. Within a query, higher means more relevant."""
         return self._compute(outputs.predictions, X, init_score=init_score)
 
     def staged_predict(self, X: Any, *, init_score: Any = None) -> Iterator[Floats]:

@@ -11,10 +11,10 @@ from sklearn.utils import Tags, check_scalar
 
 from sklearn_silvic import _core
 from sklearn_silvic._estimators.base import BaseSilvic
-from sklearn_silvic._estimators.fitted import with_attribute_docs
 from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._inputs.targets import read_numbers, read_weights
 from sklearn_silvic._model import outputs
+from sklearn_silvic._model.fitted_model import History
 from sklearn_silvic._settings.declaration import with_parameters
 from sklearn_silvic._settings.losses import REGRESSION_LOSSES
 from sklearn_silvic._settings.parameters import RegressorParameters
@@ -22,7 +22,6 @@ from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
 
 
-@with_attribute_docs
 @with_parameters
 class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type: ignore[misc]
     """Gradient boosted trees for regression.
@@ -114,23 +113,15 @@ class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type:
         changes = {}
         if model.trees.link.curve == _core.Curve.sorted:
             changes["quantile"] = model.settings.loss().parameters[k]
-        one = self._with(
-            replace(
-                model,
-                settings=model.settings.replace(**changes),
-                trees=model.trees.output(k),
-                history=replace(model.history, training_scores=(), validation_scores=()),
-                known_scores=None,
-            )
-        )
+        history = History(model.history.n_iterations, model.history.device)
+        model = replace(model, settings=model.settings.replace(**changes), history=history)
+        one = self._with(replace(model, trees=model.trees.output(k), known_scores=None))
         one.__dict__.update(changes)
         return one
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = isinstance(self.quantile, Real)
-        tags.target_tags.positive_only = any(
-            name == self.objective and kind.domain != "any"
-            for name, kind in REGRESSION_LOSSES.items()
-        )
+        limited = [name for name, kind in REGRESSION_LOSSES.items() if kind.domain != "any"]
+        tags.target_tags.positive_only = self.objective in limited
         return tags

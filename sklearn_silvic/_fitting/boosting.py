@@ -30,24 +30,27 @@ class GrowingModel:
     """A model to which a fit appends iterations and their scores."""
 
     def __init__(self, start: FittedModel) -> None:
-        self._start, self._trees = start, start.trees
+        self._start, self._trees = start, start.trees.first(0)
         self._steps: list[_core.Ensemble] = []  # not yet part of _trees
-        self.n_iterations, self.device = start.trees.n_iterations, start.history.device
-        self.training_scores = list(start.history.training_scores)
-        self.validation_scores = list(start.history.validation_scores)
+        self.n_iterations = 0
+        self.training_scores: list[float] = []
+        self.validation_scores: list[float] = []
+        self.add(start.trees, start.history)
 
-    def add(self, trees: _core.Ensemble) -> None:
+    def add(self, trees: _core.Ensemble, history: History) -> None:
         self._steps.append(trees)
         self.n_iterations += trees.n_iterations
+        self.device = history.device
+        self.training_scores += history.training_scores
+        self.validation_scores += history.validation_scores
 
-    def trees(self) -> _core.Ensemble:
+    def history(self, first: int = 0) -> History:
+        scores = self.training_scores[first:], self.validation_scores[first:]
+        return History(self.n_iterations, self.device, tuple(scores[0]), tuple(scores[1]))
+
+    def model(self, history: History | None = None) -> FittedModel:
         self._trees, self._steps = self._trees.extended(self._steps), []
-        return self._trees
-
-    def model(self, *, with_scores: bool = True) -> FittedModel:
-        scores = (self.training_scores, self.validation_scores) if with_scores else ()
-        history = History(self.n_iterations, self.device, *map(tuple, scores))
-        return replace(self._start, trees=self.trees(), history=history)
+        return replace(self._start, trees=self._trees, history=history or self.history())
 
 
 class Run(ABC):

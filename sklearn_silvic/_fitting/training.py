@@ -65,9 +65,8 @@ class Training(Run):
             self.validation_rows = Shown(problem.validation, problem.classes)
         self._objective = sample.objective(loss, self._n_threads)
         if loss.custom:
-            self._objective.take_derivatives_from(
-                partial(custom_derivatives, loss.custom, sample.y)
-            )
+            derivatives = partial(custom_derivatives, loss.custom, sample.y)
+            self._objective.take_derivatives_from(derivatives)
         if start is not None:
             self._check_warm_start(start.trees)
         self._constant = self._best_constant()
@@ -124,7 +123,7 @@ class Training(Run):
 
         def score(raw: Floats) -> float:
             known = KnownScores(rows.X, raw)
-            model = replace(self.grown.model(with_scores=False), known_scores=known)
+            model = replace(self.grown.model(History(self.grown.n_iterations)), known_scores=known)
             try:
                 return scorer(model, rows.X, rows.y, **metadata_of(rows))
             finally:
@@ -161,11 +160,11 @@ class Training(Run):
         for monitor in self._monitors:
             monitor.history.append(monitor.measure())
 
-    def _add(self, trees: _core.Ensemble, *, was_grown_here: bool = False) -> None:
-        """The booster adds the trees that it grows to the training rows' scores itself."""
-        self.grown.add(trees)
+    def _add(self, trees: _core.Ensemble, grown_on: str | None = None) -> None:
+        """Trees that a device has just grown are in the training rows' scores already."""
+        self.grown.add(trees, History(trees.n_iterations, grown_on or "cpu"))
         behind = [monitor.scores for monitor in self._monitors if monitor.scores is not self.scores]
-        if behind := behind if was_grown_here else [*behind, self.scores]:
+        if behind := behind if grown_on else [*behind, self.scores]:
             predictor = _core.Predictor(trees)
             for scores in behind:
                 scores.add(predictor)
@@ -221,14 +220,13 @@ class Training(Run):
 
     def _restore_scores(self) -> None:
         self.scores.reset()
-        self.scores.add(_core.Predictor(self.grown.trees()))
+        self.scores.add(_core.Predictor(self.grown.model().trees))
 
     def advance(self) -> _core.Ensemble:
         assert self._booster is not None
         self._end_loan()
         step = self._booster.grow(self.grown.n_iterations, self.scores.values, self._restore_scores)
-        self.grown.device = self._booster.device
-        self._add(step, was_grown_here=True)
+        self._add(step, grown_on=self._booster.device)
         self._record()
         return step
 

@@ -1,4 +1,4 @@
-"""Monotone and interaction constraints, turned into column positions."""
+"""The parameters that name columns, turned into column positions."""
 
 from collections.abc import Collection, Mapping
 from numbers import Integral, Real
@@ -7,9 +7,8 @@ from typing import Any
 from sklearn_silvic._inputs.schema import Schema
 
 
-def _positions(schema: Schema, parameter: str, items: Collection[Any]) -> list[int]:
-    by_name = {name: j for j, name in enumerate(() if schema.names is None else schema.names)}
-    n_columns = schema.n_columns
+def find_columns(parameter: str, items: Collection[Any], names: Any, n_columns: int) -> list[int]:
+    by_name = {} if names is None else {name: j for j, name in enumerate(names)}
     found = [by_name.get(item) if isinstance(item, str) else item for item in items]
     for item, j in zip(items, found, strict=True):
         if isinstance(j, bool) or not isinstance(j, Integral) or not 0 <= int(j) < n_columns:
@@ -28,7 +27,7 @@ def monotone_directions(given: Any, schema: Schema) -> list[int]:
     if hasattr(given, "keys"):  # a pandas Series too
         given = dict(given)
     if isinstance(given, Mapping):
-        columns = _positions(schema, "monotone_constraints", given)
+        columns = find_columns("monotone_constraints", given, schema.names, n_columns)
         by_column = dict(zip(columns, given.values(), strict=True))
         if len(by_column) < len(given):
             raise ValueError("monotone_constraints has a column both by name and by position.")
@@ -57,4 +56,5 @@ def interaction_groups(groups: Any, schema: Schema) -> list[list[int]]:
             raise ValueError(
                 f"interaction_constraints must hold non-empty lists of columns, not {group!r}."
             )
-    return [sorted(set(_positions(schema, "interaction_constraints", g))) for g in groups]
+    known = schema.names, schema.n_columns
+    return [sorted(set(find_columns("interaction_constraints", own, *known))) for own in groups]

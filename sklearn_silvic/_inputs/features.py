@@ -11,17 +11,10 @@ from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from sklearn_silvic import _core
-from sklearn_silvic._inputs.columns import (
-    ArrayColumn,
-    Column,
-    FrameColumn,
-    as_array,
-    core_dtype,
-    is_number,
-)
+from sklearn_silvic._inputs import columns
+from sklearn_silvic._inputs.constraints import find_columns
 from sklearn_silvic._inputs.levels import Census, Factorized, Levels, count_values
-from sklearn_silvic._inputs.names import check_columns, read_names
-from sklearn_silvic._inputs.schema import Schema
+from sklearn_silvic._inputs.schema import Schema, read_names
 from sklearn_silvic._types import Rows
 
 # Even an empty column takes about 150 bytes during a fit.
@@ -45,7 +38,7 @@ def _canonical_rows(matrix: Any) -> Any:
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    return matrix.astype(core_dtype(matrix.dtype), copy=False)
+    return matrix.astype(columns.core_dtype(matrix.dtype), copy=False)
 
 
 def _sparse_table(rows: Any) -> _core.Table:
@@ -74,7 +67,7 @@ class Features:
                 raise ValueError(f"{name} is empty: its shape is {self._frame.shape}.")
         else:
             if isinstance(X, list | tuple | np.ma.MaskedArray):
-                X = as_array(X)
+                X = columns.as_array(X)
             X = self._matrix = check_array(
                 X,
                 accept_sparse=("csr", "csc"),
@@ -91,7 +84,7 @@ class Features:
         )
         self.names = None
         if schema is not None:
-            check_columns(X if self._frame is None else self._frame, schema)
+            schema.check(X if self._frame is None else self._frame)
         elif self._frame is not None:
             self.names = read_names(self._frame)
 
@@ -106,14 +99,16 @@ class Features:
 
     def _is_mostly_sparse_frame(self) -> bool:
         fills = [getattr(dtype, "fill_value", None) for dtype in self._pandas_dtypes()]
-        return 2 * len([fill for fill in fills if is_number(fill) and fill == 0]) > len(fills)
+        return 2 * len([fill for fill in fills if columns.is_number(fill) and fill == 0]) > len(
+            fills
+        )
 
-    def _column(self, index: int) -> Column:
+    def _column(self, index: int) -> columns.Column:
         if self._frame is not None:
-            return FrameColumn(self._frame.get_column(self._labels[index]))
+            return columns.FrameColumn(self._frame.get_column(self._labels[index]))
         if sparse.issparse(self._matrix):
-            return ArrayColumn(index, self._matrix[:, [index]].toarray().ravel())
-        return ArrayColumn(index, self._matrix[:, index])
+            return columns.ArrayColumn(index, self._matrix[:, [index]].toarray().ravel())
+        return columns.ArrayColumn(index, self._matrix[:, index])
 
     def find_categorical(self, choice: Any) -> NDArray[np.bool_]:
         """Turn a `categorical_features` setting into a mask."""
@@ -130,18 +125,8 @@ class Features:
                     f"{self.n_columns} columns."
                 )
             return np.array(items)
-        mask[[self._position(item) for item in items]] = True
+        mask[find_columns("categorical_features", items, self.names, self.n_columns)] = True
         return mask
-
-    def _position(self, item: object) -> int:
-        if isinstance(item, str) and self._frame is not None and item in self._labels:
-            return self._labels.index(item)
-        if isinstance(item, int | np.integer) and 0 <= item < self.n_columns:
-            return int(item)
-        raise ValueError(
-            f"categorical_features contains {item!r}, which is neither a column name of X nor a "
-            f"position from 0 to {self.n_columns - 1}."
-        )
 
     def take_census(
         self, index: int, rows: Rows, least: int = 1, *, remember: bool = False
@@ -188,17 +173,19 @@ class Features:
         if sparse.issparse(matrix):
             return _sparse_table(self._recode_sparse(levels) if levels else matrix)
         if self._is_numeric_matrix and not levels:
-            return _core.Table.from_matrix(matrix.astype(core_dtype(matrix.dtype), copy=False))
-        columns = (
+            return _core.Table.from_matrix(
+                matrix.astype(columns.core_dtype(matrix.dtype), copy=False)
+            )
+        arrays = (
             self._codes(j, levels[j], schema.is_categorical[j])
             if j in levels
             else self._column(j).numbers()
             for j in range(self.n_columns)
         )
         if self._is_mostly_sparse_frame():
-            parts = [sparse.coo_array(column[:, None]) for column in columns]
+            parts = [sparse.coo_array(column[:, None]) for column in arrays]
             return _sparse_table(_canonical_rows(sparse.hstack(parts, dtype=np.float64)))
-        return _core.Table.from_columns(list(columns))
+        return _core.Table.from_columns(list(arrays))
 
     def _recode_sparse(self, levels: Mapping[int, Levels]) -> Any:
         """Only one column is dense at a time. Zero, the lowest level, keeps the code 0."""

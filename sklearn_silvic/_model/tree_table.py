@@ -7,23 +7,9 @@ from sklearn_silvic import _core
 from sklearn_silvic._model.fitted_model import FittedModel
 
 # LightGBM's, in its order.
-COLUMNS = (
-    "tree_index",
-    "node_depth",
-    "node_index",
-    "left_child",
-    "right_child",
-    "parent_index",
-    "split_feature",
-    "split_gain",
-    "threshold",
-    "decision_type",
-    "missing_direction",
-    "missing_type",
-    "value",
-    "weight",
-    "count",
-)
+_NAMES = """tree_index node_depth node_index left_child right_child parent_index split_feature
+split_gain threshold decision_type missing_direction missing_type value weight count"""
+COLUMNS = _NAMES.split()
 
 
 class TreeTable:

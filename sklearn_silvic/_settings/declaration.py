@@ -53,6 +53,7 @@ class Declared:
     _declared_here: ClassVar[dict[str, Parameter]]
     _declared: ClassVar[dict[str, Parameter]]  # with those of the bases
     _parameter_constraints: ClassVar[dict[str, list[Any]]]  # scikit-learn checks these
+    _attribute_docs: ClassVar[str] = ""  # replaces the line `{attributes}` of a docstring
 
 
 def same_as(owner: type[Declared], name: str) -> Any:
@@ -79,5 +80,6 @@ def with_parameters(cls: _Class) -> _Class:
     fields = [(name, own.annotation, own.default) for name, own in declared.items()]
     cls.__init__ = vars(make_dataclass(cls.__name__, fields, kw_only=True))["__init__"]  # type: ignore[method-assign]
     entries = "\n".join(own.describe(name) for name, own in declared.items())
-    cls.__doc__ = inspect.cleandoc(cls.__doc__ or "").replace("{parameters}", entries)
+    doc = inspect.cleandoc(cls.__doc__ or "").replace("{parameters}", entries)
+    cls.__doc__ = doc.replace("{attributes}", cls._attribute_docs)
     return cls

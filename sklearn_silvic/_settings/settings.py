@@ -53,7 +53,7 @@ class Settings(SharedParameters, RegressorParameters, ClassifierParameters):
 
     def recorded(self) -> Self:
         """Return what a fitted model keeps: a copy without functions or random generators."""
-        kept = {
+        kept: dict[str, Any] = {
             name: deepcopy(dict(value) if _is_mapping(name, value) else value)
             for name, value in vars(self).items()
             if not callable(value) and not isinstance(value, np.random.RandomState)

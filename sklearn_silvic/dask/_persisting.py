@@ -67,9 +67,7 @@ def _is_repeatable(parts: list[Delayed], tasks_of_X: dict[Any, Any]) -> Delayed:
     name = f"again-{uuid4().hex}"
     keys = {key: (name, number) for number, key in enumerate(own)}
     twins = {keys[key]: task.substitute(keys, key=keys[key]) for key, task in own.items()}
-    again = as_delayed(
-        dict(parts[0].dask) | twins, (keys.get(part.key, part.key) for part in parts)
-    )
+    again = as_delayed(dict(parts[0].dask) | twins, (keys.get(p.key, p.key) for p in parts))
     return dask.delayed(all)(list(map(dask.delayed(_are_equal), parts, again)))
 
 

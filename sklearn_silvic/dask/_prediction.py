@@ -12,7 +12,6 @@ import numpy as np
 from distributed import Client
 from numpy.typing import NDArray
 
-from sklearn_silvic._inputs.names import check_columns
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.outputs import Output
 from sklearn_silvic._threads import count_threads
@@ -68,9 +67,9 @@ def map_rows(
     """Return a lazy array. Wrong columns are reported at once, and on the client."""
     schema = model.schema
     if hasattr(X, "columns"):
-        check_columns(nw.from_native(X._meta, eager_only=True), schema)
+        schema.check(nw.from_native(X._meta, eager_only=True))
     elif X.ndim == 2 and not math.isnan(X.shape[1]):
-        check_columns(np.empty((0, X.shape[1])), schema)
+        schema.check(np.empty((0, X.shape[1])))
     unnamed = replace(model, schema=replace(schema, names=None))
     empty = output(unnamed, np.full((1, schema.n_columns), np.nan), 1, **options)[:0]
 

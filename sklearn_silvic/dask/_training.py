@@ -48,11 +48,8 @@ class ClusterTraining(Run):
     def advance(self) -> _core.Ensemble:
         results = self._persevere(lambda: self._ask(self._started_team(), Session.advance))
         step, self._checksum = results[0][0], _total_checksum(results)
-        self.grown.add(step.trees)
-        self.grown.training_scores += step.training_scores
-        self.grown.validation_scores += step.validation_scores
-        self.grown.device = step.device
-        return step.trees
+        self.grown.add(*step)
+        return step[0]
 
     def has_diverged(self) -> bool:
         return self._persevere(lambda: self._ask(self._started_team(), Session.has_diverged))[0]

@@ -9,7 +9,6 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from threading import Event
 from typing import Any
 
@@ -22,7 +21,7 @@ from sklearn_silvic import _core
 from sklearn_silvic._fitting.training import Training
 from sklearn_silvic._inputs.columns import as_array
 from sklearn_silvic._inputs.sample import Inputs, Sample
-from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._model.fitted_model import FittedModel, History
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._warnings import collected
 from sklearn_silvic.dask._channel import HANDLER, Channel, Message, WorkerLost
@@ -30,16 +29,6 @@ from sklearn_silvic.dask._shard import Partitions, ShardReader
 
 # A client that is silent for this long may have died. If not, it resumes as after a lost worker.
 IDLE_SECONDS = 300
-
-
-@dataclass(frozen=True)
-class Step:
-    """The result of one iteration."""
-
-    trees: _core.Ensemble
-    training_scores: list[float]  # one, or none without validation
-    validation_scores: list[float]
-    device: str
 
 
 def _checksum_of_targets(sample: Sample) -> int:
@@ -70,19 +59,17 @@ class Session:
         # Workers that timed their devices would only measure how long they wait for each other.
         device = "cpu" if settings.device == "auto" else settings.device
         own = settings.replace(n_jobs=settings.n_jobs or self._n_threads, device=device)
-        reader = ShardReader(own, shards=self.channel)
-        if start is not None:
-            reader.schema, reader.classes = start.schema, start.classes
+        schema, classes = (start.schema, start.classes) if start else (None, None)
+        reader = ShardReader(own, schema, classes, self.channel)
         problem = reader.read(self.inputs[""], self.inputs.get("_val"))
         self._training = Training(own, problem, start)
         self._training.start()
         self._target_checksum = _checksum_of_targets(problem.training)
         return self._training.grown.model() if self.channel.rank == 0 else None, self._checksum()
 
-    def advance(self) -> tuple[Step, int]:
-        trees, grown = self._training.advance(), self._training.grown
-        step = Step(trees, grown.training_scores[-1:], grown.validation_scores[-1:], grown.device)
-        return step, self._checksum()
+    def advance(self) -> tuple[tuple[_core.Ensemble, History], int]:
+        """Return the new trees with their scores, and the checksum."""
+        return (self._training.advance(), self._training.grown.history(-1)), self._checksum()
 
     def has_diverged(self) -> bool:
         return self._training.has_diverged()
@@ -100,9 +87,8 @@ class Session:
             with collected() as warnings:
                 return bytes(dumps((step(self, *arguments), warnings)))
         except Exception as error:
-            error.add_note(
-                f"On {self._key[1]}:\n{''.join(traceback.format_tb(error.__traceback__))}"
-            )
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            error.add_note(f"On {self._key[1]}:\n{frames}")
             traceback.clear_frames(error.__traceback__)
             return bytes(dumps(error))
 
