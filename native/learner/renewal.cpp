@@ -53,7 +53,7 @@ void check_weights(const GrownTree& grown, double min_weight, std::vector<Renewe
 }
 
 // `extra_l2_factor` brings a split's own penalty into the rule's units.
-void find_outputs(const GrownTree& grown, LeafRule rule, double extra_l2_factor,
+void find_outputs(const GrownTree& grown, LeafRule rule, double extra_l2_factor, bool are_locations,
                   std::vector<RenewedNode>& nodes) {
   if (nodes[0].weight > 0) nodes[0].output = rule.raw(nodes[0].gradient, nodes[0].hessian);
   for (std::size_t k = 0; k < grown.branches.size(); ++k) {
@@ -71,7 +71,9 @@ void find_outputs(const GrownTree& grown, LeafRule rule, double extra_l2_factor,
     right.output =
         output(right, as_double(grown.node_counts[branch.node]) - branch.left_blend_rows);
     if (branch.direction * (left.output - right.output) > 0) {
-      left.output = right.output = (left.output + right.output) / 2;
+      // Rounding explains the wrong order of Newton steps, which are then close. Locations may be
+      // far apart, and the best common value for both children is their parent's.
+      left.output = right.output = are_locations ? node.output : (left.output + right.output) / 2;
     }
     const auto bounds = node.bounds.divide(branch.direction, left.output, right.output);
     left.bounds = bounds[0];
@@ -123,7 +125,7 @@ void refit(const GrownTree& grown, const NodeResiduals& residuals, const TreePar
   const bool is_penalized = residuals.location().huber_delta > 0;
   const LeafRule rule(params, penalties, {});
   find_outputs(grown, is_penalized ? rule : rule.without_shrinkage(),
-               is_penalized ? 1 / scales.hessian : 0, nodes);
+               is_penalized ? 1 / scales.hessian : 0, true, nodes);
 }
 
 Condition condition_of(const Split& split, const Feature& feature) {
@@ -150,7 +152,7 @@ RenewedTree renew(const GrownTree& grown, const LeafSums& sums, const NodeResidu
   std::vector<RenewedNode> nodes = sum_upward(grown, sums, scales);
   const LeafRule rule(params, penalties, scales);
   check_weights(grown, penalties.min_child_weight(), nodes);
-  find_outputs(grown, rule, 1, nodes);
+  find_outputs(grown, rule, 1, false, nodes);
   take_back_splits(grown, rule, scales.scaled_gain(params.min_split_gain), nodes);
   if (residuals != nullptr) refit(grown, *residuals, params, penalties, scales, nodes);
 

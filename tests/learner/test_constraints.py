@@ -112,3 +112,17 @@ def test_names_and_positions_agree_and_survive_model_txt(tmp_path):
 def test_bad_constraints_are_named(params, message):
     with pytest.raises(ValueError, match=message):
         SilvicRegressor(**params).fit(*mixed_frame(100))
+
+
+@pytest.mark.parametrize("objective", ["absolute_error", "quantile"])
+def test_a_constrained_tree_of_medians_never_raises_the_loss(objective):
+    """The gradients' signs may favour a split whose medians break the constraint."""
+    model = SilvicRegressor(
+        objective=objective, n_estimators=1, num_leaves=2, min_child_samples=1, learning_rate=1
+    )
+    for seed in range(300):
+        rng = np.random.default_rng(seed)
+        X, y, weights = rng.integers(3, size=(12, 1)), rng.standard_cauchy(12), rng.random(12)
+        fitted = model.set_params(monotone_constraints=[1], early_stopping=False)
+        scores = fitted.fit(X, y, weights, X_val=X, y_val=y, sample_weight_val=weights).train_score_
+        assert scores[1] >= scores[0] - 1e-9

@@ -10,6 +10,9 @@ from support.drawn_fits import drawn_fits
 
 from sklearn_silvic import SilvicClassifier, load_model
 
+# A drawn constraint may run against the data, and then the warning is right.
+pytestmark = pytest.mark.filterwarnings("ignore:The training loss ended higher")
+
 
 def hessians_can_vanish(model):
     return model.objective not in ("squared_error", "absolute_error", "huber", "quantile")
