@@ -22,7 +22,8 @@ class GivenDerivatives final : public Objective {
       : Objective(base->targets()),
         base_(std::move(base)),
         differentiate_(std::move(differentiate)),
-        derivatives_(2 * n_outputs() * n_rows()) {}
+        derivatives_(2 * n_outputs() * n_rows()),
+        least_hessians_(n_outputs()) {}
 
   Link link() const override { return base_->link(); }
   Hessian hessian() const override { return Hessian::varying; }
@@ -37,7 +38,15 @@ class GivenDerivatives final : public Objective {
   }
 
   std::vector<double> reach(const Scores& start, const Context& context) override {
-    return has_log_odds() ? base_->reach(start, context) : measure_reach(start, context);
+    if (has_log_odds()) return base_->reach(start, context);
+    const auto here = probe_constants(*this, start, std::vector<double>(n_outputs()), context);
+    const auto largest = largest_gradients(context.shards);
+    std::vector<double> reaches = measure_reach(here, largest, start, context);
+    for (std::size_t k = 0; k < n_outputs(); ++k) {
+      if (largest[k] < 2 * here[k].magnitude) replace_flat_hessians(k, here[k], start, context);
+      if (least_hessians_[k] > 0) reaches[k] = here[k].magnitude / least_hessians_[k];
+    }
+    return reaches;
   }
 
   void prepare(const Scores& scores, Iteration iteration, const Context& /*context*/) override {
@@ -48,7 +57,9 @@ class GivenDerivatives final : public Objective {
                    std::span<double> gradients, std::span<double> hessians) const override {
     const double* given = derivatives_.data() + output * n_rows() + first;
     std::copy_n(given, gradients.size(), gradients.data());
-    std::copy_n(given + n_outputs() * n_rows(), hessians.size(), hessians.data());
+    for (std::size_t i = 0; i < hessians.size(); ++i) {
+      hessians[i] = std::max(given[n_outputs() * n_rows() + i], least_hessians_[output]);
+    }
   }
 
   double mean_loss(const Scores& scores, const Context& context) const override {
@@ -83,9 +94,9 @@ class GivenDerivatives final : public Objective {
   // Moves all scores ever further up and down, and watches the mean Hessian. Its first marked
   // change gives the reach, but only if it goes on to change 400-fold: less may be a mere step,
   // such as that of a loss with a factor on shortfalls.
-  std::vector<double> measure_reach(const Scores& start, const Context& context) {
-    const auto here = probe_constants(*this, start, std::vector<double>(n_outputs()), context);
-    const auto largest = largest_gradients(context.shards);
+  std::vector<double> measure_reach(std::span<const MeanDerivatives> here,
+                                    std::span<const double> largest, const Scores& start,
+                                    const Context& context) {
     std::vector<double> first(n_outputs(), kInfinity);
     std::vector<double> reaches(n_outputs(), kInfinity);
     // From a typical row's Newton step to far beyond the longest.
@@ -111,6 +122,27 @@ class GivenDerivatives final : public Objective {
     }
   }
 
+  // A loss such as pseudo-Huber is a straight line for targets that are spread far wider than its
+  // bend. Its Hessians then say nothing, and the slope of the mean gradient serves as their floor.
+  void replace_flat_hessians(std::size_t k, MeanDerivatives here, const Scores& start,
+                             const Context& context) {
+    const auto gradient_at = [&](double shift) {
+      std::vector<double> shifts(n_outputs());
+      shifts[k] = shift;
+      return probe_constants(*this, start, shifts, context)[k].gradient;
+    };
+    double width = 0x1p-20;
+    while (!(gradient_at(width) - gradient_at(-width) > here.magnitude)) {
+      width *= 4;
+      if (width > 1e15) return;
+    }
+    const double slope = here.magnitude / width;
+    prepare(start, kProbe, context);
+    const double* hessians = derivatives_.data() + (n_outputs() + k) * n_rows();
+    const auto is_flat = [&](std::size_t i) { return hessians[i] < 1e-3 * slope ? 1.0 : 0.0; };
+    if (mean_of_rows(context, is_flat) > 0.5) least_hessians_[k] = slope;
+  }
+
   // Each output's, over all shards, at the scores last prepared.
   std::vector<double> largest_gradients(Collective& shards) const {
     std::vector<std::int64_t> bits(n_outputs());
@@ -127,6 +159,7 @@ class GivenDerivatives final : public Objective {
   std::unique_ptr<Objective> base_;
   Differentiate differentiate_;
   Buffer<double> derivatives_;
+  std::vector<double> least_hessians_;  // by output
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
+from sklearn.datasets import load_diabetes
 from sklearn.exceptions import ConvergenceWarning
 from support.core import assert_close, model_bytes, raw_scores
 from support.data import classes, numerical
@@ -111,6 +112,17 @@ def fair(y, raw):
 def test_hessians_that_vanish_far_from_the_target_do_not_throw_it_off(function, y, learning_rate):
     model = SilvicRegressor(objective=function, learning_rate=learning_rate)
     assert model.fit(X, y).score(X, y) > 0.8
+
+
+def log_cosh(y, raw):
+    return np.tanh(raw - y), 1 - np.tanh(raw - y) ** 2
+
+
+@pytest.mark.parametrize("function", [pseudo_huber, fair, log_cosh])
+@pytest.mark.parametrize("factor", [100, 1e3, 1e5])
+def test_a_start_with_no_target_near_it_does_not_either(function, factor):
+    X, y = load_diabetes(return_X_y=True)
+    assert SilvicRegressor(objective=function).fit(X, factor * y).score(X, factor * y) > 0.5
 
 
 @pytest.mark.parametrize("weights", [None, WEIGHTS])
