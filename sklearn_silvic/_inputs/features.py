@@ -1,6 +1,6 @@
 """X, in any of its forms, turned into a table that the core reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from sklearn_silvic import _core
-from sklearn_silvic._inputs import columns
+from sklearn_silvic._inputs import columns, sparse_rows
 from sklearn_silvic._inputs.constraints import find_columns
 from sklearn_silvic._inputs.levels import Census, Factorized, Levels, count_values
 from sklearn_silvic._inputs.schema import Schema, read_names
@@ -26,19 +26,6 @@ def _check_size(X: Any, name: str) -> None:
     for (what, most), size in zip(_MAX_SHAPE.items(), getattr(X, "shape", ()), strict=False):
         if isinstance(size, int) and size > most:
             raise ValueError(f"{name} has {size:,} {what}, and the limit is {most:,} {what}.")
-
-
-def _canonical_rows(matrix: Any) -> Any:
-    """Return CSR with sorted, distinct indices, and leave the caller's matrix as it is."""
-    if matrix.format in ("csr", "csc"):
-        # SciPy's conversions trust the indices. The check may rebind arrays, hence the new object.
-        matrix = type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
-        matrix.check_format(full_check=True)
-    matrix = matrix.tocsr()
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    return matrix.astype(columns.core_dtype(matrix.dtype), copy=False)
 
 
 def _sparse_table(rows: Any) -> _core.Table:
@@ -77,7 +64,7 @@ class Features:
             )
             self.n_rows, self.n_columns = X.shape
         if sparse.issparse(X):
-            self._matrix = _canonical_rows(X)
+            self._matrix = sparse_rows.canonical_rows(X)
         self._factorized: dict[int, Factorized] = {}
         self._labels: Sequence[Any] = (
             range(self.n_columns) if self._frame is None else self._frame.columns
@@ -106,8 +93,6 @@ class Features:
     def _column(self, index: int) -> columns.Column:
         if self._frame is not None:
             return columns.FrameColumn(self._frame.get_column(self._labels[index]))
-        if sparse.issparse(self._matrix):
-            return columns.ArrayColumn(index, self._matrix[:, [index]].toarray().ravel())
         return columns.ArrayColumn(index, self._matrix[:, index])
 
     def find_categorical(self, choice: Any) -> NDArray[np.bool_]:
@@ -128,20 +113,27 @@ class Features:
         mask[find_columns("categorical_features", items, self.names, self.n_columns)] = True
         return mask
 
-    def take_census(
-        self, index: int, rows: Rows, least: int = 1, *, remember: bool = False
-    ) -> Census:
-        """In an array a negative number marks a missing level; in a frame it is a level."""
-        column = self._column(index)
-        factorized = column.factorize()
-        if remember:
-            self._factorized[index] = factorized
-        counts = count_values(factorized, rows, least, allow_negative=self._frame is not None)
-        return Census(self._labels[index], column.source, counts)
+    def take_censuses(
+        self, indices: list[int], rows: Rows, least: int = 1, *, remember: bool = False
+    ) -> Iterator[Census]:
+        """Values that fewer than `least` rows have may be left out.
 
-    def learn_levels(self, index: int, rows: Rows, min_rows: int) -> Levels:
-        census = self.take_census(index, rows, min_rows, remember=not sparse.issparse(self._matrix))
-        return Levels.learn(census, min_rows)
+        In an array a negative number marks a missing level; in a frame it is a level.
+        """
+        if indices and sparse.issparse(self._matrix):
+            yield from sparse_rows.take_censuses(self._matrix[rows], indices)
+            return
+        for index in indices:
+            column = self._column(index)
+            factorized = column.factorize()
+            if remember:
+                self._factorized[index] = factorized
+            counts = count_values(factorized, rows, least, allow_negative=self._frame is not None)
+            yield Census(self._labels[index], column.source, counts)
+
+    def learn_levels(self, indices: list[int], rows: Rows, min_rows: int) -> list[Levels]:
+        censuses = self.take_censuses(indices, rows, min_rows, remember=True)
+        return [Levels.learn(census, min_rows) for census in censuses]
 
     def _codes(self, index: int, levels: Levels, is_categorical: bool = True) -> NDArray[Any]:
         column = self._factorized.pop(index, None) or self._column(index).factorize()
@@ -171,7 +163,7 @@ class Features:
         """Replace levels by their codes. Other floats are not copied."""
         matrix, levels = self._matrix, self._place_levels(schema)
         if sparse.issparse(matrix):
-            return _sparse_table(self._recode_sparse(levels) if levels else matrix)
+            return _sparse_table(sparse_rows.recode(matrix, levels) if levels else matrix)
         if self._is_numeric_matrix and not levels:
             return _core.Table.from_matrix(
                 matrix.astype(columns.core_dtype(matrix.dtype), copy=False)
@@ -184,13 +176,5 @@ class Features:
         )
         if self._is_mostly_sparse_frame():
             parts = [sparse.coo_array(column[:, None]) for column in arrays]
-            return _sparse_table(_canonical_rows(sparse.hstack(parts, dtype=np.float64)))
+            return _sparse_table(sparse_rows.canonical_rows(sparse.hstack(parts, dtype=np.float64)))
         return _core.Table.from_columns(list(arrays))
-
-    def _recode_sparse(self, levels: Mapping[int, Levels]) -> Any:
-        """Only one column is dense at a time. Zero, the lowest level, keeps the code 0."""
-        numerical = np.setdiff1d(np.arange(self.n_columns), list(levels))
-        parts = [self._matrix[:, numerical]]
-        parts += [sparse.coo_array(self._codes(j, own)[:, None]) for j, own in levels.items()]
-        joined = sparse.hstack(parts, format="csr", dtype=np.float64)
-        return _canonical_rows(joined[:, np.argsort([*numerical, *levels])])

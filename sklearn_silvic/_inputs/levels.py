@@ -1,7 +1,7 @@
 """The levels of a categorical feature, and the codes that stand for them in the core."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn, get_args
@@ -44,18 +44,23 @@ class Census:
         return cls(typed.label, typed.source, counts)
 
 
+def level_counts(counts: Iterable[tuple[Any, int]], *, allow_negative: bool) -> dict[Any, int]:
+    """Keep the values that could be levels."""
+    return {
+        _plain(value): int(n)
+        for value, n in counts
+        if not is_missing(value) and (allow_negative or not is_number(value) or value >= 0)
+    }
+
+
 def count_values(
     column: Factorized, rows: Rows, least: int, *, allow_negative: bool
 ) -> dict[Any, int]:
     """Leave out missing values, and those that fewer than `least` of `rows` have."""
     values, positions = column
     counts = np.bincount(positions[rows].astype(np.intp) + 1, minlength=len(values) + 1)[1:]
-    frequent = {_plain(values[i]): int(counts[i]) for i in np.flatnonzero(counts >= least)}
-    return {
-        value: n
-        for value, n in frequent.items()
-        if not is_missing(value) and (allow_negative or not is_number(value) or value >= 0)
-    }
+    frequent = ((values[i], counts[i]) for i in np.flatnonzero(counts >= least))
+    return level_counts(frequent, allow_negative=allow_negative)
 
 
 class Levels:
@@ -89,14 +94,22 @@ class Levels:
     def _fraction_codes(self) -> dict[np.float32, int]:
         return {np.float32(v): code for v, code in self._codes.items() if _is_fraction(v)}
 
+    @cached_property
+    def codes_zero_as_zero(self) -> bool:
+        """Whether all levels are numbers, of which 0 is the first."""
+        return all(map(is_number, self.values)) and self._codes.get(0) == 0
+
+    def code_of(self, value: Any) -> int:
+        """Return -1 for a missing or unknown value."""
+        code = self._codes.get(value, -1)
+        if code < 0 and self._fraction_codes and _is_fraction(value):
+            return self._fraction_codes.get(np.float32(value), -1)  # 0.1 differs in float32
+        return code
+
     def encode(self, label: object, column: Factorized) -> NDArray[np.signedinteger]:
         """Return each row's code, or -1 for a missing or unknown value."""
         values, positions = column
-        codes = np.array([*(self._codes.get(value, -1) for value in values), -1])
-        if self._fraction_codes:  # 0.1 is another number in float32
-            for i in np.flatnonzero(codes[:-1] < 0):
-                if _is_fraction(values[i]):
-                    codes[i] = self._fraction_codes.get(np.float32(values[i]), -1)
+        codes = np.array([*map(self.code_of, values), -1])
         found = codes.astype(np.min_scalar_type(-1 - len(self.values))).take(positions)
         if self.values and (codes[:-1] < 0).any():
             unknown = [values[i] for i in np.unique(positions[found < 0]).tolist() if i >= 0]

@@ -56,11 +56,11 @@ class Reader:
             )
         if self.schema is None:
             is_categorical = features.find_categorical(settings.categorical_features)
-            levels = {
-                index: features.learn_levels(index, training.rows, settings.min_data_in_bin)
-                for index in np.flatnonzero(is_categorical).tolist()
-            }
-            self.schema = Schema(features.names, is_categorical, levels)
+            indices = np.flatnonzero(is_categorical).tolist()
+            levels = features.learn_levels(indices, training.rows, settings.min_data_in_bin)
+            self.schema = Schema(
+                features.names, is_categorical, dict(zip(indices, levels, strict=True))
+            )
         table = other_table = features.table(self.schema)
         if validation is not None:
             features = self._features(validation.X, "X_val")

@@ -59,15 +59,18 @@ class PartitionedFeatures:
             mask |= part.find_categorical(choice)
         return np.asarray(np.any(self._shards.share(mask), axis=0))
 
-    def learn_levels(self, index: int, rows: Rows, min_rows: int) -> Levels:
+    def learn_levels(self, indices: list[int], rows: Rows, min_rows: int) -> list[Levels]:
         rows = np.sort(rows)
         ends = np.searchsorted(rows, self._starts)
-        own = [
-            part.take_census(index, rows[ends[i] : ends[i + 1]] - int(self._starts[i]))
+        by_part = [
+            part.take_censuses(indices, rows[ends[i] : ends[i + 1]] - int(self._starts[i]))
             for i, part in enumerate(self._parts)
         ]
-        shared = self._shards.share([Census.merge(own)] if own else [])
-        return Levels.learn(Census.merge(list(chain(*shared))), min_rows)
+        own = [Census.merge(column) for column in zip(*by_part, strict=True)]
+        by_worker = filter(None, self._shards.share(own))
+        return [
+            Levels.learn(Census.merge(column), min_rows) for column in zip(*by_worker, strict=True)
+        ]
 
     def table(self, schema: Schema) -> _core.Table:
         tables = [part.table(schema) for part in self._parts]

@@ -135,6 +135,22 @@ def test_sparse_input_is_not_made_dense():
     assert numpy_peak_bytes(X) < 10_000 * 10_000 / 20
 
 
+@pytest.mark.parametrize("density", [0.3, 0.9])
+def test_sparse_levels_act_as_dense_ones(density):
+    rng = np.random.default_rng(0)
+    values = rng.choice([1, 2, 7, 0.1, -1, np.nan], (400, 6)) * (rng.random((400, 6)) < density)
+    values[:, 0] = rng.integers(1, 4, 400)  # zero is no level here
+    y = (values == 7) @ rng.normal(size=6) + (values[:, 0] == 1) + (values[:, 1] == 0.1)
+    unseen = np.where(rng.random(values.shape) < 0.2, rng.choice([0, 5], values.shape), values)
+    dense, stored = (
+        SilvicRegressor(n_estimators=9, categorical_features=range(5)).fit(form(values), y)
+        for form in (np.asarray, sparse.csr_array)
+    )
+    assert model_bytes(stored) == model_bytes(dense)
+    for rows in unseen, unseen.astype(np.float32), np.zeros((2, 6)):
+        np.testing.assert_array_equal(stored.predict(sparse.csr_array(rows)), dense.predict(rows))
+
+
 def test_a_frame_of_sparse_columns_is_not_made_dense():
     dummies = pd.get_dummies(np.arange(10_000) % 300, sparse=True, dtype=float)
     X = dummies.add_prefix("is_").assign(dense=np.arange(10_000))
