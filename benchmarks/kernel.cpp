@@ -79,8 +79,9 @@ int main() {  // NOLINT(bugprone-exception-escape)
   Buffer<IntegerGradient> gradients(kRows);
   std::ranges::fill(gradients.span(), IntegerGradient{-5, 9});
   cpu::HistogramBuilder builder(data, gradients.span(), Threads());
-  builder.start_tree({12, false}, features);
-  Histogram histogram(data.layout(), false);
+  builder.start_tree(features);
+  Histogram histogram(data);
+  histogram.prepare({12, false}, kRows);
   const auto build = [&](std::span<const Row> rows) {
     return nanoseconds_each(rows.size() * kColumns, [&] { builder.build({&rows, 1}, histogram); });
   };

@@ -16,11 +16,14 @@ from threadpoolctl import threadpool_limits
 Factory = Callable[[bool, int, int | None], Any]
 
 
-def silvic(classify: bool, leaves: int, threads: int | None, isa: str | None = None) -> Any:
+def silvic(
+    classify: bool, leaves: int, threads: int | None, isa: str | None = None, **extra: Any
+) -> Any:
     from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
 
     _core.use_isa(isa or _core.supported_isas()[-1])
-    return (SilvicClassifier if classify else SilvicRegressor)(num_leaves=leaves, n_jobs=threads)
+    kind = SilvicClassifier if classify else SilvicRegressor
+    return kind(num_leaves=leaves, n_jobs=threads, **extra)
 
 
 def lightgbm(classify: bool, leaves: int, threads: int | None, **extra: Any) -> Any:
@@ -38,20 +41,22 @@ _LEAF_WISE = {
     "grow_policy": "lossguide",
     "tree_method": "hist",
 }
+# The share of rows that GOSS keeps by default.
+_BY_GRADIENT = {"sampling_method": "gradient_based", "subsample": 0.3}
 
 
-def xgboost(classify: bool, leaves: int, threads: int | None) -> Any:
+def xgboost(classify: bool, leaves: int, threads: int | None, **extra: Any) -> Any:
     from xgboost import XGBClassifier, XGBRegressor
 
     kind = XGBClassifier if classify else XGBRegressor
-    return kind(max_leaves=leaves, n_jobs=threads, enable_categorical=True, **_LEAF_WISE)
+    return kind(max_leaves=leaves, n_jobs=threads, enable_categorical=True, **_LEAF_WISE, **extra)
 
 
-def hessboost(classify: bool, leaves: int, threads: int | None) -> Any:
+def hessboost(classify: bool, leaves: int, threads: int | None, **extra: Any) -> Any:
     from hessboost.sklearn import HessboostClassifier, HessboostRegressor
 
     kind = HessboostClassifier if classify else HessboostRegressor
-    return kind(max_leaves=leaves, n_jobs=threads, **_LEAF_WISE)
+    return kind(max_leaves=leaves, n_jobs=threads, **_LEAF_WISE, **extra)
 
 
 def hist_gradient_boosting(classify: bool, leaves: int, threads: int | None) -> Any:
@@ -74,11 +79,15 @@ def catboost_defaults(classify: bool, X: Any, threads: int) -> Any:
 PEERS: dict[str, Factory] = {
     "silvic": silvic,
     "silvic-avx2": partial(silvic, isa="avx2"),
+    "silvic-all-rows": partial(silvic, split_sample=1),
     "lightgbm": lightgbm,
     "lightgbm-quantized": partial(lightgbm, use_quantized_grad=True),
+    "lightgbm-goss": partial(lightgbm, data_sample_strategy="goss"),
     "xgboost": xgboost,
+    "xgboost-sampled": partial(xgboost, **_BY_GRADIENT),
     "hist-gradient-boosting": hist_gradient_boosting,
     "hessboost": hessboost,
+    "hessboost-sampled": partial(hessboost, **_BY_GRADIENT),
 }
 
 

@@ -28,8 +28,8 @@ configure_file(backend/metal/source.cpp.in metal_source.cpp @ONLY)
 
 find_package(Threads REQUIRED)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
-     backend/*.cpp data/*.cpp learner/*.cpp model/*.cpp numeric/*.cpp objective/*.cpp
-     parallel/*.cpp)
+     backend/*.cpp data/*.cpp engine/*.cpp learner/*.cpp model/*.cpp numeric/*.cpp
+     objective/*.cpp parallel/*.cpp)
 add_library(silvic STATIC ${core_sources} ${CMAKE_CURRENT_BINARY_DIR}/metal_source.cpp)
 target_include_directories(silvic PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${root})
 target_link_libraries(silvic PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

@@ -109,6 +109,7 @@ class Branch:
 class Tree:
     branches: Final[list[Branch]]
     leaves: Final[list[NodeSummary]]
+    sample_advice: Final[float]
 
 class Ensemble:
     """An intercept and trees. Immutable."""
@@ -216,7 +217,7 @@ class Booster:
         metal: MetalOptions | None = None,
     ) -> None: ...
     has_used_gpu: Final[bool]
-    def grow(self, iteration: int, scores: Floats) -> Ensemble:
+    def grow(self, iteration: int, earlier: Ensemble, scores: Floats) -> Ensemble:
         """Add one iteration's trees to `scores`, and return them."""
 
 def supported_isas() -> list[str]: ...

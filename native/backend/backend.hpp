@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <variant>
 #include <vector>
 
 #include "backend/histogram.hpp"
@@ -14,13 +15,15 @@
 namespace silvic {
 
 using LeafId = std::uint32_t;
+// Each row's leaf, in a byte if the tree is small enough.
+using RowLeaves = std::variant<std::span<const std::uint8_t>, std::span<const LeafId>>;
 
 // The spans stay valid until the tree is finished.
 struct TreeSetup {
   Precision precision;
   // Positions in Layout::features, ascending. Histograms are undefined for the other features.
   std::span<const std::size_t> features;
-  // A flag a row, or empty for all. Other rows follow the splits but enter no histogram.
+  // A flag a row, or empty for all. The other rows only get their leaves at the end.
   std::span<const std::uint8_t> in_bag;
 };
 
@@ -29,7 +32,7 @@ struct SplitRequest {
   LeafId leaf = 0;
   std::size_t feature = 0;
   std::span<const std::uint8_t> goes_left;  // 0 or 1 for each of the feature's bins
-  // Where to put each child's histogram, or null for none.
+  // Where to put each child's histogram, which is prepared, or null for none.
   Histogram* left = nullptr;
   Histogram* right = nullptr;
 };
@@ -44,8 +47,8 @@ class Backend {
   virtual void start_tree(const TreeSetup& setup, Histogram& root) = 0;
   // Splits distinct leaves, in the order given.
   virtual void split(std::span<const SplitRequest> requests) = 0;
-  // Each row's leaf, valid until the next tree starts. No split may follow.
-  virtual std::span<const LeafId> finish_tree() = 0;
+  // Valid until the next tree starts. No split may follow.
+  virtual RowLeaves finish_tree() = 0;
 
   // Lets a back end that may fail compare a child's histogram, summed over shards, with the totals
   // that the parent's promised. Throws if they differ.

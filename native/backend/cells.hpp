@@ -1,70 +1,94 @@
-// A bin's three sums packed so that one addition updates them all.
+// A bin's three sums, packed into as few words as its rows allow, so that one addition updates all.
 //
-// Each field is wide enough for `row_limit()` rows at the extreme values. The gradient is the top
-// field, where its sign needs no care.
+// The first word starts with the gradient, where its sign needs no care, and the last word ends
+// with the count. The Hessian lies between them, or is the count if all Hessians are 1.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <type_traits>
 
 #include "backend/sums.hpp"
 
 namespace silvic {
 
-// One 64-bit word: gradient, Hessian (unless all are 1) and count.
-class NarrowCells {
+using Word = std::uint64_t;
+
+class CellFormat {
  public:
-  using Cell = std::uint64_t;
+  static constexpr std::size_t kMostWords = 3;
 
-  explicit NarrowCells(Precision precision)
-      : count_bits_(precision.unit_hessian ? (64 - precision.bits) / 2
-                                           : (64 - 2 * precision.bits) / 3),
-        gradient_shift_(precision.unit_hessian ? count_bits_ : 2 * count_bits_ + precision.bits),
-        hessian_mask_((Cell{1} << (gradient_shift_ - count_bits_)) - 1) {}
+  CellFormat() = default;
+  CellFormat(Precision precision, std::size_t n_words);
+  // The narrowest for this many rows.
+  static CellFormat for_rows(Precision precision, std::size_t n_rows);
 
-  std::size_t row_limit() const { return (std::size_t{1} << count_bits_) - 1; }
+  Precision precision() const { return precision_; }
+  std::size_t n_words() const { return n_words_; }
+  // The most rows whose sums fit, even if all have the extreme values.
+  std::size_t row_limit() const { return count_mask_; }
 
-  Cell pack(IntegerGradient row) const {
-    return (static_cast<Cell>(row.gradient) << gradient_shift_) |
-           ((row.hessian & hessian_mask_) << count_bits_) | 1;
+  Word gradient_shift() const { return n_words_ == 1 ? gradient_shift_ : 0; }
+  Word hessian_shift() const { return hessian_shift_; }
+  Word hessian_mask() const { return hessian_mask_; }
+
+  // Calls `use` with the number of words as a constant, which the two methods below need.
+  template <class Use>
+  auto with_words(const Use& use) const {
+    if (n_words_ == 1) return use(std::integral_constant<std::size_t, 1>{});
+    if (n_words_ == 2) return use(std::integral_constant<std::size_t, 2>{});
+    return use(std::integral_constant<std::size_t, 3>{});
   }
 
-  Sums unpack(const std::uint64_t* words, std::size_t bin) const {
-    const Cell cell = words[bin];
-    return {static_cast<std::int64_t>(cell) >> gradient_shift_,
-            static_cast<std::int64_t>((cell >> count_bits_) & hessian_mask_),
-            static_cast<std::int64_t>(cell & row_limit())};
+  template <std::size_t Words>
+  std::array<Word, Words> pack(Sums sums) const {
+    std::array<Word, Words> cell{};
+    cell[0] = static_cast<Word>(sums.gradient) << (Words == 1 ? gradient_shift_ : 0);
+    cell[Words / 2] += (static_cast<Word>(sums.hessian) & own_hessian_) << hessian_shift_;
+    cell[Words - 1] += static_cast<Word>(sums.count);
+    return cell;
+  }
+
+  template <std::size_t Words>
+  Sums unpack(const Word* cell) const {
+    return {static_cast<std::int64_t>(cell[0]) >> (Words == 1 ? gradient_shift_ : 0),
+            static_cast<std::int64_t>((cell[Words / 2] >> hessian_shift_) & hessian_mask_),
+            static_cast<std::int64_t>(cell[Words - 1] & count_mask_)};
+  }
+
+  template <std::size_t Words>
+  void add(Word* cell, Sums sums) const {
+    const auto packed = pack<Words>(sums);
+    for (std::size_t w = 0; w < Words; ++w) cell[w] += packed[w];
   }
 
  private:
-  int count_bits_;
-  int gradient_shift_;
-  Cell hessian_mask_;
+  Precision precision_;
+  std::size_t n_words_ = 1;
+  // Shifts are as wide as the words, which lets loops over cells vectorize.
+  Word gradient_shift_ = 0;
+  Word hessian_shift_ = 0;
+  Word hessian_mask_ = 0;
+  Word own_hessian_ = 0;  // all ones if the Hessian has a field
+  Word count_mask_ = 0;
 };
 
-// Two words in one vector register: the gradient, then Hessian and count.
-class WideCells {
- public:
-  using Cell [[gnu::vector_size(16)]] = std::uint64_t;
+// Some cells in a row.
+struct Cells {
+  CellFormat format;
+  Word* words = nullptr;
+  std::size_t size = 0;
 
-  explicit WideCells(Precision precision) : count_bits_((64 - precision.bits) / 2) {}
-
-  std::size_t row_limit() const { return (std::size_t{1} << count_bits_) - 1; }
-
-  Cell pack(IntegerGradient row) const {
-    return Cell{static_cast<std::uint64_t>(row.gradient),
-                (std::uint64_t{row.hessian} << count_bits_) | 1};
+  Word* at(std::size_t cell) const { return words + cell * format.n_words(); }
+  void clear() const;
+  void add(std::size_t cell, Sums sums) const {
+    format.with_words([&](auto n_words) { format.add<n_words>(at(cell), sums); });
   }
-
-  Sums unpack(const std::uint64_t* words, std::size_t bin) const {
-    const std::uint64_t second = words[2 * bin + 1];
-    return {static_cast<std::int64_t>(words[2 * bin]),
-            static_cast<std::int64_t>(second >> count_bits_),
-            static_cast<std::int64_t>(second & row_limit())};
-  }
-
- private:
-  int count_bits_;
+  // The other cells are as many, and may have another format.
+  void add(const Cells& other) const;
+  void subtract(const Cells& other) const;
 };
 
 }  // namespace silvic

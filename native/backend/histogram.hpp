@@ -1,36 +1,86 @@
 // One leaf's integer sums of gradients, Hessians and rows, for every bin of every feature.
+//
+// Sparse features leave out their bins of zero. A split on one takes few rows, whose values are far
+// fewer than the bins. Such a leaf only lists its sparse values, and then costs in proportion to
+// them.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
-#include "backend/sparse_sums.hpp"
+#include "backend/cells.hpp"
+#include "data/dataset.hpp"
+#include "numeric/buffer.hpp"
 
 namespace silvic {
 
+// Room for one feature's cumulative sums.
+using BinRoom = std::vector<std::int64_t>;
+
 class Histogram {
  public:
-  Histogram(const Layout& layout, bool unit_hessian)
-      : n_bins_(layout.first_sparse_bin()), planes_(n_bins_ * (unit_hessian ? 2 : 3)) {}
+  // One sparse group's values.
+  struct List {
+    struct Value {
+      IntegerGradient row;
+      std::uint32_t bin;
+    };
 
-  // With the sparse features in their largest form.
-  static std::size_t bytes(const Layout& layout) { return layout.n_bins * sizeof(Sums); }
+    std::span<const Value> of(std::size_t column) const {
+      return std::span(values).first(starts[column + 1]).subspan(starts[column]);
+    }
 
-  // From the first bin of a feature that isn't sparse.
-  BinSums at(std::size_t offset) {
-    std::int64_t* first = planes_.data() + offset;
-    return {first, first + planes_.size() - n_bins_, first + n_bins_};
+    std::vector<std::size_t> starts;  // of each column's values, then their end
+    std::vector<Value> values;
+  };
+
+  explicit Histogram(const Dataset& data)
+      : layout_(&data.layout()), most_sparse_values_(data.most_sparse_values()) {}
+
+  // In the widest format.
+  static std::size_t bytes(const Layout& layout) {
+    return layout.n_cells * CellFormat::kMostWords * sizeof(Word);
   }
 
-  // Those features in one array, for summing over shards.
-  std::span<std::int64_t> flat() { return planes_.span(); }
+  // Call before it is built, with no fewer rows than the leaf has on all shards. The cells are then
+  // undefined, and stay so for the panels that the tree doesn't use.
+  void prepare(Precision precision, std::size_t n_rows);
+  // The builder calls one of these, if the tree uses sparse features.
+  Cells use_sparse_cells();
+  std::span<List> use_lists();
 
-  SparseSums sparse;
+  Precision precision() const { return others_.format.precision(); }
+  std::size_t n_rows() const { return n_rows_; }
+  // Lists cannot be subtracted from, and are never summed over shards.
+  bool is_listed() const { return is_listed_; }
+  bool has_cells(const Panel& panel) const { return !is_listed_ || !layout_->is_sparse(panel); }
+  // Of a sparse feature, in a listed leaf.
+  std::size_t n_listed(const Panel& panel, std::size_t lane) const {
+    return lists_[panel.group].of(panel.first_column + lane).size();
+  }
+  Cells cells(const Panel& panel) const;
+
+  // `part` has some of this leaf's rows.
+  void subtract(const Histogram& part, const PanelUse& use);
+  // The feature's sums, in a leaf whose rows add up to `leaf`.
+  BinSums read(const Feature& feature, Sums leaf, BinRoom& room) const;
+  // What a feature's cells add up to.
+  Sums total(const Feature& feature) const;
+
+  Sums sparse_total;  // of this shard's rows, if the tree uses sparse features
 
  private:
-  std::size_t n_bins_;
-  Buffer<std::int64_t> planes_;
+  const Layout* layout_;
+  std::size_t most_sparse_values_;
+  std::size_t n_rows_ = 0;
+  bool is_listed_ = false;
+  Cells others_;
+  Cells sparse_;
+  Buffer<Word> other_words_;
+  Buffer<Word> sparse_words_;
+  std::vector<List> lists_;  // by position in Layout::groups
 };
 
 }  // namespace silvic

@@ -36,20 +36,14 @@ struct Sums {
   friend bool operator==(Sums, Sums) = default;
 };
 
-// One feature's cumulative sums: entry b covers bins 0 to b. That form adds and subtracts like the
-// plain one, and is what the search for a threshold needs. Where every Hessian is 1, `hessian` and
-// `count` are the same array.
+// One feature's cumulative sums: entry b covers bins 0 to b.
 struct BinSums {
-  std::int64_t* gradient;
-  std::int64_t* hessian;
-  std::int64_t* count;
+  const std::int64_t* gradient;
+  const std::int64_t* hessian;
+  const std::int64_t* count;
 
-  bool has_unit_hessian() const { return hessian == count; }
   Sums through(std::size_t bin) const { return {gradient[bin], hessian[bin], count[bin]}; }
   Sums in(std::size_t bin) const { return bin == 0 ? through(0) : through(bin) - through(bin - 1); }
-
-  void add(BinSums other, std::size_t n_bins) const;
-  void subtract(BinSums other, std::size_t n_bins) const;
 };
 
 }  // namespace silvic

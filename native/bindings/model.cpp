@@ -122,7 +122,8 @@ void bind_trees(py::module_& module) {
       .def_readonly("summary", &Branch::summary);
   py::class_<Tree>(module, "Tree")
       .def_readonly("branches", &Tree::branches)
-      .def_readonly("leaves", &Tree::leaves);
+      .def_readonly("leaves", &Tree::leaves)
+      .def_readonly("sample_advice", &Tree::sample_advice);
 }
 
 }  // namespace

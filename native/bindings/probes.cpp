@@ -34,10 +34,8 @@ Array<std::int64_t> to_array(Histogram& histogram, const Layout& layout,
   std::fill_n(array.mutable_data(), array.size(), 0);
   for (const std::size_t index : features) {
     const Feature& feature = layout.features[index];
-    SparseSums::Expansion room{};
-    const bool is_sparse = layout.is_sparse(feature);
-    const BinSums bins = is_sparse ? SparseSums::view(room) : histogram.at(feature.offset);
-    if (is_sparse) histogram.sparse.expand(feature, histogram.sparse.total, 0, bins);
+    BinRoom room;
+    const BinSums bins = histogram.read(feature, histogram.sparse_total, room);
     for (std::size_t bin = 0; bin < feature.n_bins; ++bin) {
       const auto [gradient, hessian, count] = bins.through(bin);
       std::ranges::copy(std::array{gradient, hessian, count},
@@ -86,8 +84,9 @@ py::tuple trace_backend(const BoundDataset& dataset, const Array<std::int32_t>& 
   std::vector<std::uint8_t> bag(in_bag.data(), in_bag.data() + n_rows);
   for (auto& flag : bag) flag &= 1;
   if (std::ranges::count(bag, 1) == n_rows) bag.clear();
-  Histogram left(layout, precision.unit_hessian);
-  Histogram right(layout, precision.unit_hessian);
+  Histogram left(data);
+  Histogram right(data);
+  left.prepare(precision, data.n_rows());
   py::list histograms;
   backend->start_tree({precision, features, bag}, left);
   histograms.append(to_array(left, layout, features));
@@ -98,11 +97,13 @@ py::tuple trace_backend(const BoundDataset& dataset, const Array<std::int32_t>& 
                 std::ranges::max(goes_left) <= 1,
             "a split is out of range");
     const SplitRequest request{leaf, feature, goes_left, &left, &right};
+    for (Histogram* own : {&left, &right}) own->prepare(precision, data.n_rows());
     backend->split({&request, 1});
     histograms.append(to_array(left, layout, features));
     histograms.append(to_array(right, layout, features));
   }
-  return py::make_tuple(histograms, copy_to_array(backend->finish_tree()));
+  const auto to_python = [](auto leaves) { return py::object(copy_to_array(leaves)); };
+  return py::make_tuple(histograms, std::visit(to_python, backend->finish_tree()));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "bindings/objective.hpp"
+#include "engine/host_engine.hpp"
 #include "learner/booster.hpp"
 #include "objective/binary_metrics.hpp"
 
@@ -47,14 +48,17 @@ std::unique_ptr<Booster> make_booster(const BoundDataset& dataset, const BoundOb
                                       std::vector<Units> units, const TreeParams& params,
                                       const py::object& metal_options) {
   const Context context = objective.context();
-  return std::make_unique<Booster>(dataset.data, objective.get(), std::move(units), params,
-                                   make_backend(dataset.data, context.threads, metal_options),
-                                   context);
+  auto engine = std::make_unique<HostEngine>(
+      dataset.data, objective.get(), params,
+      make_backend(dataset.data, context.threads, metal_options), context);
+  return std::make_unique<Booster>(Fit{dataset.data, objective.get(), params, std::move(units)},
+                                   std::move(engine), context.threads);
 }
 
-Ensemble grow(Booster& booster, std::int64_t iteration, Array<double> scores) {
+Ensemble grow(Booster& booster, std::int64_t iteration, const Ensemble& earlier,
+              Array<double> scores) {
   const Scores values = view_scores(scores);
-  return without_gil([&] { return booster.grow(iteration, values); });
+  return without_gil([&] { return booster.grow(iteration, earlier, values); });
 }
 
 }  // namespace
@@ -112,7 +116,7 @@ void bind_training(py::module_& module) {
       .def(py::init(&make_booster), "dataset"_a, "objective"_a, "units"_a, "params"_a,
            "metal"_a = py::none(), py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
       .def_property_readonly("has_used_gpu", &Booster::has_used_gpu)
-      .def("grow", grow, "iteration"_a, "scores"_a.noconvert());
+      .def("grow", grow, "iteration"_a, "earlier"_a, "scores"_a.noconvert());
 }
 
 }  // namespace silvic::bindings

@@ -5,34 +5,38 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "numeric/math.hpp"
 
 namespace silvic {
 namespace {
 
-// A stretch of sorted values that no bound may cut.
-struct Run {
-  std::size_t end;
-  std::int64_t rows;
-};
-
 // Values of one sign that differ in the last bit count as equal, as 0.1 + 0.2 and 0.3 should.
 bool nearly_equal(double a, double b) {
   return std::abs(std::bit_cast<std::int64_t>(a) - std::bit_cast<std::int64_t>(b)) <= 1;
 }
 
-std::vector<Run> runs_of(std::span<const double> sorted) {
-  std::vector<Run> runs;
-  runs.reserve(sorted.size());
-  std::size_t begin = 0;
-  for (std::size_t end = 1; end <= sorted.size(); ++end) {
-    if (end < sorted.size() && nearly_equal(sorted[end - 1], sorted[end])) continue;
-    runs.push_back({end, static_cast<std::int64_t>(end - begin)});
-    begin = end;
+// The stretches of sorted values that no bound may cut.
+class Runs {
+ public:
+  explicit Runs(std::span<const double> sorted) : starts_(sorted.size() + 1) {
+    std::size_t n = 1;
+    for (std::size_t i = 1; i < sorted.size(); ++i) {
+      starts_[n] = static_cast<std::uint32_t>(i);
+      n += nearly_equal(sorted[i - 1], sorted[i]) ? 0 : 1;
+    }
+    starts_[n] = static_cast<std::uint32_t>(sorted.size());
+    starts_.resize(n + 1);
   }
-  return runs;
-}
+
+  std::size_t size() const { return starts_.size() - 1; }
+  std::size_t end(std::size_t run) const { return starts_[run + 1]; }
+  std::int64_t rows(std::size_t run) const { return starts_[run + 1] - starts_[run]; }
+
+ private:
+  std::vector<std::uint32_t> starts_;
+};
 
 // A bound with `below <= bound < above`, for infinite values too.
 double bound_between(double below, double above) {
@@ -42,11 +46,11 @@ double bound_between(double below, double above) {
 }
 
 // The cutting functions return the runs after which a bin ends; the last run is implied.
-std::vector<std::size_t> cut_wherever_allowed(std::span<const Run> runs, std::int64_t min_rows) {
+std::vector<std::size_t> cut_wherever_allowed(const Runs& runs, std::int64_t min_rows) {
   std::vector<std::size_t> cuts;
   std::int64_t filled = 0;
   for (std::size_t i = 0; i + 1 < runs.size(); ++i) {
-    filled += runs[i].rows;
+    filled += runs.rows(i);
     if (filled < min_rows) continue;
     cuts.push_back(i);
     filled = 0;
@@ -56,15 +60,16 @@ std::vector<std::size_t> cut_wherever_allowed(std::span<const Run> runs, std::in
 
 // A run with at least a bin's share of the rows is heavy and closes a bin. The light ones share
 // the other bins, whose target size is renewed at each cut.
-std::vector<std::size_t> cut_evenly(std::span<const Run> runs, std::int64_t n_bins) {
-  const auto n_rows = static_cast<std::int64_t>(runs.back().end);
+std::vector<std::size_t> cut_evenly(const Runs& runs, std::int64_t n_bins) {
+  const auto n_rows = static_cast<std::int64_t>(runs.end(runs.size() - 1));
   const double share = static_cast<double>(n_rows) / static_cast<double>(n_bins);
-  const auto heavy = [&](std::size_t i) { return static_cast<double>(runs[i].rows) >= share; };
+  const auto heavy_rows = static_cast<std::int64_t>(std::ceil(share));
+  const auto heavy = [&](std::size_t i) { return runs.rows(i) >= heavy_rows; };
   std::int64_t light_rows = n_rows;
   std::int64_t light_bins = n_bins;
   for (std::size_t i = 0; i < runs.size(); ++i) {
     if (!heavy(i)) continue;
-    light_rows -= runs[i].rows;
+    light_rows -= runs.rows(i);
     --light_bins;
   }
   const auto light_share = [&] {
@@ -73,12 +78,13 @@ std::vector<std::size_t> cut_evenly(std::span<const Run> runs, std::int64_t n_bi
 
   std::vector<std::size_t> cuts;
   double target = light_share();
-  double filled = 0;
+  std::int64_t filled = 0;
   for (std::size_t i = 0; i + 1 < runs.size() && std::ssize(cuts) + 1 < n_bins; ++i) {
-    filled += static_cast<double>(runs[i].rows);
+    filled += runs.rows(i);
     if (!heavy(i)) {
-      light_rows -= runs[i].rows;
-      const bool full = filled >= target || (heavy(i + 1) && filled >= std::max(1.0, target / 2));
+      light_rows -= runs.rows(i);
+      const double size = as_double(filled);
+      const bool full = size >= target || (heavy(i + 1) && size >= std::max(1.0, target / 2));
       if (!full) continue;
       --light_bins;
       target = light_share();
@@ -92,12 +98,13 @@ std::vector<std::size_t> cut_evenly(std::span<const Run> runs, std::int64_t n_bi
 // Appends the bounds that divide values of one sign into at most `max_bins` bins.
 void append_inner_bounds(std::span<const double> sorted, std::int64_t max_bins,
                          std::int64_t min_rows, std::vector<double>& bounds) {
-  const auto runs = runs_of(sorted);
+  const Runs runs(sorted);
   const auto n_bins = std::clamp<std::int64_t>(std::ssize(sorted) / min_rows, 1, max_bins);
-  const auto cuts = std::ssize(runs) <= max_bins ? cut_wherever_allowed(runs, min_rows)
-                                                 : cut_evenly(runs, n_bins);
+  const auto cuts = std::cmp_less_equal(runs.size(), max_bins)
+                        ? cut_wherever_allowed(runs, min_rows)
+                        : cut_evenly(runs, n_bins);
   for (const std::size_t i : cuts) {
-    bounds.push_back(bound_between(sorted[runs[i].end - 1], sorted[runs[i].end]));
+    bounds.push_back(bound_between(sorted[runs.end(i) - 1], sorted[runs.end(i)]));
   }
 }
 

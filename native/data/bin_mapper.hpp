@@ -15,9 +15,10 @@ namespace silvic {
 
 using Bin = std::uint16_t;
 
-#define SILVIC_BIN_PARAMS(PARAM)                       \
-  PARAM(int, max_bin, 255, value >= 2 && value <= 255) \
-  PARAM(std::int64_t, min_data_in_bin, 3, value >= 1)  \
+#define SILVIC_BIN_PARAMS(PARAM)                        \
+  PARAM(int, max_bin, 255, value >= 2 && value <= 255)  \
+  PARAM(std::int64_t, min_data_in_bin, 3, value >= 1)   \
+  PARAM(std::int64_t, min_child_samples, 0, value >= 0) \
   PARAM(std::int64_t, subsample_for_bin, 200'000, value >= 1)
 
 struct BinParams {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -10,6 +9,8 @@
 #include "data/level_counts.hpp"
 #include "data/row_sample.hpp"
 #include "numeric/buffer.hpp"
+#include "numeric/isa.hpp"
+#include "numeric/math.hpp"
 #include "numeric/require.hpp"
 
 namespace silvic {
@@ -17,34 +18,57 @@ namespace {
 
 constexpr std::size_t kBlockRows = 256;
 
-// One flag a column: whether any shard has NaN there.
-std::vector<std::int64_t> find_nan(const Selection& selection, const Context& context) {
+// What each column holds in all rows of all shards.
+struct Survey {
+  std::vector<std::int64_t> n_nan;
+  std::vector<std::int64_t> n_nonzero;  // NaN included
+};
+
+SILVIC_LOOP std::array<std::int64_t, 2> count_nan_and_nonzero(std::span<const double> values) {
+  std::int64_t n_nan = 0;
+  std::int64_t n_nonzero = 0;
+  for (const double value : values) {
+    n_nan += magnitude_bits(value) > magnitude_bits(kInfinity) ? 1 : 0;
+    n_nonzero += magnitude_bits(value) > 0 ? 1 : 0;
+  }
+  return {n_nan, n_nonzero};
+}
+
+Survey survey_columns(const Selection& selection, const Context& context) {
   const Table& table = selection.table;
-  std::vector<std::atomic<bool>> found(table.n_columns());
-  const auto scan = [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
-    const auto rows = selection.rows.subspan(begin, end - begin);
-    if (table.is_sparse()) {
-      for (const Row row : rows) {
-        table.for_each_stored(row, [&](std::size_t column, double value) {
-          if (std::isnan(value) && !found[column]) found[column] = true;
-        });
+  const std::size_t n_columns = table.n_columns();
+  Survey survey{std::vector<std::int64_t>(n_columns), std::vector<std::int64_t>(n_columns)};
+  if (table.is_sparse()) {
+    for (const Row row : selection.rows) {
+      check_interrupt(row);
+      table.for_each_stored(row, [&](std::size_t column, double value) {
+        if (std::isnan(value)) ++survey.n_nan[column];
+        if (value != 0) ++survey.n_nonzero[column];
+      });
+    }
+  } else {
+    const Threads threads = context.threads.for_work(selection.rows.size() * n_columns);
+    std::vector<std::vector<std::array<std::int64_t, 2>>> counts(threads.count());
+    threads.run_blocks(selection.rows.size(), kBlockRows, [&](auto begin, auto end, auto worker) {
+      counts[worker].resize(n_columns);
+      std::array<double, kBlockRows> values{};
+      for (std::size_t column = 0; column < n_columns; ++column) {
+        table.read(column, selection.rows.subspan(begin, end - begin), values.data());
+        const auto [n_nan, n_nonzero] =
+            vectorized<count_nan_and_nonzero>(std::span<const double>(values.data(), end - begin));
+        counts[worker][column][0] += n_nan;
+        counts[worker][column][1] += n_nonzero;
       }
-      return;
+    });
+    for (const auto& own : counts) {
+      for (std::size_t column = 0; column < own.size(); ++column) {
+        survey.n_nan[column] += own[column][0];
+        survey.n_nonzero[column] += own[column][1];
+      }
     }
-    std::array<double, kBlockRows> values{};
-    for (std::size_t column = 0; column < table.n_columns(); ++column) {
-      if (found[column]) continue;
-      table.read(column, rows, values.data());
-      int n_nan = 0;
-      for (std::size_t i = 0; i < rows.size(); ++i) n_nan += std::isnan(values[i]) ? 1 : 0;
-      if (n_nan > 0) found[column] = true;
-    }
-  };
-  context.threads.for_work(selection.rows.size() * table.n_columns())
-      .run_blocks(selection.rows.size(), kBlockRows, scan);
-  std::vector<std::int64_t> flags(found.begin(), found.end());
-  context.shards.max(flags);
-  return flags;
+  }
+  context.shards.sum_each(std::array{std::span(survey.n_nan), std::span(survey.n_nonzero)});
+  return survey;
 }
 
 // Some columns' nonzero values on the sampled rows. They share one block of memory, which goes
@@ -133,7 +157,7 @@ std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
                           Draws(seed, Purpose::bin_sample), context.shards);
   for (Row& row : rows) row = selection.rows[row];
   const std::int64_t n_sampled = context.shards.total(std::ssize(rows));
-  const auto has_nan = find_nan(selection, context);
+  const Survey survey = survey_columns(selection, context);
   const auto level_counts = count_levels(table, selection.rows, is_categorical, context);
   const std::int64_t n_rows = context.shards.total(std::ssize(selection.rows));
 
@@ -153,10 +177,13 @@ std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
     if (!context.shards.is_alone()) samples = gather(samples, context.shards);
     threads.run(n, [&](auto j, auto) {
       const std::size_t column = first + j;
+      // One side of any split has no zeros, so with too few other values there is no split.
+      if (survey.n_nonzero[column] < params.min_child_samples) return;
       mappers[column] =
           is_categorical[column]
               ? BinMapper::categorical(level_counts[column], n_rows, params)
-              : BinMapper::numerical({samples.columns[j], n_sampled, has_nan[column] != 0}, params);
+              : BinMapper::numerical({samples.columns[j], n_sampled, survey.n_nan[column] > 0},
+                                     params);
     });
   }
   return mappers;

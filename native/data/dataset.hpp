@@ -30,9 +30,9 @@ struct GroupBins {
   struct Sparse {
     Buffer<std::size_t> row_starts;  // n_rows + 1
     Buffer<SparseBin> row_values;
-    std::vector<std::uint32_t> column_offsets;  // among the group's bins
+    std::vector<std::size_t> column_cells;  // that of bin 0, among a histogram's sparse cells
     std::vector<std::size_t> column_starts;
-    Buffer<Row> column_rows;
+    Buffer<Row> column_rows;  // ascending in each column
     Buffer<std::uint8_t> column_bins;
   } sparse;
 };

@@ -165,7 +165,8 @@ class Encoder {
     }
   }
 
-  // Counting-sorts the group's values by row and by column. Their order within either is free.
+  // Counting-sorts the group's values by row and by column. A column's are in the order of their
+  // rows.
   void index_sparse_group(std::size_t g) {
     const Group& group = layout_.groups[g];
     GroupBins::Sparse& sparse = bins_[g].sparse;
@@ -184,7 +185,9 @@ class Encoder {
     }
     const std::size_t n_values = sparse.column_starts.back();
     for (const std::size_t index : group.features) {
-      sparse.column_offsets.push_back(layout_.features[index].offset - group.offset);
+      const Feature& feature = layout_.features[index];
+      sparse.column_cells.push_back(layout_.panels[feature.panel].first_cell -
+                                    layout_.first_sparse_cell + feature.lane());
     }
     sparse.row_values = Buffer<SparseBin>(n_values);
     sparse.column_rows = Buffer<Row>(n_values);
@@ -193,11 +196,16 @@ class Encoder {
       for (const SparseValue& value : values) {
         check_interrupt(&value - values.data());
         sparse.row_values[--sparse.row_starts[value.row]] = value.place;
-        const std::size_t at = --sparse.column_starts[value.place.column];
-        sparse.column_rows[at] = value.row;
-        sparse.column_bins[at] = value.place.bin;
       }
       std::vector<SparseValue>().swap(values);
+    }
+    for (auto row = static_cast<Row>(n_rows_); row-- > 0;) {
+      check_interrupt(row);
+      for (std::size_t i = sparse.row_starts[row]; i < sparse.row_starts[row + 1]; ++i) {
+        const std::size_t at = --sparse.column_starts[sparse.row_values[i].column];
+        sparse.column_rows[at] = row;
+        sparse.column_bins[at] = sparse.row_values[i].bin;
+      }
     }
   }
 

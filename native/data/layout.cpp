@@ -1,6 +1,8 @@
 #include "data/layout.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <functional>
 #include <utility>
 
 namespace silvic {
@@ -13,8 +15,23 @@ constexpr std::size_t kMinSparseFeatures = 24;
 // See SparseBin.
 constexpr std::size_t kMaxSparseColumns = std::size_t{1} << 23;
 
-void pack(Layout& layout, const std::vector<std::size_t>& members, Storage storage,
+void add_to_panel(Layout& layout, Feature& feature, Storage storage) {
+  if (feature.lane() == 0) {
+    const std::size_t n_lanes = storage == Storage::wide ? 1 : kLanes;
+    layout.panels.push_back({feature.group, feature.column, layout.n_cells, n_lanes, 0});
+  }
+  Panel& panel = layout.panels.back();
+  panel.n_bins = std::max(panel.n_bins, feature.n_bins);
+  feature.panel = layout.panels.size() - 1;
+  layout.n_cells = panel.first_cell + panel.n_cells();
+}
+
+void pack(Layout& layout, std::vector<std::size_t> members, Storage storage,
           std::size_t max_columns, std::size_t max_bins) {
+  // Features of about one size share a panel, which leaves few of its cells empty.
+  std::ranges::stable_sort(members, std::greater{}, [&](std::size_t index) {
+    return std::bit_width(layout.features[index].n_bins - 1);
+  });
   for (const std::size_t index : members) {
     Feature& feature = layout.features[index];
     if (index == members.front() || layout.groups.back().features.size() == max_columns ||
@@ -28,6 +45,7 @@ void pack(Layout& layout, const std::vector<std::size_t>& members, Storage stora
     group.features.push_back(index);
     group.n_bins += feature.n_bins;
     layout.n_bins += feature.n_bins;
+    add_to_panel(layout, feature, storage);
   }
 }
 
@@ -52,14 +70,29 @@ Layout plan_layout(std::vector<BinMapper> mappers, std::size_t n_sparse_groups) 
     std::sort(dense.begin(), dense.end());
     sparse.clear();
   }
+  const std::size_t sparse_panels = sparse.size() / (kLanes * n_sparse_groups) + 1;
   const std::size_t sparse_columns =
-      std::clamp((sparse.size() + n_sparse_groups - 1) / n_sparse_groups, kMinSparseFeatures,
-                 kMaxSparseColumns);
+      std::clamp(sparse_panels * kLanes, kMinSparseFeatures, kMaxSparseColumns);
   pack(layout, dense, Storage::dense, Group::kMaxDenseColumns, Group::kMaxDenseBins);
   pack(layout, wide, Storage::wide, 1, BinMapper::kMaxLevels + 1);
+  layout.first_sparse_cell = layout.n_cells;
   pack(layout, sparse, Storage::sparse, sparse_columns, kMaxSparseColumns * kByteBins);
-  for (const std::size_t index : sparse) layout.n_sparse_bins += layout.features[index].n_bins;
   return layout;
+}
+
+std::vector<PanelUse> Layout::panels_of(std::span<const std::size_t> used) const {
+  std::vector<unsigned> lanes(panels.size());
+  for (const std::size_t index : used) lanes[features[index].panel] |= 1U << features[index].lane();
+  std::vector<PanelUse> uses;
+  for (std::size_t p = 0; p < panels.size(); ++p) {
+    if (lanes[p] == 0) continue;
+    PanelUse& use = uses.emplace_back();
+    use.panel = &panels[p];
+    for (std::uint8_t lane = 0; lane < kLanes; ++lane) {
+      if ((lanes[p] >> lane & 1) != 0) use.lanes[use.n_used++] = lane;
+    }
+  }
+  return uses;
 }
 
 }  // namespace silvic

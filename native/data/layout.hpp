@@ -1,11 +1,13 @@
-// Which features are stored together, and where their bins lie in the flat histogram.
+// Which features are stored together, and where their bins lie in a histogram.
 //
 // The layout follows from the bin mappers alone, so it is the same on every shard and for dense
 // and sparse input. It affects speed and memory, never the model.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "data/bin_mapper.hpp"
@@ -13,6 +15,7 @@
 namespace silvic {
 
 inline constexpr std::size_t kByteBins = 256;
+inline constexpr std::size_t kLanes = 8;
 
 enum class Storage : std::uint8_t {
   dense,   // one byte a value
@@ -28,10 +31,33 @@ struct Feature {
   Bin zero_bin = 0;
   std::size_t group = 0;
   std::size_t column = 0;  // its place in the group
-  std::size_t offset = 0;  // its first bin in the flat histogram
+  std::size_t offset = 0;  // the number of bins before its own, group by group
+  std::size_t panel = 0;
+
+  std::size_t lane() const { return column % kLanes; }
 };
 
-// A group's bins are contiguous in the flat histogram.
+// Neighbouring features of one group, whose cells in a histogram are interleaved: first each one's
+// bin 0, then each one's bin 1, and so on. So one vector instruction works on a bin of all of them.
+struct Panel {
+  std::size_t group = 0;
+  std::size_t first_column = 0;
+  std::size_t first_cell = 0;
+  std::size_t n_lanes = kLanes;  // 1 for a wide feature; the last ones may be empty
+  std::size_t n_bins = 0;        // the most that a feature has
+
+  std::size_t n_cells() const { return n_lanes * n_bins; }
+};
+
+// A panel, and those of its lanes that a tree uses.
+struct PanelUse {
+  const Panel* panel = nullptr;
+  std::size_t n_used = 0;
+  std::array<std::uint8_t, kLanes> lanes{};  // ascending
+
+  std::span<const std::uint8_t> used() const { return {lanes.data(), n_used}; }
+};
+
 struct Group {
   // At 4 bytes a bin, a dense group fills the 32 KiB of a GPU threadgroup.
   static constexpr std::size_t kMaxDenseBins = 8192;
@@ -50,11 +76,20 @@ struct Group {
 struct Layout {
   std::vector<Feature> features;  // in the table's order
   std::vector<Group> groups;      // dense, then wide, then sparse
+  std::vector<Panel> panels;      // in the groups' order
   std::size_t n_bins = 0;
-  std::size_t n_sparse_bins = 0;
+  std::size_t n_cells = 0;
+  std::size_t first_sparse_cell = 0;
 
-  std::size_t first_sparse_bin() const { return n_bins - n_sparse_bins; }
-  bool is_sparse(const Feature& feature) const { return feature.offset >= first_sparse_bin(); }
+  std::size_t n_sparse_cells() const { return n_cells - first_sparse_cell; }
+  bool is_sparse(const Panel& panel) const { return panel.first_cell >= first_sparse_cell; }
+  bool is_sparse(const Feature& feature) const { return is_sparse(panels[feature.panel]); }
+  // A position in `features`.
+  std::size_t feature_in(const Panel& panel, std::size_t lane) const {
+    return groups[panel.group].features[panel.first_column + lane];
+  }
+  // The panels that hold these features, in order.
+  std::vector<PanelUse> panels_of(std::span<const std::size_t> used) const;
 };
 
 // Sparse features are cut into about `n_sparse_groups` groups, for threads to share. That number

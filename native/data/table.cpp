@@ -73,6 +73,7 @@ void Table::read(std::size_t column, std::span<const Row> rows, double* out) con
         parts_.size() == 1 ? rows.size() : std::ranges::find_if(rows, is_outside) - rows.begin();
     const Strided source = part.columns[column];
     source.with_type([&]<class T>(T) {
+#pragma GCC unroll 4
       for (std::size_t i = 0; i < n; ++i)
         out[i] = static_cast<double>(source.load<T>(rows[i] - first));
     });

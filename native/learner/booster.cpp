@@ -7,13 +7,6 @@
 namespace silvic {
 namespace {
 
-TreeParams checked(const TreeParams& params, std::size_t n_columns) {
-  params.check();
-  require(params.monotone_constraints.empty() || params.monotone_constraints.size() == n_columns,
-          "monotone_constraints needs one entry a column");
-  return params;
-}
-
 // A thread that grows a tree alone never waits for another or merges its sums, but needs memory
 // for all rows and leaves. With more rows than this, sharing a tree costs little anyway.
 bool suits_tree_per_thread(const Dataset& data, std::size_t n_outputs, const TreeParams& params,
@@ -27,43 +20,41 @@ bool suits_tree_per_thread(const Dataset& data, std::size_t n_outputs, const Tre
 
 }  // namespace
 
-Booster::Booster(const Dataset& data, Objective& objective, std::vector<Units> units,
-                 const TreeParams& params, std::unique_ptr<Backend> backend, const Context& context)
-    : n_columns_(data.n_columns()),
-      objective_(objective),
-      units_(std::move(units)),
-      params_(checked(params, data.n_columns())),
-      context_(context),
-      bag_(data, params_, context.threads),
-      shared_(data, objective, params_, std::move(backend), context) {
-  require(objective.n_rows() == data.n_rows(), "the targets and the data differ in length");
-  require(units_.size() == objective.n_outputs(), "there must be units for each output");
-  if (!suits_tree_per_thread(data, objective.n_outputs(), params_, context.threads)) return;
-  while (by_thread_.size() < context.threads.count()) {
-    auto own = shared_.backend().single_threaded_twin();
-    if (!own) return;
-    by_thread_.push_back(std::make_unique<TreeLearner>(data, objective, params_, std::move(own),
-                                                       Context{Threads(1), context.shards}));
+Booster::Booster(Fit fit, std::unique_ptr<Engine> engine, Threads threads)
+    : fit_(std::move(fit)), threads_(threads), shared_(std::move(engine)) {
+  const TreeParams& params = fit_.params;
+  params.check();
+  require(params.monotone_constraints.empty() ||
+              params.monotone_constraints.size() == fit_.data.n_columns(),
+          "monotone_constraints needs one entry a column");
+  require(fit_.units.size() == fit_.objective.n_outputs(), "there must be units for each output");
+  if (!suits_tree_per_thread(fit_.data, fit_.objective.n_outputs(), params, threads)) return;
+  while (by_thread_.size() < threads.count()) {
+    auto twin = shared_->single_threaded_twin();
+    if (!twin) return;
+    by_thread_.push_back(std::move(twin));
   }
 }
 
-Ensemble Booster::grow(std::int64_t iteration, const Scores& scores) {
+Ensemble Booster::grow(std::int64_t iteration, const Ensemble& earlier, const Scores& scores) {
+  const std::size_t n_outputs = fit_.objective.n_outputs();
   require(iteration >= 0, "the iteration must not be negative");
-  objective_.check(scores);
-  objective_.prepare(scores, iteration, context_);
-  const auto in_bag = bag_.at(iteration);
-  const std::size_t n_outputs = objective_.n_outputs();
-  Ensemble step(n_columns_, objective_.link(), std::vector<double>(n_outputs));
+  require(earlier.n_outputs() == n_outputs, "the earlier trees have other outputs");
+  fit_.objective.check(scores);
+  shared_->start_iteration(iteration, scores);
+  Ensemble step(fit_.data.n_columns(), fit_.objective.link(), std::vector<double>(n_outputs));
   step.trees.resize(n_outputs);
-  const auto learn = [&](TreeLearner& learner, std::size_t output) {
+  const auto learn = [&](Engine& engine, std::size_t output) {
+    const auto& trees = earlier.trees;
+    const double advice =
+        trees.empty() ? 0 : trees[trees.size() - n_outputs + output]->sample_advice;
     step.trees[output] =
-        std::make_shared<Tree>(learner.learn(iteration, output, units_[output], in_bag, scores));
+        std::make_shared<Tree>(learn_tree(fit_, engine, iteration, output, advice, scores));
   };
-  // The threads share the trees that are too few to go round.
+  // While there is a tree for every thread, each grows its own. All threads share each of the rest.
   const std::size_t n_apart = by_thread_.empty() ? 0 : n_outputs - n_outputs % by_thread_.size();
-  context_.threads.run(n_apart,
-                       [&](auto output, auto worker) { learn(*by_thread_[worker], output); });
-  for (std::size_t output = n_apart; output < n_outputs; ++output) learn(shared_, output);
+  threads_.run(n_apart, [&](auto output, auto worker) { learn(*by_thread_[worker], output); });
+  for (std::size_t output = n_apart; output < n_outputs; ++output) learn(*shared_, output);
   return step;
 }
 

@@ -33,6 +33,7 @@ using Columns = std::vector<std::size_t>;
   PARAM(std::int64_t, extra_seed, 0, true)                                            \
   PARAM(double, subsample, 1, value > 0 && value <= 1)                                \
   PARAM(std::int64_t, subsample_freq, 1, value >= 0) /* 0 for no row sampling */      \
+  PARAM(Amount, split_sample, {}, value.value_or(1) > 0 && value.value_or(1) <= 1)    \
   PARAM(double, colsample_bytree, 1, value > 0 && value <= 1)                         \
   PARAM(double, colsample_bynode, 1, value > 0 && value <= 1)                         \
   PARAM(Amount, cat_smooth, {}, value.value_or(0) >= 0)                               \

@@ -49,10 +49,12 @@ LevelLimits Penalties::of_levels(const BinMapper& mapper) const {
   const double smoothing = std::min(level_rows / 2, 10.0);
   const double group_levels = std::min(static_cast<double>(n_levels) / 20, 8.0);
   const double group_rows = std::min(std::ceil(group_levels * level_rows), 100.0);
-  return {false, params_.cat_smooth.value_or(smoothing),
+  const auto least_group =
+      params_.min_data_per_group.value_or(static_cast<std::int64_t>(group_rows));
+  return {false, share_ * params_.cat_smooth.value_or(smoothing),
           params_.cat_smooth.value_or(smoothing * units_.row),
           params_.cat_l2.value_or(10 * units_.row),
-          params_.min_data_per_group.value_or(static_cast<std::int64_t>(group_rows))};
+          static_cast<std::int64_t>(share_ * static_cast<double>(least_group))};
 }
 
 }  // namespace silvic

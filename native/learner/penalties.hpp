@@ -21,8 +21,10 @@ struct LevelLimits {
 
 class Penalties {
  public:
-  // Keeps a reference to the parameters.
-  Penalties(const TreeParams& params, Units units) : params_(params), units_(units) {}
+  // Keeps a reference to the parameters. The limits on levels' rows are for a search on `share` of
+  // the rows.
+  Penalties(const TreeParams& params, Units units, double share = 1)
+      : params_(params), units_(units), share_(share) {}
 
   double min_child_weight() const;
   double reg_lambda() const;
@@ -33,6 +35,7 @@ class Penalties {
  private:
   const TreeParams& params_;
   Units units_;
+  double share_;
 };
 
 }  // namespace silvic

@@ -17,6 +17,7 @@ struct RenewedNode {
   double gradient = 0;
   double hessian = 0;
   double weight = 0;
+  std::int64_t count = 0;
   double output = 0;
   Bounds bounds;
   double gain = 0;
@@ -24,16 +25,17 @@ struct RenewedNode {
 };
 
 std::vector<RenewedNode> sum_upward(const GrownTree& grown, const LeafSums& sums, Scales scales) {
-  std::vector<Sums> exact(grown.node_counts.size());
+  std::vector<Sums> exact(grown.n_nodes());
   for (std::size_t leaf = 0; leaf < grown.node_of_leaf.size(); ++leaf) {
     Sums& total = exact[grown.node_of_leaf[leaf]];
-    total = total + Sums{sums.pairs[2 * leaf], sums.pairs[2 * leaf + 1], 0};
+    total = total + sums.of_leaf[leaf];
   }
   for (std::size_t k = grown.branches.size(); k-- > 0;) {
     exact[grown.branches[k].node] = exact[2 * k + 1] + exact[2 * k + 2];
   }
   std::vector<RenewedNode> nodes(exact.size());
   for (std::size_t i = 0; i < nodes.size(); ++i) {
+    nodes[i].count = exact[i].count;
     nodes[i].weight = sums.hessian_grid.decode(exact[i].hessian);
     nodes[i].hessian = nodes[i].weight * scales.hessian;
     nodes[i].gradient = sums.gradient_grid.decode(exact[i].gradient) * scales.gradient;
@@ -41,14 +43,15 @@ std::vector<RenewedNode> sum_upward(const GrownTree& grown, const LeafSums& sums
   return nodes;
 }
 
-// Leaves splits with a child that is too light unsplit.
-void check_weights(const GrownTree& grown, double min_weight, std::vector<RenewedNode>& nodes) {
-  const auto heavy_enough = [&](const RenewedNode& node) {
-    return node.weight > 0 && node.weight >= min_weight;
+// Leaves splits with a child that is too light or too small unsplit.
+void check_sizes(const GrownTree& grown, double min_weight, std::int64_t min_rows,
+                 std::vector<RenewedNode>& nodes) {
+  const auto large_enough = [&](const RenewedNode& node) {
+    return node.weight > 0 && node.weight >= min_weight && node.count >= min_rows;
   };
   for (std::size_t k = 0; k < grown.branches.size(); ++k) {
     nodes[grown.branches[k].node].is_split =
-        heavy_enough(nodes[2 * k + 1]) && heavy_enough(nodes[2 * k + 2]);
+        large_enough(nodes[2 * k + 1]) && large_enough(nodes[2 * k + 2]);
   }
 }
 
@@ -67,12 +70,14 @@ void find_outputs(const GrownTree& grown, LeafRule rule, double extra_l2_factor,
     const auto output = [&](const RenewedNode& child, double rows) {
       return node.bounds.confine(own.output(child.gradient, child.hessian, rows, node.output));
     };
-    left.output = output(left, branch.left_blend_rows);
-    right.output =
-        output(right, as_double(grown.node_counts[branch.node]) - branch.left_blend_rows);
+    const double rows = as_double(node.count);
+    const double left_rows =
+        grown.is_from_sample ? blend_rows(left.weight, rows / node.weight) : branch.left_blend_rows;
+    left.output = output(left, left_rows);
+    right.output = output(right, rows - left_rows);
     if (branch.direction * (left.output - right.output) > 0) {
-      // Rounding explains the wrong order of Newton steps, which are then close. Locations may be
-      // far apart, and the best common value for both children is their parent's.
+      // Only noise puts Newton steps in the wrong order, so they are close. Locations may be far
+      // apart, and the best common value for both children is their parent's.
       left.output = right.output = are_locations ? node.output : (left.output + right.output) / 2;
     }
     const auto bounds = node.bounds.divide(branch.direction, left.output, right.output);
@@ -89,7 +94,7 @@ void take_back_splits(const GrownTree& grown, LeafRule rule, double min_gain,
     RenewedNode& left = nodes[2 * k + 1];
     RenewedNode& right = nodes[2 * k + 2];
     const LeafRule own = rule.with_more_l2(branch.split.extra_l2);
-    const double rows = as_double(grown.node_counts[branch.node]);
+    const double rows = as_double(node.count);
     const double shift = rule.shift(node.gradient, node.hessian, rows, node.output);
     node.gain = own.score(left.gradient, left.hessian, left.output) +
                 own.score(right.gradient, right.hessian, right.output) - shift;
@@ -102,7 +107,7 @@ void take_back_splits(const GrownTree& grown, LeafRule rule, double min_gain,
 
 // Gives each node the sums whose Newton step is its residuals' location, and finds the outputs
 // again, in real units. The penalties act on Huber's loss only: a quantile stays a quantile.
-void refit(const GrownTree& grown, const NodeResiduals& residuals, const TreeParams& params,
+void refit(const GrownTree& grown, Engine& engine, Location location, const TreeParams& params,
            const Penalties& penalties, Scales scales, std::vector<RenewedNode>& nodes) {
   // Where no leaf depends on them, inner nodes take the mean of their leaves, which is quicker.
   const bool needs_inner =
@@ -113,7 +118,7 @@ void refit(const GrownTree& grown, const NodeResiduals& residuals, const TreePar
     if (nodes[grown.branches[k].node].is_split) wanted.insert(wanted.end(), {2 * k + 1, 2 * k + 2});
   }
   std::erase_if(wanted, [&](std::size_t node) { return nodes[node].is_split && !needs_inner; });
-  const std::vector<double> locations = residuals.locate(wanted);
+  const std::vector<double> locations = engine.locate(grown, wanted);
   for (RenewedNode& node : nodes) node.hessian = node.weight;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     nodes[wanted[i]].gradient = -locations[i] * nodes[wanted[i]].weight;
@@ -122,10 +127,20 @@ void refit(const GrownTree& grown, const NodeResiduals& residuals, const TreePar
     RenewedNode& node = nodes[grown.branches[k].node];
     if (node.is_split) node.gradient = nodes[2 * k + 1].gradient + nodes[2 * k + 2].gradient;
   }
-  const bool is_penalized = residuals.location().huber_delta > 0;
+  const bool is_penalized = location.huber_delta > 0;
   const LeafRule rule(params, penalties, {});
   find_outputs(grown, is_penalized ? rule : rule.without_shrinkage(),
                is_penalized ? 1 / scales.hessian : 0, true, nodes);
+}
+
+double share_of_gain_held(const GrownTree& grown, const std::vector<RenewedNode>& nodes) {
+  double promised = 0;
+  double held = 0;
+  for (const GrownTree::Branch& branch : grown.branches) {
+    promised += branch.split.gain;
+    if (nodes[branch.node].is_split) held += nodes[branch.node].gain;
+  }
+  return promised > 0 && std::isfinite(held / promised) ? held / promised : 0;
 }
 
 Condition condition_of(const Split& split, const Feature& feature) {
@@ -146,22 +161,22 @@ Condition condition_of(const Split& split, const Feature& feature) {
 
 }  // namespace
 
-RenewedTree renew(const GrownTree& grown, const LeafSums& sums, const NodeResiduals* residuals,
+RenewedTree renew(const GrownTree& grown, Engine& engine, std::optional<Location> location,
                   const Layout& layout, const TreeParams& params, const Penalties& penalties,
                   Scales scales) {
-  std::vector<RenewedNode> nodes = sum_upward(grown, sums, scales);
+  std::vector<RenewedNode> nodes = sum_upward(grown, engine.sum_by_leaf(grown), scales);
   const LeafRule rule(params, penalties, scales);
-  check_weights(grown, penalties.min_child_weight(), nodes);
+  check_sizes(grown, penalties.min_child_weight(), params.min_child_samples, nodes);
   find_outputs(grown, rule, 1, false, nodes);
   take_back_splits(grown, rule, scales.scaled_gain(params.min_split_gain), nodes);
-  if (residuals != nullptr) refit(grown, *residuals, params, penalties, scales, nodes);
+  if (location) refit(grown, engine, *location, params, penalties, scales, nodes);
 
-  const Scales units = residuals != nullptr ? Scales{} : scales;
+  const Scales units = location ? Scales{} : scales;
   const auto summary = [&](std::size_t node) {
     const double value = units.real_output(nodes[node].output) * params.learning_rate;
     require(std::isfinite(value),
             "training diverged: a leaf overflows. Lower learning_rate, or set max_delta_step.");
-    return NodeSummary{value, nodes[node].weight, grown.node_counts[node]};
+    return NodeSummary{value, nodes[node].weight, nodes[node].count};
   };
   TreeBuilder builder(summary(0));
   std::vector<std::size_t> leaf_of_node(nodes.size());
@@ -177,7 +192,7 @@ RenewedTree renew(const GrownTree& grown, const LeafSums& sums, const NodeResidu
                       summary(2 * k + 1), summary(2 * k + 2));
   }
 
-  RenewedTree renewed{std::move(builder).finish(), {}};
+  RenewedTree renewed{std::move(builder).finish(), {}, share_of_gain_held(grown, nodes)};
   renewed.tree.shrinkage = params.learning_rate;
   for (const std::size_t node : grown.node_of_leaf) {
     renewed.leaf_values.push_back(summary(node).value);

@@ -94,6 +94,8 @@ class SplitGain {
     return short_of_a_limit < 0 ? 0 : gain;
   }
 
+  double of_score(double score) const { return score - shift_; }
+
   // The score that a candidate needs to gain more than `best`, less a margin for rounding.
   double bar(double best) const {
     if (!(rule_.curvature(hessian_) < 1e100)) return -1;  // could_clear might overflow

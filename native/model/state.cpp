@@ -11,7 +11,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "states are little-endian");
 
 constexpr std::uint32_t kMagic = 0x43564C53;  // "SLVC"
-constexpr std::uint32_t kVersion = 1;
+constexpr std::uint32_t kVersion = 2;
 
 class Writer {
  public:
@@ -55,6 +55,7 @@ class Writer {
       });
     });
     put(tree.shrinkage);
+    put(tree.sample_advice);
   }
 
   std::string finish() && { return std::move(bytes_); }
@@ -138,12 +139,14 @@ std::string write_state(const Ensemble& model) {
 Ensemble read_state(std::string_view state) {
   Reader in(state);
   require(in.get<std::uint32_t>() == kMagic, "the data are not a model");
-  require(in.get<std::uint32_t>() == kVersion, "the format version is unknown");
+  const auto version = in.get<std::uint32_t>();
+  require(version >= 1 && version <= kVersion, "the format version is unknown");
   const auto n_features = in.get<std::uint32_t>();
   const Link link{in.get<Curve>(), in.get<double>(), in.get_flag()};
   Ensemble model(n_features, link, in.get_list([&] { return in.get<double>(); }));
   model.trees = in.get_list([&] {
     Tree tree = in.get_tree();
+    if (version > 1) tree.sample_advice = in.get<double>();
     tree.check(n_features);
     return std::make_shared<const Tree>(std::move(tree));
   });

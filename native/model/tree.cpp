@@ -35,6 +35,7 @@ std::vector<std::uint32_t> LevelSet::codes() const {
 void Tree::check(std::size_t n_features) const {
   require(std::ssize(leaves) <= kMaxLeaves, "a tree has more than 131,072 leaves");
   require(std::isfinite(shrinkage), "a tree's shrinkage is not finite");
+  require(sample_advice >= 0 && sample_advice <= 1, "a tree's sample share is not from 0 to 1");
   require(linear_leaves.empty() || linear_leaves.size() == leaves.size(),
           "only some of a tree's leaves are linear");
   for (const LinearLeaf& leaf : linear_leaves) check_linear(leaf, n_features);

@@ -89,6 +89,8 @@ struct Tree {
   std::vector<NodeSummary> leaves;
   std::vector<LinearLeaf> linear_leaves;  // none, or one a leaf; only LightGBM fits these
   double shrinkage = 1;                   // for the record: the values already include it
+  // The share of rows that split_sample="auto" will search for this output's next tree, or 0.
+  double sample_advice = 0;
 
   const NodeSummary& summary(std::int32_t node) const {
     return node < 0 ? leaves[~node] : branches[node].summary;

@@ -9,7 +9,16 @@
 
 namespace silvic {
 
-enum class Purpose : std::uint8_t { bin_sample, holdout, bag, rounding, tree_features, node };
+enum class Purpose : std::uint8_t {
+  bin_sample,
+  holdout,
+  bag,
+  rounding,
+  tree_features,
+  node,
+  pilot,
+  split_sample
+};
 
 class Draws {
  public:

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -50,6 +51,21 @@ auto vectorized(const Args&... args) {
 #endif
   return Loop(args...);
 }
+
+// For a loop that is written in vector types: calls `Loops::run<Bytes>` with the registers' width.
+template <class Loops, class... Args>
+auto in_widest_vectors(const Args&... args) {
+#ifdef __x86_64__
+  if (current_isa() == Isa::avx512) return detail::with_avx512<Loops::template run<64>>(args...);
+  if (current_isa() == Isa::avx2) return detail::with_avx2<Loops::template run<32>>(args...);
+#endif
+  return Loops::template run<16>(args...);
+}
+
+template <class T, std::size_t Bytes>
+struct VectorOf {
+  using Type [[gnu::vector_size(Bytes)]] = T;
+};
 
 }  // namespace silvic
 

@@ -1,4 +1,7 @@
 // Log loss for classes 0 and 1. The score is the log-odds of class 1.
+#include <algorithm>
+
+#include "numeric/buffer.hpp"
 #include "numeric/isa.hpp"
 #include "numeric/math.hpp"
 #include "numeric/require.hpp"
@@ -9,10 +12,10 @@ namespace {
 
 // Works from the odds of the true class, which avoids the cancellation in 1 - p.
 SILVIC_LOOP void differentiate(std::size_t n, const double* __restrict score,
-                               const double* __restrict y, double* __restrict gradients,
+                               const std::int8_t* __restrict signs, double* __restrict gradients,
                                double* __restrict hessians) {
   for (std::size_t i = 0; i < n; ++i) {
-    const double sign = 2 * y[i] - 1;
+    const double sign = signs[i];
     const double odds = portable_exp(sign * score[i]);
     const double wrong = 1 / (1 + odds);
     gradients[i] = -sign * wrong;
@@ -27,14 +30,17 @@ SILVIC_LOOP void evaluate(std::size_t n, const double* __restrict score, const d
 
 class BinaryLogLoss final : public Classification {
  public:
-  using Classification::Classification;
+  explicit BinaryLogLoss(const Targets& targets) : Classification(targets), signs_(n_rows()) {
+    std::ranges::transform(targets.y, signs_.data(),
+                           [](double y) { return static_cast<std::int8_t>(2 * y - 1); });
+  }
 
   Link link() const override { return {Curve::sigmoid}; }
   Hessian hessian() const override { return Hessian::varying; }
 
   void derivatives(std::size_t /*output*/, const Scores& scores, std::size_t first,
                    std::span<double> gradients, std::span<double> hessians) const override {
-    vectorized<differentiate>(gradients.size(), scores.of(0) + first, &targets().y[first],
+    vectorized<differentiate>(gradients.size(), scores.of(0) + first, &signs_[first],
                               gradients.data(), hessians.data());
   }
 
@@ -43,6 +49,9 @@ class BinaryLogLoss final : public Classification {
       vectorized<evaluate>(out.size(), scores.of(0) + first, &targets().y[first], out.data());
     });
   }
+
+ private:
+  Buffer<std::int8_t> signs_;  // quicker to fetch than the targets
 };
 
 }  // namespace

@@ -1,17 +1,55 @@
 #include "objective/units.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
+#include <limits>
+#include <numeric>
 
 #include "numeric/buffer.hpp"
 
 namespace silvic {
 namespace {
 
+constexpr std::size_t kBlockRows = 2048;
+
+// The least and the largest positive value of `of_row` on all shards, or two zeros.
+template <class OfRow>
+std::array<double, 2> positive_range(std::size_t n_rows, const OfRow& of_row,
+                                     const Context& context) {
+  // Positive doubles order as their bits do. The least one's are inverted, to be a maximum too.
+  using Ends = std::array<std::int64_t, 2>;
+  static constexpr Ends kNone{std::numeric_limits<std::int64_t>::min(), 0};
+  const auto widen = [](Ends a, Ends b) {
+    return Ends{std::max(a[0], b[0]), std::max(a[1], b[1])};
+  };
+  const Threads threads = context.threads.for_work(n_rows);
+  std::vector<Ends> found(threads.count(), kNone);
+  threads.run_blocks(n_rows, kBlockRows, [&](auto begin, auto end, auto worker) {
+    std::uint64_t least = ~std::uint64_t{0};
+    std::int64_t largest = 0;
+    for (std::size_t row = begin; row < end; ++row) {
+      const auto bits = std::bit_cast<std::int64_t>(static_cast<double>(of_row(row)));
+      least = std::min(least, static_cast<std::uint64_t>(bits) - 1);
+      largest = std::max(largest, bits);
+    }
+    if (largest > 0)
+      found[worker] = widen(found[worker], {~static_cast<std::int64_t>(least + 1), largest});
+  });
+  Ends ends = std::accumulate(found.begin(), found.end(), kNone, widen);
+  context.shards.max(ends);
+  if (ends[1] == 0) return {};
+  return {std::bit_cast<double>(~ends[0]), std::bit_cast<double>(ends[1])};
+}
+
 // The mean of the positive values of `of_row`, or 0 if there are none. The largest 5% are first cut
 // down to the rest, so that a few outliers don't set the penalties for all rows.
 template <class OfRow>
 double typical(std::size_t n_rows, const OfRow& of_row, const Context& context) {
+  // Those of an unweighted classifier are all equal.
+  if (const auto [least, largest] = positive_range(n_rows, of_row, context); least == largest)
+    return least;
   Buffer<Residual> found(n_rows);
   std::size_t n_found = 0;
   for (std::size_t row = 0; row < n_rows; ++row) {
@@ -47,13 +85,16 @@ std::vector<Units> measure_units(Objective& objective, const Scores& start,
   Buffer<double> hessians(n);
   std::vector<Units> units;
   for (std::size_t k = 0; k < start.n_outputs; ++k) {
-    objective.derivatives(k, start, 0, gradients.span(), hessians.span());
-    for (std::size_t i = 0; i < n; ++i) {
-      gradients[i] /= reaches[k];
-      // Rounding must not decide the side of a row whose target equals the constant.
-      if (std::abs(gradients[i]) <= 1e-9 * hessians[i]) gradients[i] = 0;
-      hessians[i] *= weight(i);
-    }
+    context.threads.for_work(n).run_blocks(n, kBlockRows, [&](auto begin, auto end, auto) {
+      objective.derivatives(k, start, begin, gradients.span().subspan(begin, end - begin),
+                            hessians.span().subspan(begin, end - begin));
+      for (std::size_t i = begin; i < end; ++i) {
+        const double gradient = gradients[i] / reaches[k];
+        // Rounding must not decide the side of a row whose target equals the constant.
+        gradients[i] = std::abs(gradient) <= 1e-9 * hessians[i] ? 0 : gradient;
+        hessians[i] *= weight(i);
+      }
+    });
     const auto gap = [&](const auto& factor) {
       return typical(
                  n, [&](auto i) { return factor(i) * gradients[i]; }, context) +

@@ -35,18 +35,21 @@ class GrowingModel:
         self.n_iterations = 0
         self.training_scores: list[float] = []
         self.validation_scores: list[float] = []
+        self.losses: list[float] = []
         self.add(start.trees, start.history)
 
     def add(self, trees: _core.Ensemble, history: History) -> None:
         self._steps.append(trees)
+        self.latest = trees  # ends with the last iteration
         self.n_iterations += trees.n_iterations
         self.device = history.device
         self.training_scores += history.training_scores
         self.validation_scores += history.validation_scores
+        self.losses += history.losses
 
     def history(self, first: int = 0) -> History:
-        scores = self.training_scores[first:], self.validation_scores[first:]
-        return History(self.n_iterations, self.device, tuple(scores[0]), tuple(scores[1]))
+        lists = self.training_scores, self.validation_scores, self.losses
+        return History(self.n_iterations, self.device, *(tuple(own[first:]) for own in lists))
 
     def model(self, history: History | None = None) -> FittedModel:
         self._trees, self._steps = self._trees.extended(self._steps), []

@@ -9,6 +9,7 @@ from time import perf_counter
 
 from sklearn_silvic import _core
 from sklearn_silvic._fitting import metal_access
+from sklearn_silvic._fitting.boosting import GrowingModel
 from sklearn_silvic._types import Floats
 from sklearn_silvic._warnings import warn
 
@@ -44,10 +45,12 @@ class DeviceBooster:
         """Free the device's memory, even if a traceback outlives the fit."""
         self._booster = None
 
-    def grow(self, iteration: int, scores: Floats, restore: Callable[[], None]) -> _core.Ensemble:
+    def grow(
+        self, grown: GrowingModel, scores: Floats, restore: Callable[[], None]
+    ) -> _core.Ensemble:
         """Add an iteration to `scores`. `restore` undoes what a failed attempt has added."""
         try:
-            return self._attempt(iteration, scores)
+            return self._attempt(grown, scores)
         except _core.DeviceError as error:
             if self._insists:
                 raise RuntimeError(
@@ -57,14 +60,14 @@ class DeviceBooster:
             _warn(error)
         self._on_metal, self._booster, self._trial = False, None, None
         restore()
-        return self._attempt(iteration, scores)
+        return self._attempt(grown, scores)
 
-    def _attempt(self, iteration: int, scores: Floats) -> _core.Ensemble:
+    def _attempt(self, grown: GrowingModel, scores: Floats) -> _core.Ensemble:
         if self._booster is None:
             options = metal_access.options(self_test=self._insists) if self._on_metal else None
             self._booster = self._make(options)
         start = perf_counter()
-        step = self._booster.grow(iteration, scores)
+        step = self._booster.grow(grown.n_iterations, grown.latest, scores)
         self.device = "metal" if self._booster.has_used_gpu else "cpu"
         if self._trial is not None:
             self._continue_trial(self._trial, perf_counter() - start)

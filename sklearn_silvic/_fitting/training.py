@@ -111,12 +111,16 @@ class Training(Run):
     def _first_scores(self, table: _core.Table, sample: Sample) -> RunningScores:
         return RunningScores(self._start.trees, table, sample.rows, self._n_threads, sample.offsets)
 
+    def _scoring_objective(self, sample: Sample) -> _core.Objective:
+        # Class weights steer the training, but are no part of any score.
+        unsteered = replace(sample, weights=sample.sample_weight)
+        return unsteered.objective(self._problem.loss, self._n_threads)
+
     def _metric(self, sample: Sample) -> Metric:
         scoring, loss, scorer = self._settings.scoring, self._problem.loss, self._scorer
         is_native = scoring in ("roc_auc", "average_precision") and loss.n_classes == 2
         if scoring == "loss" or is_native:
-            # Class weights steer the training, but are no part of any score.
-            scored = replace(sample, weights=sample.sample_weight).objective(loss, self._n_threads)
+            scored = self._scoring_objective(sample)
             return getattr(scored, scoring) if is_native else lambda raw: -scored.mean_loss(raw)
         assert scorer is not None
         rows = Shown(sample, self._problem.classes)
@@ -144,6 +148,11 @@ class Training(Run):
             Monitor(held_out, self._metric(validation), self.grown.validation_scores),
             Monitor(scores, self._metric(own), self.grown.training_scores),
         ]
+        if settings.scoring != "loss":
+            first, second = (self._scoring_objective(rows).mean_loss for rows in (validation, own))
+            self._monitors.append(
+                Monitor(held_out, lambda raw: first(raw) + second(scores.values), self.grown.losses)
+            )
         try:
             self._record()
         except ValueError as error:
@@ -163,8 +172,8 @@ class Training(Run):
     def _add(self, trees: _core.Ensemble, grown_on: str | None = None) -> None:
         """Trees that a device has just grown are in the training rows' scores already."""
         self.grown.add(trees, History(trees.n_iterations, grown_on or "cpu"))
-        behind = [monitor.scores for monitor in self._monitors if monitor.scores is not self.scores]
-        if behind := behind if grown_on else [*behind, self.scores]:
+        behind = {self.scores, *(monitor.scores for monitor in self._monitors)}
+        if behind := behind - {self.scores} if grown_on else behind:
             predictor = _core.Predictor(trees)
             for scores in behind:
                 scores.add(predictor)
@@ -184,10 +193,9 @@ class Training(Run):
         if n_kept == 0:
             return
         self._add(trees)
-        # The earlier history holds if these rows and this scoring reproduce both of its ends.
-        for monitor, scores in zip(
-            self._monitors, (earlier.validation_scores, earlier.training_scores), strict=False
-        ):
+        # The earlier history holds if these rows and this scoring reproduce the ends of each part.
+        parts = earlier.validation_scores, earlier.training_scores, earlier.losses
+        for monitor, scores in zip(self._monitors, parts, strict=False):
             if scores[: n_kept + 1 : n_kept] != (monitor.history[0], monitor.measure()):
                 break
             monitor.history[:] = scores[: n_kept + 1]
@@ -225,7 +233,7 @@ class Training(Run):
     def advance(self) -> _core.Ensemble:
         assert self._booster is not None
         self._end_loan()
-        step = self._booster.grow(self.grown.n_iterations, self.scores.values, self._restore_scores)
+        step = self._booster.grow(self.grown, self.scores.values, self._restore_scores)
         self._add(step, grown_on=self._booster.device)
         self._record()
         return step

@@ -5,7 +5,7 @@ The state holds plain values in place of our objects, so that it names no privat
 
 import json
 import zlib
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -35,6 +35,7 @@ def to_state(attributes: State, model: FittedModel | None) -> State:
             "_levels": {index: (own.values, own.source) for index, own in levels.items()},
             "_origin": model.schema.origin,
             "_loss": model.loss,
+            "_losses": model.history.losses,
             "_seed": model.settings.seed,
             "_parameters": model.settings.parameters,
         }
@@ -73,7 +74,11 @@ def _stable_form(value: Any) -> Any:
         return value.tolist()
     if (pandas := get_pandas()) and isinstance(value, pandas.Interval):
         return [value.left, value.right]
-    if isinstance(value, Decimal | date) and not getattr(value, "tzinfo", None):
+    if isinstance(value, datetime) and value.tzinfo:
+        return value.timestamp()
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, Decimal | date | time):
         return str(value)
     return value.hex() if isinstance(value, bytes) else None
 
@@ -89,7 +94,7 @@ def _migrate_format_1(attributes: State, task: Task) -> None:
     quantiles = attributes.pop("_fitted_quantiles", None)
     if _core.Ensemble.from_bytes(attributes["_model"]).link.curve == _core.Curve.sorted:
         parameters |= {"objective": "quantile", "quantile": list(quantiles)}
-    attributes["_parameters"] = parameters
+    attributes.update(_parameters=parameters, _losses=())
     attributes.setdefault("_origin", None)
     if "device_" not in attributes:  # a callback's checkpoint
         attributes.update(device_="cpu", train_score_=np.empty(0), validation_score_=np.empty(0))
@@ -117,5 +122,5 @@ def _take_model(attributes: State, task: Task) -> FittedModel:
         Schema(names, mask, levels, origin),
         classes,
         trees,
-        History(attributes["n_iter_"], attributes["device_"], *scores),
+        History(attributes["n_iter_"], attributes["device_"], *scores, attributes.pop("_losses")),
     )

@@ -132,6 +132,10 @@ def read_labels(values: Any, name: str, n_rows: int) -> tuple[NDArray[Any], NDAr
     if labels.dtype.kind in "OT":
         ordered, positions = _read_objects(labels.tolist(), name)
         return _as_classes(ordered, name), positions
+    if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() < MAX_OUTPUTS:
+        numbers = labels.astype(np.intp, copy=False)  # counting is far quicker than hashing
+        occurs = np.bincount(numbers) > 0
+        return np.flatnonzero(occurs).astype(labels.dtype), (np.cumsum(occurs) - 1).take(numbers)
     classes = np.unique(labels)
     if classes.dtype.kind == "f" and not np.isfinite(classes).all():
         raise ValueError(f"Input {name} contains NaN or infinity.")

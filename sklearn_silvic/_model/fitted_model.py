@@ -24,6 +24,9 @@ class History:
     # Entry i is the score after i iterations. Empty without validation.
     training_scores: tuple[float, ...] = ()
     validation_scores: tuple[float, ...] = ()
+    # The loss on the scored rows, if the score is something else. A score such as accuracy is often
+    # the same on other rows, so a warm start recognises its rows by these.
+    losses: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +53,7 @@ class FittedModel:
         optional = {"feature_names_in_": self.schema.names, "classes_": self.classes}
         return {name: value for name, value in optional.items() if value is not None} | {
             "n_features_in_": self.schema.n_columns,
-            "is_categorical_": self.schema.is_categorical,
+            "is_categorical_": self.schema.is_categorical.copy(),
             "device_": history.device,
             "n_iter_": history.n_iterations,
             "best_iteration_": n_kept,

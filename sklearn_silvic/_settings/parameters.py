@@ -111,6 +111,10 @@ class SharedParameters(Declared):
         The chance that a row is used for a tree.""")
     subsample_freq: int = parameter([_integers(0)], default=1, doc="""
         Rows are drawn anew every this many iterations. 0 turns `subsample` off.""")
+    split_sample: float | str = parameter([_AUTO, _SHARE], default="auto", if_absent=1.0, doc="""
+        The share of rows from which a tree's splits are chosen. Leaf outputs still come from all
+        rows. 1 searches all rows. "auto" samples large data only, and takes more rows as soon as
+        the splits gain less on all rows than they did in the sample.""")
     colsample_bytree: float = parameter([_SHARE], default=1.0, doc="""
         The share of features that a tree may use.""")
     colsample_bynode: float = parameter([_SHARE], default=1.0, doc="""

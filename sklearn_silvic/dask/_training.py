@@ -46,13 +46,16 @@ class ClusterTraining(Run):
         self._persevere(self._started_team)
 
     def advance(self) -> _core.Ensemble:
-        results = self._persevere(lambda: self._ask(self._started_team(), Session.advance))
+        results = self._run(Session.advance)
         step, self._checksum = results[0][0], _total_checksum(results)
         self.grown.add(*step)
         return step[0]
 
     def has_diverged(self) -> bool:
-        return self._persevere(lambda: self._ask(self._started_team(), Session.has_diverged))[0]
+        return self._run(Session.has_diverged)[0]
+
+    def _run(self, step: Callable[..., T], *arguments: Any) -> list[T]:
+        return self._persevere(lambda: self._ask(self._started_team(), step, *arguments))
 
     def _ask(self, team: Team, step: Callable[..., T], *arguments: Any) -> list[T]:
         """Return each worker's result, and repeat each of their warnings once a fit."""

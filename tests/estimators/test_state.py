@@ -145,3 +145,22 @@ def test_a_warm_start_scores_its_history_again_only_if_that_has_changed(change):
     for rows, history in (train, model.train_score_), (held_out, model.validation_score_):
         expected = [r2_score(Y[rows], stage) for stage in model.staged_predict(X[rows])]
         np.testing.assert_array_equal(history[1:], expected)
+
+
+def test_other_rows_with_the_same_first_and_last_scores_get_their_own_history():
+    def middle_only(estimator, X, y):
+        return r2_score(y, estimator.predict(X)) if 0 < estimator.n_iter_ < 5 else 0.0
+
+    model = SilvicRegressor(
+        n_estimators=5, scoring=middle_only, early_stopping=False, warm_start=True
+    )
+    model.fit(X[:300], Y[:300], X_val=X[300:350], y_val=Y[300:350])
+    model.set_params(n_estimators=6).fit(X[:300], Y[:300], X_val=X[350:], y_val=Y[350:])
+    expected = [r2_score(Y[350:], stage) for stage in model.staged_predict(X[350:])]
+    np.testing.assert_array_equal(model.validation_score_[1:5], expected[:4])
+
+
+def test_writing_into_an_attribute_leaves_the_model_as_it_is():
+    model = SilvicRegressor(n_estimators=2).fit(FRAME, Y)
+    model.is_categorical_[0] = True
+    assert not model._model.schema.is_categorical.any()

@@ -67,3 +67,9 @@ def test_storage_follows_density_and_the_number_of_levels():
     X, _, categorical = every_storage(4000)
     storage = [f["storage"] for f in _core.describe_features(make_dataset(X, categorical))]
     assert storage == ["dense"] * 5 + ["wide"] + ["sparse"] * 30
+
+
+def test_a_column_with_too_few_values_for_a_leaf_gets_no_bins():
+    X = np.zeros((500, 3))
+    X[:19, 0], X[:20, 1], X[:10, 2], X[10:20, 2] = 1, 1, -1, np.nan
+    assert list(upper_bounds(X, min_child_samples=20, subsample_for_bin=400)) == [1, 2]

@@ -74,7 +74,9 @@ def boost(model, X, y, weights, ids, shards):
     scores = np.repeat(start.intercept[:, None], len(ids), axis=1)
     params = core_params(_core.TreeParams, settings, schema)
     booster = _core.Booster(dataset, objective, objective.units(scores), params)
-    return start.extended([booster.grow(i, scores) for i in range(model.n_estimators)]).to_bytes()
+    for i in range(model.n_estimators):
+        start = start.extended([booster.grow(i, start, scores)])
+    return start.to_bytes()
 
 
 @given(problems_of_every_kind(), st.sampled_from([(0.1, 0.2, 0.7), (0, 0.03, 0.97)]))
@@ -116,7 +118,7 @@ def test_evicting_histograms_changes_nothing(budget):
         objective = _core.Objective("squared_error", y)
         scores = np.zeros((1, len(y)))
         booster = _core.Booster(make_dataset(X), objective, objective.units(scores), params)
-        return booster.grow(0, scores)
+        return booster.grow(0, objective.best_constant(X.shape[1], scores), scores)
 
     assert grow(budget).to_bytes() == grow(2**30).to_bytes()
 

@@ -86,6 +86,7 @@ def test_ranking(gpu):
 def test_several_groups_of_which_one_is_full(gpu):
     X, y = numerical(3000, 110)
     X[:, 32] = np.arange(3000) % 32
+    X[:, 33:45] = X[:, 33:45].round()
     X[:, 45:] = X[:, 45:] > 0
     features = _core.describe_features(make_dataset(X))
     bins = np.bincount([f["group"] for f in features], [f["n_bins"] for f in features])

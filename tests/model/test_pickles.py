@@ -3,7 +3,7 @@
 import pickle
 import subprocess
 import sys
-from datetime import date
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
 import joblib
@@ -79,6 +79,9 @@ def test_parts_that_disagree_are_refused_whatever_the_checksum(model, change, me
         [Decimal("0.1"), Decimal("0.2")],
         [("a", 1), ("a", 2)],
         [date(2020, 1, 1), date(2020, 1, 2)],
+        [datetime(2020, 1, 1, hour, tzinfo=UTC) for hour in (1, 2)],
+        [time(1), time(2)],
+        [timedelta(1), timedelta(2)],
         list(pd.interval_range(0, 2)),
     ],
     ids=str,

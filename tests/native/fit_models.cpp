@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backend/cpu/cpu_backend.hpp"
+#include "engine/host_engine.hpp"
 #include "learner/booster.hpp"
 #include "model/predictor.hpp"
 #include "model/state.hpp"
@@ -92,6 +93,7 @@ void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, b
   if (with_options) {
     params.subsample = params.colsample_bytree = params.colsample_bynode = 0.8;
     params.path_smooth = params.reg_alpha = params.reg_lambda = 0.7;
+    params.split_sample = 0.3;
     params.extra_trees = n_classes != 2;
     params.monotone_constraints.resize(kColumns);
     params.monotone_constraints[3] = 1;
@@ -103,10 +105,13 @@ void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, b
   for (const double start : model.intercept) running.insert(running.end(), kRows, start);
   std::vector<double> predicted = running;
   const auto units = measure_units(*objective, {running.data(), model.n_outputs(), kRows}, context);
-  Booster booster(data, *objective, units, params,
-                  std::make_unique<cpu::CpuBackend>(data, context.threads), context);
+  auto backend = std::make_unique<cpu::CpuBackend>(data, context.threads);
+  Booster booster(
+      {data, *objective, params, units},
+      std::make_unique<HostEngine>(data, *objective, params, std::move(backend), context),
+      context.threads);
   for (int i = 0; i < 5; ++i)
-    model.extend(booster.grow(i, {running.data(), model.n_outputs(), kRows}));
+    model.extend(booster.grow(i, model, {running.data(), model.n_outputs(), kRows}));
 
   const Scores scores{predicted.data(), model.n_outputs(), kRows};
   Predictor(model).add_scores(table, problem.rows, scores, context.threads);

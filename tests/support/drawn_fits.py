@@ -16,6 +16,7 @@ _OPTIONS = {
     "learning_rate": st.sampled_from([1e-3, 0.5, 1]),
     "min_split_gain": st.sampled_from([0.01, 2]),
     "subsample_freq": st.integers(1, 3),
+    "split_sample": st.sampled_from([0.02, 0.3, 0.9]),
     "cat_l2": st.sampled_from([0, 1]),
     "max_cat_threshold": st.integers(1, 5),
     "max_cat_to_onehot": st.integers(1, 50),

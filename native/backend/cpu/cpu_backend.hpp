@@ -21,7 +21,7 @@ class CpuBackend final : public Backend {
 
   void start_tree(const TreeSetup& setup, Histogram& root) override {
     order_.reset(setup.in_bag);
-    builder_.start_tree(setup.precision, setup.features);
+    builder_.start_tree(setup.features);
     builder_.build(order_.rows_in_bag(0), root);
   }
 
@@ -33,17 +33,18 @@ class CpuBackend final : public Backend {
     }
   }
 
-  std::span<const LeafId> finish_tree() override {
-    order_.write_leaf_of_each_row(spare_.span());
-    return spare_.span();
-  }
+  RowLeaves finish_tree() override { return order_.find_leaves(spare_.span()); }
 
   std::unique_ptr<Backend> single_threaded_twin() const override {
     return std::make_unique<CpuBackend>(data_, Threads(1));
   }
 
  private:
-  std::vector<RowOrder::Slice> slices(std::size_t n) {
+  std::vector<RowOrder::Slice> slices(std::size_t n_threads) {
+    // Several a thread where they stay long, so that a slow core doesn't hold up the others.
+    const std::size_t n = n_threads == 1 ? 1
+                                         : n_threads * std::clamp<std::size_t>(
+                                                           (rows_.size() / n_threads) >> 16, 1, 4);
     std::vector<RowOrder::Slice> all;
     for (std::size_t s = 0; s < n; ++s) {
       const std::size_t first = rows_.size() * s / n;

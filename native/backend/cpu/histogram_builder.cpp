@@ -11,11 +11,9 @@ namespace {
 
 // A block's bins and packed gradients, and those of the next block, stay in the L2 cache.
 constexpr std::size_t kBlockRows = 1024;
-constexpr std::size_t kWordsPerWideCell = 2;
+constexpr std::size_t kMostAddedWords = 2;
 // With this many groups a thread, sharing out whole groups is even enough.
 constexpr std::size_t kTasksPerThread = 4;
-
-std::size_t ceil_divide(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
 
 // Calls `use` on the pieces of positions [begin, end) in the runs joined end to end.
 template <class Use>
@@ -31,22 +29,27 @@ void for_each_piece(RowRuns runs, std::size_t begin, std::size_t end, const Use&
 
 }  // namespace
 
-// Runs one job with one kind of cell, unpacking before any field can overflow.
-template <class Cells>
+// Runs one job. Rows are added to the histogram's own cells if those are `Words` wide. Otherwise
+// they go to the worker's, which are emptied into the histogram before any field can overflow.
+template <std::size_t Words>
 class HistogramBuilder::Accumulator {
-  using Cell = typename Cells::Cell;
-
  public:
-  Accumulator(const HistogramBuilder& builder, const Job& job, Scratch& scratch, Histogram& out)
-      : format_(builder.precision_),
+  Accumulator(const HistogramBuilder& builder, Job job, Worker& worker, const Histogram& out,
+              bool replaces)
+      : format_(out.precision(), Words),
         gradients_(builder.gradients_.data()),
-        group_(builder.data_.layout().groups[job.group]),
-        bins_(builder.data_.bins(job.group)),
-        features_(job.features),
-        cells_(reinterpret_cast<Cell*>(scratch.cells.data())),
-        packed_(reinterpret_cast<Cell*>(scratch.packed.data())),
-        gathered_(scratch.gathered.data()),
-        out_(out) {}
+        job_(job),
+        first_(*job.front().panel),
+        group_(builder.data_.layout().groups[first_.group]),
+        bins_(builder.data_.bins(first_.group)),
+        worker_(worker),
+        out_(out),
+        is_direct_(out.cells(first_).format.n_words() == Words),
+        must_clear_(replaces) {
+    const Panel& last = *job.back().panel;
+    const std::size_t n_words = (last.first_cell + last.n_cells() - first_.first_cell) * Words;
+    if (!is_direct_ && worker.cells.size() < n_words) worker.cells = Buffer<Word>(n_words);
+  }
 
   void run(RowRuns runs, std::size_t begin, std::size_t end) {
     for_each_piece(runs, begin, end, [&](std::span<const Row> rows) {
@@ -67,74 +70,78 @@ class HistogramBuilder::Accumulator {
     const bool in_place = vectorized<are_consecutive>(rows);
     std::array<IntegerGradient, kBlockRows> gathered;  // NOLINT(*-member-init): written next
     if (!in_place) gather_gradients(gradients_, rows, gathered.data());
-    vectorized<pack_rows<Cells>>(format_, in_place ? gradients_ + rows.front() : gathered.data(),
-                                 rows.size(), packed_);
+    vectorized<pack_rows<Words>>(format_, in_place ? gradients_ + rows.front() : gathered.data(),
+                                 rows.size(), worker_.packed.data());
     if (group_.storage == Storage::dense) {
       add_dense(rows, next_rows, in_place);
     } else {
-      add_wide_rows(bins_.wide.data(), rows, packed_, cells_);
+      add_wide_rows<Words>(bins_.wide.data(), rows, worker_.packed.data(), open(first_).words);
     }
+    if (is_direct_) must_clear_ = false;
   }
 
   void add_dense(std::span<const Row> rows, std::span<const Row> next_rows, bool in_place) {
-    const std::size_t lowest = features_.front()->column;
-    const std::size_t width = features_.back()->column - lowest + 1;
+    const std::size_t lowest = first_.first_column;
+    const std::size_t width =
+        job_.back().panel->first_column + job_.back().used().back() + 1 - lowest;
     const std::uint8_t* bins = &bins_.dense.by_row[lowest];
     const std::size_t row_bytes = group_.row_bytes();
     const std::size_t stride = std::max<std::size_t>(std::bit_ceil(width), 16);
     const auto gather = stride == 16   ? gather_rows<16>
                         : stride == 32 ? gather_rows<32>
                                        : gather_rows<64>;
-    if (!in_place) gather(bins, row_bytes, rows, gathered_);
-    const std::uint8_t* block = in_place ? bins + rows.front() * row_bytes : gathered_;
+    if (!in_place) gather(bins, row_bytes, rows, worker_.gathered.data());
+    const std::uint8_t* block =
+        in_place ? bins + rows.front() * row_bytes : worker_.gathered.data();
     const std::array<Upcoming, 3> upcoming{
         {{bins, row_bytes}, {gradients_, sizeof(IntegerGradient)}, {bins + stride - 1, row_bytes}}};
     const std::size_t n_upcoming = in_place ? 2 : 3;
 
-    const std::size_t n = features_.size();
-    const std::size_t n_passes = ceil_divide(n, kMaxPassColumns);
-    for (std::size_t pass = 0; pass < n_passes; ++pass) {
-      const std::size_t first = n * pass / n_passes;
-      const std::size_t n_columns = n * (pass + 1) / n_passes - first;
-      const std::size_t base = features_[first]->column;
-      std::array<std::uint8_t, kMaxPassColumns> columns{};
-      for (std::size_t j = 0; j < n_columns; ++j) {
-        columns[j] = static_cast<std::uint8_t>(features_[first + j]->column - base);
-      }
-      add_dense_rows<Cell>({block + (base - lowest), in_place ? row_bytes : stride, columns.data(),
-                            packed_, cells_ + first * kColumnCells, rows.size(),
-                            next_rows.first(pass < n_upcoming ? next_rows.size() : 0),
-                            upcoming[pass % upcoming.size()]},
-                           n_columns);
+    for (std::size_t pass = 0; pass < job_.size(); ++pass) {
+      const PanelUse& use = job_[pass];
+      add_dense_rows<Words>(
+          {block + (use.panel->first_column - lowest), in_place ? row_bytes : stride,
+           use.lanes.data(), worker_.packed.data(), open(*use.panel).words, rows.size(),
+           next_rows.first(pass < n_upcoming ? next_rows.size() : 0),
+           upcoming[pass % upcoming.size()]},
+          use.n_used);
     }
+  }
+
+  // The cells to add a block to. Clearing them only now leaves them in the L1 cache.
+  Cells open(const Panel& panel) const {
+    if (!is_direct_) {
+      return {format_, &worker_.cells[(panel.first_cell - first_.first_cell) * Words],
+              panel.n_cells()};
+    }
+    if (must_clear_) out_.cells(panel).clear();
+    return out_.cells(panel);
   }
 
   void flush() {
-    for (std::size_t j = 0; j < features_.size(); ++j) {
-      const Feature& feature = *features_[j];
-      Cell* first = cells_ + j * kColumnCells;
-      const BinSums out = out_.at(feature.offset);
-      if (flushed_) {
-        vectorized<flush_cells<Cells, true>>(format_, first, feature.n_bins, out);
-      } else {
-        vectorized<flush_cells<Cells, false>>(format_, first, feature.n_bins, out);
-      }
+    for (const PanelUse& use : job_) {
+      const Cells out = out_.cells(*use.panel);
+      if (must_clear_) out.clear();
+      if (is_direct_) continue;
+      const Cells held = open(*use.panel);
+      out.add(held);
+      held.clear();
     }
     n_held_ = 0;
-    flushed_ = true;
+    must_clear_ = false;
   }
 
-  Cells format_;
+  CellFormat format_;
   const IntegerGradient* gradients_;
+  Job job_;
+  const Panel& first_;
   const Group& group_;
   const GroupBins& bins_;
-  std::span<const Feature* const> features_;
-  Cell* cells_;
-  Cell* packed_;
-  std::uint8_t* gathered_;
-  Histogram& out_;
+  Worker& worker_;
+  const Histogram& out_;
+  bool is_direct_;
+  bool must_clear_;
   std::size_t n_held_ = 0;
-  bool flushed_ = false;
 };
 
 HistogramBuilder::HistogramBuilder(const Dataset& data, std::span<const IntegerGradient> gradients,
@@ -143,95 +150,98 @@ HistogramBuilder::HistogramBuilder(const Dataset& data, std::span<const IntegerG
       gradients_(gradients),
       threads_(threads),
       sparse_(data, gradients, threads),
-      scratch_(threads.count()) {
-  for (const Group& group : data.layout().groups) {
-    if (group.storage == Storage::sparse) break;
-    const bool dense = group.storage == Storage::dense;
-    scratch_cells_ =
-        std::max(scratch_cells_, dense ? group.features.size() * kColumnCells : group.n_bins);
-  }
-}
+      workers_(threads.count()) {}
 
-void HistogramBuilder::start_tree(Precision precision, std::span<const std::size_t> features) {
+void HistogramBuilder::start_tree(std::span<const std::size_t> features) {
   const Layout& layout = data_.layout();
-  if (precision.unit_hessian != precision_.unit_hessian) parts_.clear();
-  precision_ = precision;
-  sparse_.start_tree(precision, features);
-  features_.clear();
-  n_bins_ = 0;
-  for (const std::size_t index : features) {
-    const Feature& feature = layout.features[index];
-    if (layout.is_sparse(feature)) continue;
-    features_.push_back(&feature);
-    n_bins_ += feature.n_bins;
-  }
-  std::ranges::sort(features_, {}, &Feature::offset);
+  panels_ = layout.panels_of(features);
+  sparse_.start_tree(panels_);
+  std::erase_if(panels_, [&](const PanelUse& use) { return layout.is_sparse(*use.panel); });
 
   by_group_.clear();
-  for (Job& job : make_jobs(features_)) by_group_.push_back({job});
-  updates_per_row_ = features_.size() + 2 * by_group_.size();
-  by_thread_ =
-      by_group_.size() >= kTasksPerThread * threads_.count() ? by_group_ : share_features();
+  for (const Job job : make_jobs(panels_)) by_group_.push_back({job});
+  updates_per_row_ = 2 * by_group_.size();
+  n_cells_ = 0;
+  for (const PanelUse& use : panels_) {
+    updates_per_row_ += use.n_used;
+    n_cells_ += use.panel->n_cells();
+  }
+  by_thread_ = by_group_;
+  if (by_group_.size() >= kTasksPerThread * threads_.count()) return;
+  by_thread_.resize(std::min(threads_.count(), panels_.size()));
+  for (std::size_t i = 0, n = by_thread_.size(); i < n; ++i) {
+    by_thread_[i] = make_jobs(
+        std::span(panels_).first(panels_.size() * (i + 1) / n).subspan(panels_.size() * i / n));
+  }
 }
 
-HistogramBuilder::Task HistogramBuilder::make_jobs(std::span<const Feature* const> features) {
+HistogramBuilder::Task HistogramBuilder::make_jobs(std::span<const PanelUse> panels) {
+  const auto group_of = [](const PanelUse& use) { return use.panel->group; };
   Task jobs;
-  while (!features.empty()) {
-    const std::size_t group = features.front()->group;
-    const auto end = std::ranges::upper_bound(features, group, {}, &Feature::group);
-    jobs.push_back({group, {features.begin(), end}});
-    features = {end, features.end()};
+  while (!panels.empty()) {
+    const auto end = std::ranges::upper_bound(panels, group_of(panels.front()), {}, group_of);
+    jobs.emplace_back(panels.begin(), end);
+    panels = {end, panels.end()};
   }
   return jobs;
 }
 
-// Equal shares, in which a feature's updates count as much as a byte's worth of bins.
-std::vector<HistogramBuilder::Task> HistogramBuilder::share_features() const {
-  const std::size_t n_shares = std::min(threads_.count(), ceil_divide(features_.size(), 4));
-  const std::size_t total = n_bins_ + features_.size() * kByteBins;
-  std::vector<Task> shares;
-  for (std::size_t first = 0, end = 0, done = 0; end < features_.size(); first = end) {
-    while (end < features_.size()) {
-      const std::size_t cost = features_[end]->n_bins + kByteBins;
-      if (end > first && (done + cost / 2) * n_shares > total * (shares.size() + 1)) break;
-      done += cost;
-      ++end;
-    }
-    shares.push_back(make_jobs(std::span(features_).subspan(first, end - first)));
-  }
-  return shares;
+std::size_t HistogramBuilder::count_chunks(std::size_t n_rows, Threads threads) const {
+  // A thread's own sums cost about this many updates a cell to clear and merge.
+  constexpr std::size_t kUpdatesPerCell = 8;
+  constexpr std::size_t kLeastChunkRows = 8000;
+  constexpr std::size_t kMostPartBytes = std::size_t{128} << 20;
+  const std::size_t n = threads.count();
+  if (n == 1 || by_group_.size() >= kTasksPerThread * n ||
+      n * n_cells_ * sizeof(Sums) > kMostPartBytes)
+    return 1;
+  const std::size_t affordable = n_rows * updates_per_row_ / (kUpdatesPerCell * n_cells_);
+  if (affordable < n) return std::max<std::size_t>(affordable, 1);
+  return n * std::clamp<std::size_t>(n_rows / (n * kLeastChunkRows), 1, 2 * kTasksPerThread);
 }
 
-std::size_t HistogramBuilder::count_row_parts(std::size_t n_rows, Threads threads) const {
-  // A part's own histogram costs about this many updates a bin to unpack and merge.
-  constexpr std::size_t kUpdatesPerBin = 10;
-  const std::size_t affordable = n_rows * updates_per_row_ / (kUpdatesPerBin * n_bins_);
-  const std::size_t useful = ceil_divide(kTasksPerThread * threads.count(), by_group_.size());
-  return std::max<std::size_t>(1, std::min({threads.count(), affordable, useful}));
-}
-
-void HistogramBuilder::run_job(const Job& job, RowRuns runs, std::size_t begin, std::size_t end,
-                               Histogram& out, Scratch& scratch) const {
-  if (scratch.cells.empty()) {
-    scratch = {Buffer<std::uint64_t>(scratch_cells_ * kWordsPerWideCell),
-               Buffer<std::uint64_t>(kBlockRows * kWordsPerWideCell),
-               Buffer<std::uint8_t>((kBlockRows + 1) * Group::kMaxDenseColumns)};
+void HistogramBuilder::run_job(Job job, RowRuns runs, std::size_t begin, std::size_t end,
+                               const Histogram& out, bool replaces, Worker& worker) const {
+  if (worker.packed.empty()) {
+    worker.packed = Buffer<Word>(kBlockRows * kMostAddedWords);
+    worker.gathered = Buffer<std::uint8_t>((kBlockRows + 1) * Group::kMaxDenseColumns);
   }
-  // Narrow cells are quicker to update, unless they have to be unpacked too often.
-  const Group& group = data_.layout().groups[job.group];
-  const std::size_t worthwhile = group.storage == Storage::dense ? 2000 : 2 * group.n_bins;
-  if (NarrowCells(precision_).row_limit() >= std::min(end - begin, worthwhile)) {
-    Accumulator<NarrowCells>(*this, job, scratch, out).run(runs, begin, end);
+  // Cells of one word are quicker to update, unless they have to be emptied too often.
+  const Panel& panel = *job.front().panel;
+  const std::size_t worthwhile = std::max<std::size_t>(2000, 2 * panel.n_bins);
+  const bool is_narrow = out.cells(panel).format.n_words() == 1;
+  if (is_narrow || CellFormat(out.precision(), 1).row_limit() >= worthwhile) {
+    Accumulator<1>(*this, job, worker, out, replaces).run(runs, begin, end);
   } else {
-    Accumulator<WideCells>(*this, job, scratch, out).run(runs, begin, end);
+    Accumulator<2>(*this, job, worker, out, replaces).run(runs, begin, end);
   }
 }
 
-void HistogramBuilder::merge_parts(std::size_t n_parts, Histogram& out, Threads threads) {
-  threads.run_blocks(features_.size(), 1, [&](auto j, auto, auto) {
-    const Feature& feature = *features_[j];
-    for (std::size_t part = 1; part < n_parts; ++part) {
-      out.at(feature.offset).add(parts_[part - 1].at(feature.offset), feature.n_bins);
+// Each thread adds up the chunks that it takes. The first does so in `out`.
+void HistogramBuilder::build_in_chunks(RowRuns runs, std::size_t n_rows, std::size_t n_chunks,
+                                       Histogram& out, Threads threads) {
+  const auto workers = std::span(workers_).first(threads.count());
+  for (Worker& worker : workers) worker.has_sums.assign(panels_.size(), 0);
+  for (Worker& worker : workers.subspan(1)) {
+    if (!worker.part) worker.part.emplace(data_);
+    worker.part->prepare(out.precision(), out.n_rows());
+  }
+  const auto& tasks = n_chunks < threads.count() ? by_thread_ : by_group_;
+  threads.run(tasks.size() * n_chunks, [&](std::size_t task, std::size_t w) {
+    const std::size_t chunk = task / tasks.size();
+    Worker& worker = workers[w];
+    for (const Job job : tasks[task % tasks.size()]) {
+      std::uint8_t* has_sums = &worker.has_sums[job.data() - panels_.data()];
+      run_job(job, runs, n_rows * chunk / n_chunks, n_rows * (chunk + 1) / n_chunks,
+              worker.part ? *worker.part : out, *has_sums == 0, worker);
+      std::fill_n(has_sums, job.size(), 1);
+    }
+  });
+  threads.for_work(workers.size() * n_cells_ / 2).run(panels_.size(), [&](std::size_t p, auto) {
+    const Panel& panel = *panels_[p].panel;
+    if (workers[0].has_sums[p] == 0) out.cells(panel).clear();
+    for (const Worker& worker : workers) {
+      if (worker.part && worker.has_sums[p] != 0) out.cells(panel).add(worker.part->cells(panel));
     }
   });
 }
@@ -239,23 +249,17 @@ void HistogramBuilder::merge_parts(std::size_t n_parts, Histogram& out, Threads 
 void HistogramBuilder::build(RowRuns runs, Histogram& out) {
   std::size_t n_rows = 0;
   for (const auto run : runs) n_rows += run.size();
-  sparse_.build(runs, n_rows, out.sparse);
-  if (features_.empty()) return;
-  const Threads threads = threads_.for_work(n_rows * updates_per_row_ / 2 + n_bins_);
-  const std::size_t n_parts = count_row_parts(n_rows, threads);
-  while (parts_.size() + 1 < n_parts) {
-    parts_.emplace_back(data_.layout(), precision_.unit_hessian);
+  sparse_.build(runs, n_rows, out);
+  if (panels_.empty()) return;
+  const Threads threads = threads_.for_work(n_rows * updates_per_row_ / 2 + n_cells_ / 2);
+  if (const std::size_t n_chunks = count_chunks(n_rows, threads); n_chunks > 1) {
+    build_in_chunks(runs, n_rows, n_chunks, out, threads);
+    return;
   }
-
-  const auto& tasks = n_parts < threads.count() ? by_thread_ : by_group_;
-  threads.run(tasks.size() * n_parts, [&](std::size_t task, std::size_t worker) {
-    const std::size_t part = task / tasks.size();
-    for (const Job& job : tasks[task % tasks.size()]) {
-      run_job(job, runs, n_rows * part / n_parts, n_rows * (part + 1) / n_parts,
-              part == 0 ? out : parts_[part - 1], scratch_[worker]);
-    }
+  const auto& tasks = threads.count() > 1 ? by_thread_ : by_group_;
+  threads.run(tasks.size(), [&](std::size_t task, std::size_t worker) {
+    for (const Job job : tasks[task]) run_job(job, runs, 0, n_rows, out, true, workers_[worker]);
   });
-  if (n_parts > 1) merge_parts(n_parts, out, threads.for_work(n_parts * n_bins_));
 }
 
 }  // namespace silvic::cpu

@@ -1,10 +1,11 @@
 // Builds a leaf's histogram on the CPU, sharing the work between threads.
 //
-// Large leaves are cut by rows, so that each row is fetched once, and the parts are then merged.
-// Small leaves are cut by features only, since merging would cost more than it saves.
+// Large leaves are cut by rows, so that each row is fetched once, and the threads' sums are then
+// merged. Small leaves are cut by panels only, since merging would cost more than it saves.
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,47 +20,42 @@ class HistogramBuilder {
   HistogramBuilder(const Dataset& data, std::span<const IntegerGradient> gradients,
                    Threads threads);
 
-  void start_tree(Precision precision, std::span<const std::size_t> features);
+  void start_tree(std::span<const std::size_t> features);
   void build(RowRuns runs, Histogram& out);
 
  private:
-  // Features of one group that are built together, from one packed copy of the gradients.
-  struct Job {
-    std::size_t group;
-    std::span<const Feature* const> features;
-  };
+  // Panels of one group that are built together, from one packed copy of the gradients.
+  using Job = std::span<const PanelUse>;
   using Task = std::vector<Job>;
 
-  // A worker's memory. The cells are all zero between jobs.
-  struct Scratch {
-    Buffer<std::uint64_t> cells;
-    Buffer<std::uint64_t> packed;
+  struct alignas(128) Worker {
+    Buffer<Word> cells;  // all zero between jobs
+    Buffer<Word> packed;
     Buffer<std::uint8_t> gathered;
+    std::optional<Histogram> part;       // its sums of a leaf that is cut by rows
+    std::vector<std::uint8_t> has_sums;  // there, for each of the tree's panels
   };
 
-  template <class Cells>
+  template <std::size_t Words>
   class Accumulator;
 
-  static Task make_jobs(std::span<const Feature* const> features);
-  std::vector<Task> share_features() const;
-  std::size_t count_row_parts(std::size_t n_rows, Threads threads) const;
-  void run_job(const Job& job, RowRuns runs, std::size_t begin, std::size_t end, Histogram& out,
-               Scratch& scratch) const;
-  void merge_parts(std::size_t n_parts, Histogram& out, Threads threads);
+  static Task make_jobs(std::span<const PanelUse> panels);
+  std::size_t count_chunks(std::size_t n_rows, Threads threads) const;
+  void run_job(Job job, RowRuns runs, std::size_t begin, std::size_t end, const Histogram& out,
+               bool replaces, Worker& worker) const;
+  void build_in_chunks(RowRuns runs, std::size_t n_rows, std::size_t n_chunks, Histogram& out,
+                       Threads threads);
 
   const Dataset& data_;
   std::span<const IntegerGradient> gradients_;
   Threads threads_;
   SparseBuilder sparse_;
-  Precision precision_;
-  std::vector<const Feature*> features_;  // the sparse ones aside
+  std::vector<PanelUse> panels_;  // the sparse ones aside
   std::vector<Task> by_group_;
-  std::vector<Task> by_thread_;  // for leaves that have fewer parts than there are threads
+  std::vector<Task> by_thread_;  // for leaves that have fewer chunks than there are threads
   std::size_t updates_per_row_ = 0;
-  std::size_t n_bins_ = 0;
-  std::size_t scratch_cells_ = 0;
-  std::vector<Scratch> scratch_;
-  std::vector<Histogram> parts_;
+  std::size_t n_cells_ = 0;
+  std::vector<Worker> workers_;
 };
 
 }  // namespace silvic::cpu

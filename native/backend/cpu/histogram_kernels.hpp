@@ -1,4 +1,4 @@
-// The inner loops of histogram building: add rows into packed cells, then unpack the cells.
+// The inner loops of histogram building: gather a block of rows, and add them to packed cells.
 #pragma once
 
 #include <array>
@@ -12,11 +12,16 @@
 
 namespace silvic::cpu {
 
-// Cells from one dense column to the next. Not a power of two, so that the same bin of
-// neighbouring columns doesn't compete for one cache set.
-inline constexpr std::size_t kColumnCells = 264;
-// The columns that one pass over a block of rows updates; their cells take half the L1 cache.
-inline constexpr std::size_t kMaxPassColumns = 8;
+// A cell of one or two words, for one instruction to add to.
+using WordPair [[gnu::vector_size(16), gnu::aligned(8), gnu::may_alias]] = Word;
+template <std::size_t Words>
+struct Packed {
+  using Cell = Word;
+};
+template <>
+struct Packed<2> {
+  using Cell = WordPair;
+};
 
 SILVIC_LOOP bool are_consecutive(std::span<const Row> rows) {
   const auto n = static_cast<Row>(rows.size());
@@ -33,10 +38,13 @@ inline void gather_gradients(const IntegerGradient* gradients, std::span<const R
   for (std::size_t i = 0; i < n; ++i) std::memcpy(out + i, gradients + rows[i], sizeof(*out));
 }
 
-template <class Cells>
-SILVIC_LOOP void pack_rows(Cells cells, const IntegerGradient* gradients, std::size_t n,
-                           typename Cells::Cell* __restrict packed) {
-  for (std::size_t i = 0; i < n; ++i) packed[i] = cells.pack(gradients[i]);
+template <std::size_t Words>
+SILVIC_LOOP void pack_rows(CellFormat format, const IntegerGradient* gradients, std::size_t n,
+                           Word* __restrict packed) {
+  for (std::size_t i = 0; i < n; ++i) {
+    const auto cell = format.pack<Words>(Sums::of(gradients[i]));
+    for (std::size_t w = 0; w < Words; ++w) packed[i * Words + w] = cell[w];
+  }
 }
 
 // Copies `Bytes` of each row next to each other. A tight loop has many cache misses in flight.
@@ -55,85 +63,61 @@ struct Upcoming {
   std::size_t stride = 0;
 };
 
-template <class Cell>
+// One panel's updates from a block of rows.
 struct DensePass {
-  const std::uint8_t* bins = nullptr;  // gathered, from the pass's first column on
+  const std::uint8_t* bins = nullptr;  // gathered, from the panel's first column on
   std::size_t row_bytes = 0;
-  const std::uint8_t* columns = nullptr;  // counted from that first column
-  const Cell* packed;
-  Cell* cells;
+  const std::uint8_t* lanes = nullptr;
+  const Word* packed = nullptr;
+  Word* cells = nullptr;
   std::size_t n_rows = 0;
   std::span<const Row> next_rows;  // no more than that
   Upcoming upcoming;
 };
 
-template <class Cell, std::size_t Columns, bool Adjacent>
-void add_dense_rows(const DensePass<Cell>& pass) {
-  const auto [bins, row_bytes, columns, packed, cells, n_rows, next_rows, upcoming] = pass;
-  const auto add_row = [bins = bins, row_bytes = row_bytes, columns = columns, packed = packed,
-                        cells = cells](std::size_t i) {
-    const std::uint8_t* row = bins + i * row_bytes;
-    const Cell value = packed[i];
-    // Loads are what limits this loop, so four bins share one.
-    std::uint32_t word = 0;
+template <std::size_t Words, std::size_t Lanes, bool AreFirst>
+SILVIC_LOOP void add_dense_rows(DensePass pass) {
+  using Cell = typename Packed<Words>::Cell;
+  std::array<std::size_t, Lanes> lanes{};
+  for (std::size_t j = 0; j < Lanes; ++j) lanes[j] = AreFirst ? j : pass.lanes[j];
+  const auto add_row = [&](std::size_t i) {
+    const std::uint8_t* row = pass.bins + i * pass.row_bytes;
+    const Cell value = reinterpret_cast<const Cell*>(pass.packed)[i];
+    // Loads and stores are what limits this loop, so the bins share one load.
+    std::uint64_t bins = 0;
+    std::memcpy(&bins, row, sizeof(bins));
 #pragma GCC unroll 8
-    for (std::size_t j = 0; j < Columns; ++j) {
-      if (Adjacent && j % 4 == 0) std::memcpy(&word, row + j, sizeof(word));
-      const std::size_t bin = Adjacent ? (word >> (j % 4 * 8)) & 0xFF : row[columns[j]];
-      (cells + j * kColumnCells)[bin] += value;
+    for (std::size_t j = 0; j < Lanes; ++j) {
+      std::size_t first = (AreFirst ? (bins >> (8 * j)) & 0xFF : row[lanes[j]]) * kLanes;
+      asm("" : "+r"(first));  // keeps the lane out of the index, where it would cost an instruction
+      (reinterpret_cast<Cell*>(pass.cells) + first)[lanes[j]] += value;
     }
   };
   std::size_t i = 0;
-  for (; i < next_rows.size(); ++i) {
-    __builtin_prefetch(static_cast<const char*>(upcoming.first) + next_rows[i] * upcoming.stride, 0,
-                       2);
+  for (; i < pass.next_rows.size(); ++i) {
+    const auto* first = static_cast<const char*>(pass.upcoming.first);
+    __builtin_prefetch(first + pass.next_rows[i] * pass.upcoming.stride, 0, 2);
     add_row(i);
   }
-  for (; i < n_rows; ++i) add_row(i);
+  for (; i < pass.n_rows; ++i) add_row(i);
 }
 
-// Picks the loop that is unrolled for exactly this many columns.
-template <class Cell>
-void add_dense_rows(const DensePass<Cell>& pass, std::size_t n_columns) {
+// Picks the loop that is unrolled for exactly this many lanes.
+template <std::size_t Words>
+void add_dense_rows(const DensePass& pass, std::size_t n_lanes) {
   static constexpr auto kLoops = []<std::size_t... N>(std::index_sequence<N...>) {
     return std::array{
-        std::array{&add_dense_rows<Cell, N + 1, false>, &add_dense_rows<Cell, N + 1, true>}...};
-  }(std::make_index_sequence<kMaxPassColumns>{});
-  const bool adjacent = pass.columns[n_columns - 1] == n_columns - 1;
-  kLoops[n_columns - 1][adjacent ? 1 : 0](pass);
+        std::array{&add_dense_rows<Words, N + 1, false>, &add_dense_rows<Words, N + 1, true>}...};
+  }(std::make_index_sequence<kLanes>{});
+  kLoops[n_lanes - 1][pass.lanes[n_lanes - 1] == n_lanes - 1 ? 1 : 0](pass);
 }
 
-template <class Cell>
-void add_wide_rows(const Bin* bins, std::span<const Row> rows, const Cell* packed, Cell* cells) {
-  for (std::size_t i = 0; i < rows.size(); ++i) cells[bins[rows[i]]] += packed[i];
-}
-
-template <class Cells, bool Add, bool UnitHessian>
-SILVIC_LOOP void unpack_cells(Cells cells, const std::uint64_t* __restrict words, std::size_t n,
-                              std::int64_t* __restrict gradient, std::int64_t* __restrict hessian,
-                              std::int64_t* __restrict count) {
-  for (std::size_t bin = 0; bin < n; ++bin) {
-    const Sums sums = cells.unpack(words, bin);
-    gradient[bin] = sums.gradient + (Add ? gradient[bin] : 0);
-    count[bin] = sums.count + (Add ? count[bin] : 0);
-    if constexpr (!UnitHessian) hessian[bin] = sums.hessian + (Add ? hessian[bin] : 0);
+template <std::size_t Words>
+void add_wide_rows(const Bin* bins, std::span<const Row> rows, const Word* packed, Word* cells) {
+  using Cell = typename Packed<Words>::Cell;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    reinterpret_cast<Cell*>(cells)[bins[rows[i]]] += reinterpret_cast<const Cell*>(packed)[i];
   }
-}
-
-// Moves one feature's cells into `out`, replacing or adding to it, and leaves them zero. The
-// running sum is taken while still packed: it covers no more rows than one cell may.
-template <class Cells, bool Add>
-SILVIC_LOOP void flush_cells(Cells cells, typename Cells::Cell* first, std::size_t n, BinSums out) {
-  typename Cells::Cell running{};
-#pragma GCC unroll 8
-  for (std::size_t bin = 0; bin < n; ++bin) first[bin] = running += first[bin];
-  const auto* words = reinterpret_cast<const std::uint64_t*>(first);
-  if (out.has_unit_hessian()) {
-    unpack_cells<Cells, Add, true>(cells, words, n, out.gradient, nullptr, out.count);
-  } else {
-    unpack_cells<Cells, Add, false>(cells, words, n, out.gradient, out.hessian, out.count);
-  }
-  std::memset(first, 0, n * sizeof(running));
 }
 
 }  // namespace silvic::cpu

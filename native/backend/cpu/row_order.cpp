@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backend/cpu/partition_kernels.hpp"
+#include "numeric/flags.hpp"
 
 namespace silvic::cpu {
 namespace {
@@ -22,46 +23,43 @@ void RowOrder::reset(std::span<const std::uint8_t> in_bag) {
   ranges_.resize(slices_.size());
   threads_.run(slices_.size(), [&](std::size_t s, auto) {
     const auto [first_row, rows, spare] = slices_[s];
-    std::iota(rows.begin(), rows.end(), static_cast<Row>(first_row));
-    const std::size_t n_in_bag =
-        in_bag.empty() ? rows.size() : partition_rows(rows, spare, in_bag.data(), kIdentity.data());
-    ranges_[s] = {{{0, n_in_bag}, {n_in_bag, rows.size() - n_in_bag}}};
+    const auto first = static_cast<Row>(first_row);
+    if (in_bag.empty()) std::iota(rows.begin(), rows.end(), first);
+    ranges_[s] = {0, in_bag.empty() ? rows.size()
+                                    : vectorized<list_flagged>(in_bag.subspan(first, rows.size()),
+                                                               first, rows.data())};
   });
+  has_all_rows_ = in_bag.empty();
+  splits_.clear();
+  n_in_bag_ = n_rows(0);
+  n_split_ = 0;
 }
 
 std::size_t RowOrder::n_rows(LeafId leaf) const {
   std::size_t total = 0;
-  for (std::size_t s = 0; s < slices_.size(); ++s) {
-    for (const Range range : ranges(leaf, s)) total += range.size;
-  }
+  for (std::size_t s = 0; s < slices_.size(); ++s) total += range(leaf, s).size;
   return total;
 }
 
 template <class Value>
-void RowOrder::partition(LeafId leaf, std::size_t first_range, const Value* column,
-                         const std::uint8_t* goes_left) {
+void RowOrder::partition(LeafId leaf, const Value* column, const std::uint8_t* goes_left) {
   threads_.for_work(2 * n_rows(leaf)).run(slices_.size(), [&](std::size_t s, auto) {
-    for (std::size_t k = first_range; k < 2; ++k) {
-      const auto [begin, size] = ranges(leaf, s)[k];
-      n_left_[s][k] = partition_rows(slices_[s].order.subspan(begin, size),
-                                     slices_[s].spare + begin, column, goes_left);
-    }
+    const auto [begin, size] = range(leaf, s);
+    n_left_[s] = partition_rows(slices_[s].order.subspan(begin, size), slices_[s].spare + begin,
+                                column, goes_left);
   });
 }
 
 LeafId RowOrder::record_split(LeafId leaf) {
   for (std::size_t s = 0; s < slices_.size(); ++s) {
-    Ranges& right = ranges_.emplace_back();
-    for (std::size_t k = 0; k < 2; ++k) {
-      Range& left = ranges_[leaf * slices_.size() + s][k];
-      right[k] = {left.begin + n_left_[s][k], left.size - n_left_[s][k]};
-      left.size = n_left_[s][k];
-    }
+    const auto [begin, size] = range(leaf, s);
+    ranges_.push_back({begin + n_left_[s], size - n_left_[s]});
+    ranges_[leaf * slices_.size() + s].size = n_left_[s];
   }
   return n_leaves() - 1;
 }
 
-void RowOrder::partition_sparse(const SplitRequest& request, std::size_t first_range) {
+void RowOrder::partition_sparse(const SplitRequest& request) {
   const Feature& feature = data_.layout().features[request.feature];
   const GroupBins::Sparse& bins = data_.bins(feature.group).sparse;
   const std::size_t begin = bins.column_starts[feature.column];
@@ -71,47 +69,71 @@ void RowOrder::partition_sparse(const SplitRequest& request, std::size_t first_r
   for (std::size_t i = begin; i < end; ++i) {
     exceptions_[bins.column_rows[i]] = request.goes_left[bins.column_bins[i]] ^ zero_goes_left;
   }
-  partition(request.leaf, first_range, exceptions_.data(),
-            (zero_goes_left != 0 ? kInverse : kIdentity).data());
+  partition(request.leaf, exceptions_.data(), (zero_goes_left != 0 ? kInverse : kIdentity).data());
   for (std::size_t i = begin; i < end; ++i) exceptions_[bins.column_rows[i]] = 0;
 }
 
-LeafId RowOrder::split(const SplitRequest& request, std::span<const std::size_t> moved_left) {
-  for (std::size_t s = 0; s < moved_left.size(); ++s) n_left_[s][0] = moved_left[s];
-  const std::size_t first_range = moved_left.empty() ? 0 : 1;
+void RowOrder::partition(const SplitRequest& request) {
   const Feature& feature = data_.layout().features[request.feature];
   const GroupBins& bins = data_.bins(feature.group);
   switch (data_.layout().groups[feature.group].storage) {
     case Storage::dense:
-      partition(request.leaf, first_range,
-                bins.dense.by_column.data() + feature.column * data_.n_rows(),
+      partition(request.leaf, bins.dense.by_column.data() + feature.column * data_.n_rows(),
                 request.goes_left.data());
       break;
-    case Storage::wide:
-      partition(request.leaf, first_range, bins.wide.data(), request.goes_left.data());
-      break;
-    case Storage::sparse: partition_sparse(request, first_range); break;
+    case Storage::wide: partition(request.leaf, bins.wide.data(), request.goes_left.data()); break;
+    case Storage::sparse: partition_sparse(request); break;
   }
+}
+
+LeafId RowOrder::split(const SplitRequest& request, std::span<const std::size_t> moved_left) {
+  if (!has_all_rows_) {
+    splits_.push_back(
+        {request.leaf, request.feature, {request.goes_left.begin(), request.goes_left.end()}});
+    n_split_ += n_rows(request.leaf);
+  }
+  if (moved_left.empty()) partition(request);
+  std::ranges::copy(moved_left, n_left_.begin());
   return record_split(request.leaf);
 }
 
 std::span<const std::span<const Row>> RowOrder::rows_in_bag(LeafId leaf) {
   runs_.clear();
   for (std::size_t s = 0; s < slices_.size(); ++s) {
-    const auto [begin, size] = ranges(leaf, s)[0];
+    const auto [begin, size] = range(leaf, s);
     runs_.emplace_back(slices_[s].order.subspan(begin, size));
   }
   return runs_;
 }
 
-void RowOrder::write_leaf_of_each_row(std::span<LeafId> out) const {
+template <class Leaf>
+std::span<const Leaf> RowOrder::write_leaves(std::span<Leaf> out) const {
   threads_.run(slices_.size(), [&](std::size_t s, auto) {
+    Leaf* const leaves = out.data();
     for (LeafId leaf = 0; leaf < n_leaves(); ++leaf) {
-      for (const auto [begin, size] : ranges(leaf, s)) {
-        for (const Row row : slices_[s].order.subspan(begin, size)) out[row] = leaf;
-      }
+      const auto [begin, size] = range(leaf, s);
+#pragma GCC unroll 4
+      for (const Row row : slices_[s].order.subspan(begin, size))
+        leaves[row] = static_cast<Leaf>(leaf);
     }
   });
+  return out;
+}
+
+RowLeaves RowOrder::find_leaves(std::span<LeafId> room) {
+  const std::span bytes(reinterpret_cast<std::uint8_t*>(room.data()), room.size());
+  if (!has_all_rows_) {
+    const std::vector<PastSplit> splits = std::exchange(splits_, {});
+    const double depth = static_cast<double>(n_split_) / static_cast<double>(n_in_bag_ + 1);
+    if (byte_routing_cost(data_.layout(), splits) < depth + 2) {
+      route_by_bytes(data_, splits, bytes, threads_);
+      return std::span<const std::uint8_t>(bytes);
+    }
+    reset({});
+    for (const PastSplit& past : splits) split({past.leaf, past.feature, past.goes_left});
+  }
+  if (n_leaves() <= kByteLeaves) return write_leaves(bytes);
+  return write_leaves(room);
 }
 
 }  // namespace silvic::cpu

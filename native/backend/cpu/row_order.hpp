@@ -1,17 +1,16 @@
 // Which rows are in which leaf.
 //
 // The rows are cut into fixed slices, and each slice is partitioned on its own, so threads never
-// have to merge their results. In each slice a leaf is one range of rows in the bag and one of
-// rows outside it.
+// have to merge their results. In each slice a leaf is one range of rows. If only some rows are in
+// the bag, the others go down the tree once it is finished.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <span>
 #include <vector>
 
 #include "backend/backend.hpp"
-#include "data/dataset.hpp"
+#include "backend/cpu/byte_routing.hpp"
 #include "parallel/threads.hpp"
 
 namespace silvic::cpu {
@@ -30,41 +29,48 @@ class RowOrder {
     std::size_t begin = 0;
     std::size_t size = 0;
   };
-  using Ranges = std::array<Range, 2>;  // in the bag, and outside it
 
   RowOrder(const Dataset& data, std::vector<Slice> slices, Threads threads);
 
-  // Puts every row in leaf 0.
+  // Puts every row of the bag in leaf 0.
   void reset(std::span<const std::uint8_t> in_bag);
-  // Returns the right child's id. If the caller has already moved the rows in the bag,
-  // `moved_left` says how many went left in each slice.
+  // Returns the right child's id. If the caller has already moved the rows, `moved_left`
+  // says how many went left in each slice.
   LeafId split(const SplitRequest& request, std::span<const std::size_t> moved_left = {});
 
-  const Ranges& ranges(LeafId leaf, std::size_t slice) const {
+  Range range(LeafId leaf, std::size_t slice) const {
     return ranges_[leaf * slices_.size() + slice];
   }
   std::size_t n_rows(LeafId leaf) const;
   // Valid until the next call of any method.
   std::span<const std::span<const Row>> rows_in_bag(LeafId leaf);
-  // `out` may be the slices' spare memory.
-  void write_leaf_of_each_row(std::span<LeafId> out) const;
+  bool has_all_rows() const { return has_all_rows_; }
+  // For all rows, in the bag or not. `room` may be the slices' spare memory. No split may follow.
+  RowLeaves find_leaves(std::span<LeafId> room);
 
  private:
   LeafId n_leaves() const { return static_cast<LeafId>(ranges_.size() / slices_.size()); }
 
-  // These move the ranges from `first_range` on, and count into n_left_.
+  // These count into n_left_.
+  void partition(const SplitRequest& request);
   template <class Value>
-  void partition(LeafId leaf, std::size_t first_range, const Value* column,
-                 const std::uint8_t* goes_left);
-  void partition_sparse(const SplitRequest& request, std::size_t first_range);
+  void partition(LeafId leaf, const Value* column, const std::uint8_t* goes_left);
+  void partition_sparse(const SplitRequest& request);
   LeafId record_split(LeafId leaf);
+  template <class Leaf>
+  std::span<const Leaf> write_leaves(std::span<Leaf> out) const;
 
   const Dataset& data_;
   std::vector<Slice> slices_;
   Threads threads_;
   Buffer<std::uint8_t> exceptions_;  // rows that part from a sparse feature's zeros; else all 0
-  std::vector<Ranges> ranges_;       // by leaf and slice
-  std::vector<std::array<std::size_t, 2>> n_left_;
+  std::vector<Range> ranges_;        // by leaf and slice
+  std::vector<std::size_t> n_left_;
+  bool has_all_rows_ = true;
+  // If it hasn't: the tree's splits, and the rows of the bag and of all the leaves that were split.
+  std::vector<PastSplit> splits_;
+  std::size_t n_in_bag_ = 0;
+  std::size_t n_split_ = 0;
   std::vector<std::span<const Row>> runs_;
 };
 

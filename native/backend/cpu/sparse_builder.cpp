@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "backend/cells.hpp"
-
 namespace silvic::cpu {
 namespace {
 
@@ -15,17 +13,16 @@ constexpr std::size_t kBinsPerValue = 8;
 
 }  // namespace
 
-void SparseBuilder::start_tree(Precision precision, std::span<const std::size_t> features) {
-  precision_ = precision;
+void SparseBuilder::start_tree(std::span<const PanelUse> panels) {
   groups_.clear();
   values_per_row_ = n_other_features_ = 0;
-  for (const std::size_t index : features) {
-    const Feature& feature = data_.layout().features[index];
-    if (!data_.layout().is_sparse(feature)) {
-      ++n_other_features_;
-    } else if (groups_.empty() || groups_.back() != feature.group) {
-      groups_.push_back(feature.group);
-      const std::size_t n_values = data_.bins(feature.group).sparse.row_values.size();
+  for (const PanelUse& use : panels) {
+    const std::size_t group = use.panel->group;
+    if (!data_.layout().is_sparse(*use.panel)) {
+      n_other_features_ += use.n_used;
+    } else if (groups_.empty() || groups_.back() != group) {
+      groups_.push_back(group);
+      const std::size_t n_values = data_.bins(group).sparse.row_values.size();
       values_per_row_ += 1 + n_values / std::max<std::size_t>(data_.n_rows(), 1);
     }
   }
@@ -49,7 +46,7 @@ void SparseBuilder::for_each_row(std::size_t group, RowRuns runs, const Use& use
 }
 
 // A counting sort by column. Filling from the back turns the ends into the starts.
-void SparseBuilder::list_values(std::size_t group, RowRuns runs, SparseSums::List& list) const {
+void SparseBuilder::list_values(std::size_t group, RowRuns runs, Histogram::List& list) const {
   list.starts.assign(data_.layout().groups[group].features.size() + 1, 0);
   for_each_row(group, runs, [&](IntegerGradient, std::span<const SparseBin> values) {
     for (const SparseBin value : values) ++list.starts[value.column];
@@ -62,26 +59,27 @@ void SparseBuilder::list_values(std::size_t group, RowRuns runs, SparseSums::Lis
   });
 }
 
-template <class Cell, class Pack>
-void SparseBuilder::add_values(std::size_t group, RowRuns runs, Cell* first_cell,
-                               const Pack& pack) const {
+void SparseBuilder::add_values(std::size_t group, RowRuns runs, const Cells& cells) const {
   const Layout& layout = data_.layout();
-  Cell* cells = first_cell + (layout.groups[group].offset - layout.first_sparse_bin());
-  const std::uint32_t* offsets = data_.bins(group).sparse.column_offsets.data();
-  std::fill_n(cells, layout.groups[group].n_bins, Cell{});
-  for_each_row(group, runs, [&](IntegerGradient row, std::span<const SparseBin> values) {
-    const Cell packed = pack(row);
-    for (const SparseBin value : values) {
-      Cell& cell = cells[offsets[value.column] + value.bin];
-      cell = cell + packed;
-    }
+  const std::size_t* columns = data_.bins(group).sparse.column_cells.data();
+  const Panel& last = layout.panels[layout.features[layout.groups[group].features.back()].panel];
+  std::fill(cells.at(columns[0]),
+            cells.at(last.first_cell + last.n_cells() - layout.first_sparse_cell), 0);
+  cells.format.with_words([&](auto n_words) {
+    for_each_row(group, runs, [&](IntegerGradient row, std::span<const SparseBin> values) {
+      const auto packed = cells.format.pack<n_words>(Sums::of(row));
+      for (const SparseBin value : values) {
+        Word* cell = cells.words + (columns[value.column] + value.bin * kLanes) * n_words;
+        for (std::size_t w = 0; w < n_words; ++w) cell[w] += packed[w];
+      }
+    });
   });
 }
 
 bool SparseBuilder::suits_lists(RowRuns runs, std::size_t n_rows) const {
   const auto is_few = [&](std::size_t n_values) {
     // A listed leaf's children are both built from their rows, in all features.
-    return kBinsPerValue * n_values + n_rows * n_other_features_ < data_.layout().n_sparse_bins;
+    return kBinsPerValue * n_values + n_rows * n_other_features_ < data_.layout().n_sparse_cells();
   };
   if (!data_.is_whole() || !is_few(n_rows * values_per_row_)) return false;
   // These rows may be far fuller than most.
@@ -92,37 +90,24 @@ bool SparseBuilder::suits_lists(RowRuns runs, std::size_t n_rows) const {
   return is_few(n_values);
 }
 
-void SparseBuilder::build(RowRuns runs, std::size_t n_rows, SparseSums& out) const {
-  using Form = SparseSums::Form;
-  out.form = Form::none;
+void SparseBuilder::build(RowRuns runs, std::size_t n_rows, Histogram& out) const {
   if (groups_.empty()) return;
-  const Layout& layout = data_.layout();
-  const std::size_t n_bins = layout.n_sparse_bins;
-  const NarrowCells format(precision_);
-  const bool packs = data_.most_sparse_values() <= format.row_limit();
-  out.form = suits_lists(runs, n_rows) ? Form::lists : packs ? Form::packed : Form::plain;
-  out.precision = precision_;
-  out.first_bin = layout.first_sparse_bin();
-  out.lists.resize(layout.groups.size());
-  if (out.form == Form::packed && out.packed.empty()) out.packed = Buffer<std::uint64_t>(n_bins);
-  if (out.form == Form::plain && out.plain.empty()) out.plain = Buffer<Sums>(n_bins);
-
+  const auto lists = suits_lists(runs, n_rows) ? out.use_lists() : std::span<Histogram::List>{};
+  const Cells cells = lists.empty() ? out.use_sparse_cells() : Cells{};
   threads_.for_work(kBinsPerValue * values_per_row_ * n_rows)
       .run(groups_.size(), [&](std::size_t task, auto) {
         const std::size_t group = groups_[task];
-        if (out.form == Form::lists) {
-          list_values(group, runs, out.lists[group]);
-        } else if (out.form == Form::packed) {
-          add_values(group, runs, out.packed.data(), [=](auto row) { return format.pack(row); });
+        if (lists.empty()) {
+          add_values(group, runs, cells);
         } else {
-          add_values(group, runs, out.plain.data(), [](auto row) { return Sums::of(row); });
+          list_values(group, runs, lists[group]);
         }
         if (task > 0) return;
         Sums total;
         for (const auto rows : runs) {
           for (const Row row : rows) total = total + Sums::of(gradients_[row]);
         }
-        out.total = total;
+        out.sparse_total = total;
       });
 }
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "backend/sparse_sums.hpp"
+#include "backend/histogram.hpp"
 #include "data/dataset.hpp"
 
 namespace silvic::cpu {
@@ -16,21 +16,19 @@ class SparseBuilder {
   SparseBuilder(const Dataset& data, std::span<const IntegerGradient> gradients, Threads threads)
       : data_(data), gradients_(gradients), threads_(threads) {}
 
-  void start_tree(Precision precision, std::span<const std::size_t> features);
-  void build(RowRuns runs, std::size_t n_rows, SparseSums& out) const;
+  void start_tree(std::span<const PanelUse> panels);
+  void build(RowRuns runs, std::size_t n_rows, Histogram& out) const;
 
  private:
   template <class Use>
   void for_each_row(std::size_t group, RowRuns runs, const Use& use) const;
   bool suits_lists(RowRuns runs, std::size_t n_rows) const;
-  void list_values(std::size_t group, RowRuns runs, SparseSums::List& list) const;
-  template <class Cell, class Pack>
-  void add_values(std::size_t group, RowRuns runs, Cell* first_cell, const Pack& pack) const;
+  void list_values(std::size_t group, RowRuns runs, Histogram::List& list) const;
+  void add_values(std::size_t group, RowRuns runs, const Cells& cells) const;
 
   const Dataset& data_;
   std::span<const IntegerGradient> gradients_;
   Threads threads_;
-  Precision precision_;
   std::vector<std::size_t> groups_;  // those that the tree uses
   std::size_t values_per_row_ = 0;
   std::size_t n_other_features_ = 0;

@@ -70,18 +70,16 @@ void HistogramLauncher::launch(Submission& submission, const ResidentData::Slice
 }
 
 void HistogramLauncher::read(std::size_t child, Histogram& out) const {
+  const Panel* cleared = nullptr;
   for (const Pass& pass : passes_) {
-    Sums* cell = resident_.sums[pass.group].as<Sums>().data() + pass.job.first_sum +
+    Sums* sums = resident_.sums[pass.group].as<Sums>().data() + pass.job.first_sum +
                  child * layout_.groups[pass.group].n_bins;
     for (const Feature* feature : pass.features) {
-      const BinSums bins = out.at(feature->offset);
-      Sums running;
+      const Panel& panel = layout_.panels[feature->panel];
+      const Cells cells = out.cells(panel);
+      if (std::exchange(cleared, &panel) != &panel) cells.clear();
       for (std::size_t bin = 0; bin < feature->n_bins; ++bin) {
-        running = running + std::exchange(*cell++, Sums{});
-        bins.gradient[bin] = running.gradient;
-        // Where all Hessians are 1, the count takes their place.
-        bins.hessian[bin] = running.hessian;
-        bins.count[bin] = running.count;
+        cells.add(bin * kLanes + feature->lane(), std::exchange(*sums++, Sums{}));
       }
     }
   }

@@ -15,7 +15,7 @@ class HistogramLauncher {
   HistogramLauncher(const Layout& layout, const ResidentData& resident, std::size_t max_cells)
       : layout_(layout), resident_(resident), max_cells_(max_cells) {}
 
-  // `features` are all dense.
+  // `features` are all dense, and ordered by their offsets.
   void start_tree(Precision precision, std::span<const std::size_t> features);
   // Adds a part of one slice's range to the sums of `child`, which is 0 or 1.
   void launch(Submission& submission, const ResidentData::Slice& slice, cpu::RowOrder::Range range,

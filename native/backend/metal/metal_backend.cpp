@@ -41,9 +41,11 @@ void MetalBackend::start_tree(const TreeSetup& setup, Histogram& root) {
     const bool dense = layout_.groups[layout_.features[index].group].storage == Storage::dense;
     (dense ? dense_features_ : rest).push_back(index);
   }
+  std::ranges::sort(dense_features_, {},
+                    [&](auto index) { return layout_.features[index].offset; });
   launcher_.start_tree(setup.precision, dense_features_);
-  all_on_cpu_.start_tree(setup.precision, setup.features);
-  rest_on_cpu_.start_tree(setup.precision, rest);
+  all_on_cpu_.start_tree(setup.features);
+  rest_on_cpu_.start_tree(rest);
   order_.reset(setup.in_bag);
   const Sums totals = upload_gradients(setup.in_bag);
 
@@ -105,7 +107,7 @@ void MetalBackend::launch_partition(Submission& submission, const SplitRequest& 
   for (std::size_t bin = 0; bin < request.goes_left.size(); ++bin) {
     job.left_bins[bin / 32] |= std::uint32_t{request.goes_left[bin]} << (bin % 32);
   }
-  const auto [begin, size] = order_.ranges(request.leaf, s)[0];
+  const auto [begin, size] = order_.range(request.leaf, s);
   job.range = {static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(size)};
   submission.dispatch({.kernel = Kernel::partition_rows,
                        .n_threads = (size + kRowsPerThread - 1) / kRowsPerThread,
@@ -121,7 +123,7 @@ std::vector<std::size_t> MetalBackend::count_moved_left(LeafId leaf) const {
   for (std::size_t s = 0; s < n_left.size(); ++s) {
     const auto moved = resident_.slices[s].moved.as<std::uint32_t>();
     n_left[s] = moved[0];
-    if (n_left[s] + moved[1] != order_.ranges(leaf, s)[0].size) {
+    if (n_left[s] + moved[1] != order_.range(leaf, s).size) {
       throw DeviceError("a partition on the GPU lost count of its rows");
     }
   }
@@ -131,7 +133,7 @@ std::vector<std::size_t> MetalBackend::count_moved_left(LeafId leaf) const {
 void MetalBackend::launch_histogram(Submission& submission, LeafId leaf, std::uint32_t part,
                                     std::size_t child) const {
   for (std::size_t s = 0; s < resident_.slices.size(); ++s) {
-    launcher_.launch(submission, resident_.slices[s], order_.ranges(leaf, s)[0], part, child);
+    launcher_.launch(submission, resident_.slices[s], order_.range(leaf, s), part, child);
   }
 }
 
@@ -142,16 +144,15 @@ void MetalBackend::finish_histogram(LeafId leaf, std::size_t child, Histogram& o
 
 void MetalBackend::verify(Histogram& histogram, Sums totals) const {
   for (const std::size_t index : dense_features_) {
-    const Feature& feature = layout_.features[index];
-    if (histogram.at(feature.offset).through(feature.n_bins - 1) != totals) {
+    if (histogram.total(layout_.features[index]) != totals) {
       throw DeviceError("a histogram from the GPU does not add up to its node's totals");
     }
   }
 }
 
-std::span<const LeafId> MetalBackend::finish_tree() {
-  // Histograms vouch only for the rows that they cover.
-  threads_.run(resident_.slices.size(), [&](std::size_t s, auto) {
+RowLeaves MetalBackend::finish_tree() {
+  // Histograms vouch only for the rows that they cover. With a bag, the CPU finds the leaves anew.
+  threads_.run(order_.has_all_rows() ? resident_.slices.size() : 0, [&](std::size_t s, auto) {
     const ResidentData::Slice& slice = resident_.slices[s];
     const auto rows = slice.order.as<Row>();
     std::uint64_t excess = 0;
@@ -163,8 +164,7 @@ std::span<const LeafId> MetalBackend::finish_tree() {
     }
     if (!inside || excess != 0) throw DeviceError("a partition on the GPU lost rows");
   });
-  order_.write_leaf_of_each_row(leaf_of_row_.span());
-  return leaf_of_row_.span();
+  return order_.find_leaves(leaf_of_row_.span());
 }
 
 }  // namespace silvic::metal

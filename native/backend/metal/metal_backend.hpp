@@ -2,7 +2,7 @@
 //
 // Dense groups' histograms and partitions run on the GPU, with one wait a split. Small leaves and
 // the other kinds of storage stay with the CPU's code, which works on the same row order. So
-// do the partitions that no histogram would check: of rows outside the bag, and of final leaves.
+// do the partitions that no histogram would check: those of final leaves.
 #pragma once
 
 #include <string>
@@ -30,7 +30,7 @@ class MetalBackend final : public Backend {
   std::span<IntegerGradient> gradients() override { return gradients_.span(); }
   void start_tree(const TreeSetup& setup, Histogram& root) override;
   void split(std::span<const SplitRequest> requests) override;
-  std::span<const LeafId> finish_tree() override;
+  RowLeaves finish_tree() override;
   void verify(Histogram& histogram, Sums totals) const override;
   bool has_used_gpu() const override { return has_used_gpu_; }
 

@@ -33,7 +33,8 @@ Dataset make_data(std::span<const Row> rows) {
 }
 
 // Everything that a back end answers for one small tree.
-std::vector<std::int64_t> trace(Backend& backend, const Layout& layout, Precision precision) {
+std::vector<std::int64_t> trace(Backend& backend, const Dataset& data, Precision precision) {
+  const Layout& layout = data.layout();
   // With a unit Hessian, all rows take the extreme value, which fills the fields of a cell.
   const std::int32_t top = (1 << (precision.bits - 1)) - 1;
   std::vector<std::uint8_t> in_bag(kRows, 1);
@@ -50,16 +51,20 @@ std::vector<std::int64_t> trace(Backend& backend, const Layout& layout, Precisio
   std::vector<std::uint8_t> goes_left(layout.features[1].n_bins);
   std::fill_n(goes_left.begin(), 40, 1);
 
-  Histogram root(layout, precision.unit_hessian);
-  Histogram child(layout, precision.unit_hessian);
+  Histogram root(data);
+  Histogram child(data);
+  for (Histogram* histogram : {&root, &child}) histogram->prepare(precision, kRows);
   backend.start_tree({precision, features, in_bag}, root);
   const SplitRequest request{0, 1, goes_left, precision.unit_hessian ? &child : nullptr,
                              precision.unit_hessian ? nullptr : &child};
   backend.split({&request, 1});
-  const auto leaves = backend.finish_tree();
-  std::vector<std::int64_t> answers(leaves.begin(), leaves.end());
-  for (const auto sums : {root.flat(), child.flat()}) {
-    answers.insert(answers.end(), sums.begin(), sums.end());
+  std::vector<std::int64_t> answers;
+  std::visit([&](auto leaves) { answers.assign(leaves.begin(), leaves.end()); },
+             backend.finish_tree());
+  for (const Panel& panel : layout.panels) {
+    for (const Cells& cells : {root.cells(panel), child.cells(panel)}) {
+      answers.insert(answers.end(), cells.words, cells.at(cells.size));
+    }
   }
   return answers;
 }
@@ -75,7 +80,7 @@ std::string self_test(Options options) {
   MetalBackend gpu(data, Threads(), options);
   cpu::CpuBackend cpu(data, Threads());
   for (const Precision precision : {Precision{6, true}, Precision{Precision::kMaxBits, false}}) {
-    if (trace(gpu, data.layout(), precision) != trace(cpu, data.layout(), precision)) {
+    if (trace(gpu, data, precision) != trace(cpu, data, precision)) {
       throw DeviceError("the GPU and the CPU disagree in the self-test");
     }
   }

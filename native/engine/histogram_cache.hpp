@@ -10,39 +10,36 @@
 #include <utility>
 #include <vector>
 
-#include "backend/backend.hpp"
+#include "learner/grown_tree.hpp"
 
 namespace silvic {
-
-// A leaf's place in the queue: larger gains first, then lower ids.
-struct LeafRank {
-  double gain;
-  LeafId leaf;
-
-  friend bool operator<(LeafRank a, LeafRank b) {
-    return a.gain > b.gain || (a.gain == b.gain && a.leaf < b.leaf);
-  }
-};
 
 class HistogramCache {
  public:
   using Handle = std::unique_ptr<Histogram>;
 
   // Two histograms, which one split needs, are allowed whatever the budget.
-  HistogramCache(const Layout& layout, bool unit_hessian, std::size_t budget)
-      : layout_(layout),
-        unit_hessian_(unit_hessian),
-        capacity_(budget / std::max<std::size_t>(Histogram::bytes(layout), 1)) {}
+  HistogramCache(const Dataset& data, std::size_t budget)
+      : data_(data),
+        capacity_(budget / std::max<std::size_t>(Histogram::bytes(data.layout()), 1)) {}
 
-  // Its contents are unspecified.
-  Handle acquire() {
+  // No histogram may be in use.
+  void start_tree(Precision precision) {
+    shrink_to(0);
+    precision_ = precision;
+    n_made_ = free_.size();
+  }
+
+  // Prepared for a leaf with this many rows.
+  Handle acquire(std::size_t n_rows) {
     if (free_.empty() && n_made_ >= capacity_ && !kept_.empty()) drop_last();
     if (free_.empty()) {
       ++n_made_;
-      return std::make_unique<Histogram>(layout_, unit_hessian_);
+      free_.push_back(std::make_unique<Histogram>(data_));
     }
     Handle histogram = std::move(free_.back());
     free_.pop_back();
+    histogram->prepare(precision_, n_rows);
     return histogram;
   }
 
@@ -66,8 +63,8 @@ class HistogramCache {
  private:
   void drop_last() { release(take(kept_.rbegin()->first)); }
 
-  const Layout& layout_;
-  bool unit_hessian_;
+  const Dataset& data_;
+  Precision precision_;
   std::size_t capacity_;
   std::size_t n_made_ = 0;
   std::map<LeafRank, Handle> kept_;

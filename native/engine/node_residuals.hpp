@@ -4,17 +4,11 @@
 #include <span>
 #include <vector>
 
-#include "learner/grower.hpp"
+#include "engine/gradients.hpp"
 #include "numeric/buffer.hpp"
 #include "objective/objective.hpp"
 
 namespace silvic {
-
-// One entry a row. Empty `leaf` puts all rows in leaf 0, and empty `in_bag` puts all in the bag.
-struct RowPlaces {
-  std::span<const LeafId> leaf;
-  std::span<const std::uint8_t> in_bag;
-};
 
 class NodeResiduals {
  public:
@@ -23,7 +17,6 @@ class NodeResiduals {
 
   void collect(const GrownTree& grown, RowPlaces places, std::size_t output, const Scores& scores);
 
-  Location location() const { return location_; }
   std::vector<double> locate(std::span<const std::size_t> nodes) const;
 
  private:

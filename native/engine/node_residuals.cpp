@@ -1,4 +1,4 @@
-#include "learner/node_residuals.hpp"
+#include "engine/node_residuals.hpp"
 
 #include <utility>
 
@@ -17,13 +17,16 @@ void NodeResiduals::collect(const GrownTree& grown, RowPlaces places, std::size_
   const Threads threads = context_.threads.for_work(residuals_.size());
   const auto for_each_row = [&](std::size_t part, const auto& use) {
     const std::size_t end = residuals_.size() * (part + 1) / threads.count();
-    for (std::size_t row = residuals_.size() * part / threads.count(); row < end; ++row) {
-      if (!places.in_bag.empty() && places.in_bag[row] == 0) continue;
-      use(row, grown.node_of_leaf[places.leaf.empty() ? 0 : places.leaf[row]]);
-    }
+    const auto visit_rows = [&](auto leaves) {
+      for (std::size_t row = residuals_.size() * part / threads.count(); row < end; ++row) {
+        if (!places.in_bag.empty() && places.in_bag[row] == 0) continue;
+        use(row, grown.node_of_leaf[leaves.empty() ? 0 : leaves[row]]);
+      }
+    };
+    std::visit(visit_rows, places.leaf);
   };
   // For each part and node: first its number of rows, then where its next row goes.
-  const std::size_t n_nodes = grown.node_counts.size();
+  const std::size_t n_nodes = grown.n_nodes();
   std::vector<std::vector<std::size_t>> next(threads.count(), std::vector<std::size_t>(n_nodes));
   threads.run(next.size(), [&](std::size_t part, auto) {
     for_each_row(part, [&](auto, std::size_t node) { ++next[part][node]; });

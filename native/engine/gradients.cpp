@@ -1,0 +1,228 @@
+#include "engine/gradients.hpp"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "engine/row_kernels.hpp"
+#include "numeric/flags.hpp"
+#include "numeric/require.hpp"
+
+namespace silvic {
+namespace {
+
+constexpr std::size_t kBlockRows = 512;
+constexpr double kPilotRows = 1024;
+
+// NOLINTBEGIN(*-member-init): every block is written before it is read
+template <class T>
+using Block = std::array<T, kBlockRows>;
+
+struct alignas(64) Tally {
+  Spread gradients;
+  Spread hessians;
+  std::size_t n_rounded = 0;
+};
+
+Tally merged(const std::vector<Tally>& parts) {
+  Tally all;
+  for (const Tally& part : parts) {
+    all.gradients.merge(part.gradients);
+    all.hessians.merge(part.hessians);
+    all.n_rounded += part.n_rounded;
+  }
+  return all;
+}
+
+const double* data_or_null(std::span<const double> values) {
+  return values.empty() ? nullptr : values.data();
+}
+
+}  // namespace
+
+struct alignas(64) Gradients::Room {
+  Block<double> gradients;
+  Block<double> hessians;
+};
+
+Gradients::Gradients(const Dataset& data, Objective& objective, const Context& context)
+    : data_(data),
+      objective_(objective),
+      weights_(objective.targets().weights),
+      threads_(context.threads.for_work(data.n_rows())),
+      shards_(context.shards),
+      unit_hessian_(shards_.total(std::ssize(weights_)) == 0 && objective.has_unit_hessian()) {}
+
+Gradients::Values Gradients::place(std::size_t begin, std::size_t end, Room& room) {
+  const std::size_t n = end - begin;
+  const std::size_t n_hessians = unit_hessian_ ? 0 : n;
+  if (!chances_.is_for_all) return {{room.gradients.data(), n}, {room.hessians.data(), n_hessians}};
+  return {kept_.span().subspan(begin, n),
+          kept_.span().last(data_.n_rows()).subspan(begin, n_hessians)};
+}
+
+void Gradients::differentiate(std::size_t begin, Values out) const {
+  objective_.derivatives(key_.output, scores_, begin, out.gradients, out.hessians);
+  if (weights_.empty()) return;
+  vectorized<multiply>(out.gradients, &weights_[begin]);
+  vectorized<multiply>(out.hessians, &weights_[begin]);
+}
+
+std::vector<RowDerivatives> Gradients::pilot(TreeKey key, const Scores& scores) {
+  if (!pilot_) {
+    pilot_.emplace();
+    const Draws draws(key.seed, Purpose::pilot);
+    const double cutoff = kPilotRows / static_cast<double>(data_.n_global_rows()) * 0x1p32;
+    for (Row row = 0; row < data_.n_rows(); ++row) {
+      if (draws.of_row(data_.ids()[row]) < cutoff) pilot_->push_back(row);
+    }
+  }
+  key_ = key;
+  scores_ = scores;
+  const std::vector<Row>& rows = *pilot_;
+  std::vector<RowDerivatives> own(rows.size(), {0, 1});
+  threads_.for_work(30 * rows.size()).run_blocks(rows.size(), 64, [&](auto begin, auto end, auto) {
+    for (std::size_t i = begin; i < end; ++i) {
+      differentiate(rows[i], {{&own[i].gradient, 1}, {&own[i].hessian, unit_hessian_ ? 0U : 1U}});
+    }
+  });
+  return shards_.gather_items(own);
+}
+
+std::size_t Gradients::draw(std::size_t begin, Values values, Flags in_bag, Drawn& drawn) {
+  const auto flags = is_drawn_.span().subspan(begin, values.gradients.size());
+  vectorized<draw_rows>(data_.ids().subspan(begin, flags.size()), values.gradients.data(),
+                        data_or_null(values.hessians), chances_, key_.draws(Purpose::split_sample),
+                        flags.data());
+  if (!in_bag.empty())
+    std::ranges::transform(flags, in_bag.subspan(begin), flags.begin(), std::bit_and{});
+  Block<Row> rows;
+  const std::size_t n = vectorized<list_flagged>(flags, static_cast<Row>(begin), rows.data());
+  Room own;
+  for (std::size_t i = 0; i < n; ++i) {
+    own.gradients[i] = values.gradients[rows[i] - begin];
+    own.hessians[i] = unit_hessian_ ? 1 : values.hessians[rows[i] - begin];
+  }
+  vectorized<divide_by_chances>(n, chances_, own.gradients.data(), own.hessians.data());
+  drawn.rows.insert(drawn.rows.end(), rows.begin(), rows.begin() + n);
+  drawn.gradients.insert(drawn.gradients.end(), own.gradients.begin(), own.gradients.begin() + n);
+  drawn.hessians.insert(drawn.hessians.end(), own.hessians.begin(), own.hessians.begin() + n);
+  return n;
+}
+
+GradientSummary Gradients::compute(TreeKey key, const Scores& scores, double unit, Chances chances,
+                                   Flags in_bag) {
+  key_ = key;
+  scores_ = scores;
+  chances_ = chances;
+  const bool samples = !chances.is_for_all;
+  if (!samples && kept_.empty()) {
+    drawn_.clear();
+    kept_ = Buffer<double>(data_.n_rows() * (unit_hessian_ ? 1 : 2));
+  }
+  if (samples && is_drawn_.empty()) is_drawn_ = Buffer<std::uint8_t>(data_.n_rows());
+  if (samples) drawn_.resize(threads_.count());
+  for (auto& [rows, gradients, hessians] : drawn_) {
+    rows.clear();
+    gradients.clear();
+    hessians.clear();
+  }
+
+  const auto measure = [&](std::span<const double> values) {
+    return samples ? vectorized<largest_of>(values) : vectorized<spread_of>(values, 1 / unit);
+  };
+  std::vector<Tally> tallies(threads_.count());
+  threads_.run_blocks(data_.n_rows(), kBlockRows, [&](auto begin, auto end, auto worker) {
+    Room room;
+    const Values values = place(begin, end, room);
+    differentiate(begin, values);
+    Tally& tally = tallies[worker];
+    tally.gradients.merge(measure(values.gradients));
+    tally.hessians.merge(measure(values.hessians));
+    tally.n_rounded += samples ? draw(begin, values, in_bag, drawn_[worker]) : end - begin;
+  });
+
+  auto [g, h, n_rounded] = merged(shards_.gather_items(std::vector{merged(tallies)}));
+  if (unit_hessian_) h.largest_bits = magnitude_bits(1.0);
+  largest_ = {g.largest(), h.largest()};
+  n_rounded_ = n_rounded;
+  require(g.largest() < 1e280 && h.largest() < 1e280,
+          "training diverged: the gradients overflow. Lower learning_rate, or set max_delta_step.");
+  return {unit_hessian_, unit, g, h};
+}
+
+Flags Gradients::round(Scales scales, std::span<IntegerGradient> out) const {
+  const Draws draws = key_.draws(Purpose::rounding);
+  if (chances_.is_for_all) {
+    threads_.run_blocks(data_.n_rows(), 4 * kBlockRows, [&](auto begin, auto end, auto) {
+      const auto ids = data_.ids().subspan(begin, end - begin);
+      if (unit_hessian_) {
+        vectorized<round_rows<true>>(ids, &kept_[begin], nullptr, scales, draws, &out[begin]);
+      } else {
+        vectorized<round_rows<false>>(ids, &kept_[begin], &kept_[data_.n_rows() + begin], scales,
+                                      draws, &out[begin]);
+      }
+    });
+    return {};
+  }
+  threads_.run(drawn_.size(), [&](std::size_t part, auto) {
+    const Drawn& drawn = drawn_[part];
+    for (std::size_t begin = 0; begin < drawn.rows.size(); begin += kBlockRows) {
+      const Row* rows = &drawn.rows[begin];
+      const std::size_t n = std::min(kBlockRows, drawn.rows.size() - begin);
+      Block<Row> ids;
+      Block<IntegerGradient> rounded;
+      for (std::size_t i = 0; i < n; ++i) ids[i] = data_.ids()[rows[i]];
+      vectorized<round_rows<false>>(std::span<const Row>(ids.data(), n), &drawn.gradients[begin],
+                                    &drawn.hessians[begin], scales, draws, rounded.data());
+      for (std::size_t i = 0; i < n; ++i) out[rows[i]] = rounded[i];
+    }
+  });
+  return is_drawn_.span();
+}
+
+LeafSums Gradients::sum_by_leaf(RowPlaces places, std::size_t n_leaves) {
+  LeafSums sums{FixedPoint(largest_.gradient, data_.n_global_rows()),
+                FixedPoint(largest_.hessian, data_.n_global_rows()), std::vector<Sums>(n_leaves)};
+  std::vector<Buffer<std::int64_t>> partial(threads_.count());
+  threads_.run_blocks(data_.n_rows(), kBlockRows, [&](auto begin, auto end, auto worker) {
+    // One more leaf takes the rows outside the bag.
+    if (partial[worker].empty())
+      partial[worker] = Buffer<std::int64_t>((n_leaves + 1) * kLeafCopies * kTotalWords);
+    const std::size_t n = end - begin;
+    Room room;
+    const Values values = place(begin, end, room);
+    if (!chances_.is_for_all) differentiate(begin, values);
+    alignas(64) std::array<std::int64_t, 2 * kBlockRows> pairs;
+    vectorized<encode_pairs>(n, values.gradients.data(), data_or_null(values.hessians),
+                             sums.gradient_grid, sums.hessian_grid, pairs.data());
+    const auto add = [&]<class Leaf>(std::span<const Leaf> leaves) {
+      static constexpr Block<Leaf> kRoot{};
+      const std::span own(leaves.empty() ? kRoot.data() : &leaves[begin], n);
+      if (places.in_bag.empty()) {
+        vectorized<add_to_totals<Leaf>>(own, pairs.data(), partial[worker].data());
+        return;
+      }
+      Block<LeafId> or_spare;
+      for (std::size_t i = 0; i < n; ++i) {
+        or_spare[i] =
+            own[i] + (static_cast<LeafId>(n_leaves) - own[i]) * (1 - places.in_bag[begin + i]);
+      }
+      vectorized<add_to_totals<LeafId>>(std::span<const LeafId>(or_spare.data(), n), pairs.data(),
+                                        partial[worker].data());
+    };
+    std::visit(add, places.leaf);
+  });
+  for (const auto& totals : partial) {
+    for (std::size_t i = 0; i < n_leaves * kLeafCopies && !totals.empty(); ++i) {
+      const std::int64_t* own = &totals[i * kTotalWords];
+      Sums& sum = sums.of_leaf[i / kLeafCopies];
+      sum = sum + Sums{own[0], own[1], own[2]};
+    }
+  }
+  shards_.sum({&sums.of_leaf.front().gradient, 3 * n_leaves});
+  return sums;
+}
+// NOLINTEND(*-member-init)
+
+}  // namespace silvic

@@ -1,0 +1,90 @@
+#include "engine/host_engine.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "numeric/require.hpp"
+
+namespace silvic {
+
+HostEngine::HostEngine(const Dataset& data, Objective& objective, const TreeParams& params,
+                       std::unique_ptr<Backend> backend, const Context& context)
+    : data_(data),
+      objective_(objective),
+      params_(params),
+      backend_(std::move(backend)),
+      context_(context),
+      bag_(data, params_, context.threads),
+      gradients_(data, objective, context),
+      search_(data, *backend_, params.histogram_bytes, context) {
+  require(objective.n_rows() == data.n_rows(), "the targets and the data differ in length");
+  if (objective.refit(0)) residuals_ = std::make_unique<NodeResiduals>(objective, context);
+}
+
+void HostEngine::start_iteration(std::int64_t iteration, const Scores& scores) {
+  objective_.prepare(scores, iteration, context_);
+}
+
+GradientSummary HostEngine::differentiate(TreeKey key, const Scores& scores, double unit,
+                                          Chances chances) {
+  key_ = key;
+  scores_ = scores;
+  is_searched_ = false;
+  places_ = {{}, data_.layout().features.empty() ? Flags{} : bag_.at(key.iteration)};
+  return gradients_.compute(key, scores, unit, chances, places_.in_bag);
+}
+
+Sums HostEngine::start_search(const SearchPlan& plan) {
+  is_searched_ = true;
+  const Flags drawn = gradients_.round(plan.quantization.scales, backend_->gradients());
+  return search_.start(plan, plan.chances.is_for_all ? places_.in_bag : drawn,
+                       gradients_.n_rounded());
+}
+
+// To save exchanges, shards work out several leaves' children at once, ahead of their turn.
+std::array<std::size_t, 2> HostEngine::batch_limits(std::size_t n_splits_left) const {
+  constexpr std::size_t kSplitsPerGuess = 2;
+  // Beyond this, sending the bytes takes far longer than the round trip.
+  constexpr std::size_t kMessageBytes = std::size_t{4} << 20;
+  if (context_.shards.is_alone()) return {1, 1};
+  return {(n_splits_left + 1) / kSplitsPerGuess,
+          std::max<std::size_t>(kMessageBytes / Histogram::bytes(data_.layout()), 1)};
+}
+
+LeafSums HostEngine::sum_by_leaf(const GrownTree& grown) {
+  if (is_searched_) places_.leaf = backend_->finish_tree();
+  return gradients_.sum_by_leaf(places_, grown.node_of_leaf.size());
+}
+
+std::vector<double> HostEngine::locate(const GrownTree& grown, std::span<const std::size_t> nodes) {
+  residuals_->collect(grown, places_, key_.output, scores_);
+  return residuals_->locate(nodes);
+}
+
+void HostEngine::add_to_scores(std::span<const double> value_of_leaf) {
+  const Threads threads = context_.threads.for_work(data_.n_rows());
+  threads.run_blocks(data_.n_rows(), 4096, [&](auto begin, auto end, auto) {
+    double* __restrict score = scores_.of(key_.output);
+    const double* __restrict values = value_of_leaf.data();
+    std::visit(
+        [&](auto leaves) {
+          if (leaves.empty()) {
+            for (std::size_t row = begin; row < end; ++row) score[row] += values[0];
+            return;
+          }
+          const auto* __restrict leaf = leaves.data();
+#pragma GCC unroll 4
+          for (std::size_t row = begin; row < end; ++row) score[row] += values[leaf[row]];
+        },
+        places_.leaf);
+  });
+}
+
+std::unique_ptr<Engine> HostEngine::single_threaded_twin() const {
+  auto backend = backend_->single_threaded_twin();
+  if (!backend) return nullptr;
+  return std::make_unique<HostEngine>(data_, objective_, params_, std::move(backend),
+                                      Context{Threads(1), context_.shards});
+}
+
+}  // namespace silvic

@@ -1,0 +1,59 @@
+// The engine whose per-row state is in this process's memory. A back end, on the CPU or through
+// Metal, builds its histograms and keeps its rows in order.
+#pragma once
+
+#include <memory>
+
+#include "engine/gradients.hpp"
+#include "engine/leaf_search.hpp"
+#include "engine/node_residuals.hpp"
+#include "learner/engine.hpp"
+#include "learner/sampling.hpp"
+
+namespace silvic {
+
+class HostEngine final : public Engine {
+ public:
+  // Keeps references to the data, the objective and the context's collective.
+  HostEngine(const Dataset& data, Objective& objective, const TreeParams& params,
+             std::unique_ptr<Backend> backend, const Context& context);
+
+  void start_iteration(std::int64_t iteration, const Scores& scores) override;
+  std::vector<RowDerivatives> pilot(TreeKey key, const Scores& scores) override {
+    return gradients_.pilot(key, scores);
+  }
+  GradientSummary differentiate(TreeKey key, const Scores& scores, double unit,
+                                Chances chances) override;
+  Sums start_search(const SearchPlan& plan) override;
+  Split search_root(const NodeState& root) override { return search_.search_root(root); }
+  std::array<std::size_t, 2> batch_limits(std::size_t n_splits_left) const override;
+  std::vector<std::array<Split, 2>> expand(std::span<const Expansion> batch,
+                                           std::size_t n_splits_left) override {
+    return search_.expand(batch, n_splits_left);
+  }
+  LeafSums sum_by_leaf(const GrownTree& grown) override;
+  std::vector<double> locate(const GrownTree& grown, std::span<const std::size_t> nodes) override;
+  void add_to_scores(std::span<const double> value_of_leaf) override;
+
+  bool has_used_gpu() const override { return backend_->has_used_gpu(); }
+  std::unique_ptr<Engine> single_threaded_twin() const override;
+
+ private:
+  const Dataset& data_;
+  Objective& objective_;
+  TreeParams params_;
+  std::unique_ptr<Backend> backend_;
+  Context context_;
+  Bag bag_;
+  Gradients gradients_;
+  LeafSearch search_;
+  std::unique_ptr<NodeResiduals> residuals_;  // if the objective refits its nodes
+
+  // The tree under way.
+  TreeKey key_;
+  Scores scores_{};
+  bool is_searched_ = false;
+  RowPlaces places_;
+};
+
+}  // namespace silvic

@@ -1,0 +1,99 @@
+#include "engine/screen.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace silvic {
+namespace {
+
+// The last term may be this much too large, which lets its errors be bounded by a constant.
+constexpr double kMargin = 0x1p-10;
+
+// By how many bits sums up to this one are cut.
+int excess_bits(std::int64_t largest) {
+  return std::max(static_cast<int>(std::bit_width(static_cast<Word>(largest))) - 31, 0);
+}
+
+}  // namespace
+
+PanelWalk::PanelWalk(const Layout& layout, const PanelUse& use) : first_down(use.panel->n_bins) {
+  const bool is_sparse = layout.is_sparse(*use.panel);
+  for (const std::size_t lane : use.used()) {
+    const Feature& feature = layout.features[layout.feature_in(*use.panel, lane)];
+    if (feature.mapper.is_categorical()) continue;
+    has_thresholds = is_numerical[lane] = true;
+    n_up = std::max<std::size_t>(n_up, is_sparse ? feature.zero_bin : feature.n_bins - 1);
+    if (is_sparse) first_down = std::min<std::size_t>(first_down, feature.zero_bin + 1);
+    if (!feature.mapper.has_nan_bin()) continue;
+    has_nan = true;
+    nan_bins[lane] = static_cast<std::uint8_t>(feature.n_bins - 1);
+  }
+}
+
+Screen::Screen(Sums node, const LeafRule& rule, const SplitLimits& limits, Precision precision) {
+  const int gradient_shift = excess_bits(node.count << (precision.bits - 1));
+  const int hessian_shift = excess_bits(node.hessian);
+  const double gradient_unit = as_double(std::int64_t{1} << gradient_shift);
+  const double hessian_unit = as_double(std::int64_t{1} << hessian_shift);
+  const double gradient = as_double(node.gradient) / gradient_unit;
+  const double lambda = rule.curvature(0) / hessian_unit;
+  const double curvature = as_double(node.hessian) / hessian_unit + 2 * lambda;
+  if (!(curvature < 1e15) || !limits.allow_split(node)) return;
+
+  const std::int64_t least_hessian =
+      std::max(limits.min_hessian, precision.unit_hessian ? limits.min_count : 0);
+  const double least = as_double(least_hessian) / hessian_unit + lambda;
+  // Each side's curvature is taken too low by its largest error, and the excess too high by its
+  // own.
+  const double curvature_error = (hessian_shift > 0 ? 1 : 0) + 0x1p-21 * curvature;
+  const double mean = gradient / curvature;
+  const double excess_error = (gradient_shift > 0 ? 1 : 0) + 4 * std::abs(mean) * curvature_error;
+  terms_ = {static_cast<Word>(gradient_shift),
+            static_cast<Word>(hessian_shift),
+            static_cast<std::uint32_t>(limits.min_count),
+            static_cast<std::uint32_t>(node.count - limits.min_count),
+            static_cast<float>(lambda - curvature_error),
+            static_cast<float>(curvature - 2 * curvature_error),
+            static_cast<float>(mean),
+            static_cast<float>(excess_error * excess_error / kMargin),
+            static_cast<float>(least * (curvature - least))};
+  const double score_unit = gradient_unit * gradient_unit / hessian_unit;
+  base_ = gradient * mean * score_unit;
+  factor_ = (1 + 2 * kMargin) * curvature * score_unit;
+}
+
+std::array<double, kLanes> Screen::bounds(const Cells& panel, const PanelWalk& walk) const {
+  Peaks peaks{};
+  const std::size_t n_words = panel.format.n_words();
+  std::array<Word, kLanes * CellFormat::kMostWords> start{};
+  const auto run = [&](const Word* first, std::ptrdiff_t step, std::size_t n_bins) {
+    if (n_bins == 0 || base_ == kInfinity) return;
+    const Peaks found = panel.format.with_words([&](auto words) {
+      return in_widest_vectors<SweepBins<words>>(Sweep{first, step, n_bins, start.data()},
+                                                 panel.format, terms_);
+    });
+    for (std::size_t lane = 0; lane < kLanes; ++lane)
+      peaks[lane] = std::max(peaks[lane], found[lane]);
+  };
+  const Word* top = panel.at(panel.size - kLanes);
+  const std::size_t n_down = panel.size / kLanes - walk.first_down;
+  run(panel.words, 1, walk.n_up);
+  run(top, -1, n_down);
+
+  // Again with the missing values on the left.
+  for (std::size_t lane = 0; walk.has_nan && lane < kLanes; ++lane) {
+    if (walk.nan_bins[lane] == 0) continue;
+    std::copy_n(panel.at(walk.nan_bins[lane] * kLanes + lane), n_words, &start[lane * n_words]);
+  }
+  if (walk.has_nan && start != decltype(start){}) {
+    run(panel.words, 1, walk.n_up);
+    for (Word& word : start) word = 0 - word;
+    run(top, -1, n_down);
+  }
+  std::array<double, kLanes> bounds{};
+  for (std::size_t lane = 0; lane < kLanes; ++lane)
+    bounds[lane] = base_ + factor_ * std::bit_cast<float>(peaks[lane]);
+  return bounds;
+}
+
+}  // namespace silvic

@@ -1,0 +1,181 @@
+#include "engine/split_search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "learner/numerical_search.hpp"
+
+namespace silvic {
+namespace {
+
+// Costs are in nanoseconds, roughly.
+constexpr std::size_t kTaskCost = 20'000;
+
+std::size_t cost(const Layout& layout, const PanelUse& use) {
+  std::size_t total = 100 + use.panel->n_cells();
+  for (const std::size_t lane : use.used()) {
+    const Feature& feature = layout.features[layout.feature_in(*use.panel, lane)];
+    if (feature.mapper.is_categorical()) total += 200 + 6 * feature.n_bins;
+  }
+  return total;
+}
+
+bool is_better(const Split& split, const Split& other) {
+  return split.gain > other.gain || (split.gain == other.gain && split.feature < other.feature);
+}
+
+}  // namespace
+
+SplitSearch::SplitSearch(const Layout& layout, const SearchPlan& plan,
+                         std::span<const PanelUse> panels, Threads threads)
+    : layout_(layout),
+      plan_(plan),
+      params_(plan.params),
+      rule_(params_, plan.penalties, plan.quantization.scales),
+      limits_(params_, plan.penalties, plan.quantization.scales),
+      panels_(panels) {
+  std::size_t total = 0;
+  std::size_t dearest = 0;
+  for (const PanelUse& use : panels) {
+    walks_.emplace_back(layout, use);
+    total += cost(layout, use);
+    dearest = std::max(dearest, cost(layout, use));
+  }
+  threads_ = threads.for_work(total);
+  nodes_apart_ = dearest * threads_.count() > total;
+  // Each task searches at least one feature exactly, so tasks are long.
+  const std::size_t per_thread =
+      std::clamp<std::size_t>(total / threads_.count() / kTaskCost, 1, 4);
+  const std::size_t n_tasks = threads_.count() == 1 ? 1 : per_thread * threads_.count();
+  std::size_t done = 0;
+  for (std::size_t i = 0; i < panels.size(); ++i) {
+    const std::size_t own = cost(layout, panels[i]);
+    if ((done + own / 2) * n_tasks >= total * task_starts_.size()) task_starts_.push_back(i);
+    done += own;
+  }
+  task_starts_.push_back(panels.size());
+  for (std::size_t i = 0; i < threads_.count(); ++i) {
+    workers_.push_back({{params_, plan.penalties, plan.quantization.scales}, {}, {}});
+  }
+}
+
+SplitSearch::Node SplitSearch::describe(const NodeQuery& query) const {
+  const NodeState& state = *query.node;
+  const bool is_grouped = !params_.interaction_constraints.empty();
+  auto allowed =
+      is_grouped ? state.groups.filter(plan_.features, layout_) : std::vector<std::size_t>{};
+  const FeatureDraw offered =
+      node_features(state.draws, is_grouped ? allowed : plan_.features, params_.colsample_bynode);
+  return {query,
+          {rule_, limits_, state},
+          {state.sums, rule_, limits_, plan_.quantization.precision},
+          std::move(allowed),
+          offered};
+}
+
+void SplitSearch::list_candidates(const Node& node, std::size_t p,
+                                  std::vector<Candidate>& out) const {
+  const Panel& panel = *panels_[p].panel;
+  const Histogram& histogram = *node.query.histogram;
+  const bool has_cells = histogram.has_cells(panel);
+  const bool is_screened = has_cells && walks_[p].has_thresholds && !params_.extra_trees;
+  const auto bounds = is_screened ? node.screen.bounds(histogram.cells(panel), walks_[p])
+                                  : std::array<double, kLanes>{};
+  for (const std::size_t lane : panels_[p].used()) {
+    const std::size_t index = layout_.feature_in(panel, lane);
+    if (!node.offered.contains(index)) continue;
+    if (!params_.interaction_constraints.empty() &&
+        !std::ranges::binary_search(node.allowed, index))
+      continue;
+    // One side of any split has only listed values.
+    if (!has_cells && std::cmp_less(histogram.n_listed(panel, lane), limits_.min_count)) continue;
+    out.push_back({index, is_screened && walks_[p].is_numerical[lane] ? bounds[lane] : kInfinity});
+  }
+}
+
+void SplitSearch::search(const Node& node, Candidate candidate, Worker& worker, Split& best) const {
+  const Feature& feature = layout_.features[candidate.feature];
+  const BinSums bins = node.query.histogram->read(feature, node.gain.node(), worker.room);
+  const SplitGain gain = node.gain.in_direction(direction_of(feature, params_));
+  // The searches want a larger gain, and a lower feature needs only an equal one.
+  Split found;
+  found.gain = candidate.feature < best.feature ? std::nextafter(best.gain, 0) : best.gain;
+  const double needed = found.gain;
+  if (params_.extra_trees) {
+    const Draws draws = extra_trees_draws(node.query.node->draws, params_.extra_seed, feature);
+    if (feature.mapper.is_categorical()) {
+      worker.categorical.try_random_prefix(feature, bins, gain, draws, found);
+    } else {
+      try_random_threshold(feature, bins, gain, draws, found);
+    }
+  } else if (feature.mapper.is_categorical()) {
+    worker.categorical.search(feature, bins, gain, found);
+  } else {
+    // The bound is usually close, and knowing so spares the scan most of its work.
+    const double likely = 0.98 * gain.of_score(candidate.bound);
+    if (likely > needed && likely < kInfinity) found.gain = likely;
+    search_thresholds(feature, bins, gain, found);
+    if (likely > needed && found.gain == likely) {
+      found.gain = needed;
+      search_thresholds(feature, bins, gain, found);
+    }
+  }
+  if (found.gain == needed) return;
+  best = std::move(found);
+  best.feature = candidate.feature;
+}
+
+// The feature with the highest bound goes first, since its gain usually rules out all others.
+Split SplitSearch::search_candidates(const Node& node, std::span<Candidate> candidates,
+                                     Worker& worker) const {
+  const auto promise = [](Candidate own) { return own.bound < kInfinity ? own.bound : 0; };
+  if (!candidates.empty())
+    std::swap(candidates.front(), *std::ranges::max_element(candidates, {}, promise));
+  Split best;
+  double bar = node.gain.bar(0);
+  for (const Candidate candidate : candidates) {
+    if (candidate.bound < bar) continue;
+    search(node, candidate, worker, best);
+    bar = node.gain.bar(best.gain);
+  }
+  return best;
+}
+
+std::vector<Split> SplitSearch::find(std::span<const NodeQuery> queries) {
+  std::vector<Node> nodes;
+  nodes.reserve(queries.size());
+  for (const NodeQuery& query : queries) nodes.push_back(describe(query));
+
+  const std::size_t n_tasks = task_starts_.size() - 1;
+  const std::size_t together = nodes_apart_ ? 1 : nodes.size();
+  std::vector<Split> found(n_tasks * nodes.size());
+  threads_.run(n_tasks * nodes.size() / together, [&](std::size_t index, std::size_t w) {
+    const std::size_t task = index % n_tasks;
+    const std::size_t first = index / n_tasks;
+    Worker& worker = workers_[w];
+    if (worker.candidates.size() < together) worker.candidates.resize(together);
+    for (std::size_t p = task_starts_[task]; p < task_starts_[task + 1]; ++p) {
+      for (std::size_t q = 0; q < together; ++q) {
+        const Node& node = nodes[first + q];
+        if (node.query.sibling != nullptr)
+          node.query.histogram->subtract(*node.query.sibling, panels_[p]);
+        list_candidates(node, p, worker.candidates[q]);
+      }
+    }
+    for (std::size_t q = 0; q < together; ++q) {
+      found[task * nodes.size() + first + q] =
+          search_candidates(nodes[first + q], worker.candidates[q], worker);
+      worker.candidates[q].clear();
+    }
+  });
+
+  std::vector<Split> best(nodes.size());
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    Split& held = best[i % nodes.size()];
+    if (is_better(found[i], held)) held = std::move(found[i]);
+  }
+  return best;
+}
+
+}  // namespace silvic

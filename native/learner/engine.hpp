@@ -1,0 +1,93 @@
+// What the learner asks of the rows. An engine owns everything that has an entry for each row or
+// each bin, and answers with values whose size depends only on the number of leaves. So a device
+// can keep all its data resident.
+//
+// Every answer covers all shards, and is exact: any engine leads to the same tree. For one tree the
+// calls come in the order below.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "learner/grown_tree.hpp"
+#include "learner/quantization.hpp"
+#include "model/scores.hpp"
+#include "parallel/fixed_point.hpp"
+
+namespace silvic {
+
+// Names one tree of a fit.
+struct TreeKey {
+  std::uint64_t seed = 0;
+  std::int64_t iteration = 0;
+  std::size_t output = 0;
+
+  Draws draws(Purpose purpose) const { return Draws(seed, purpose).of(iteration).of(output); }
+};
+
+// How one tree's splits are searched. It outlives the tree.
+struct SearchPlan {
+  const TreeParams& params;
+  Penalties penalties;
+  Chances chances;
+  Quantization quantization;
+  std::span<const std::size_t> features;  // positions in Layout::features; at least one
+};
+
+// A leaf to split. The left child keeps its id, and the right one takes the next unused id.
+struct Expansion {
+  LeafId leaf = 0;
+  LeafId right = 0;
+  const Split* split = nullptr;
+  std::array<const NodeState*, 2> children{};
+  std::array<bool, 2> is_searched{};
+};
+
+// Full-precision sums over each leaf's rows in the bag, on grids that make them exact to add.
+struct LeafSums {
+  FixedPoint gradient_grid;
+  FixedPoint hessian_grid;
+  std::vector<Sums> of_leaf;
+};
+
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  // Once an iteration, and not on a twin.
+  virtual void start_iteration(std::int64_t iteration, const Scores& scores) = 0;
+
+  // The derivatives of about a thousand rows, always the same ones, in any order. A tree that
+  // searches all rows does without them.
+  virtual std::vector<RowDerivatives> pilot(TreeKey key, const Scores& scores) = 0;
+  // Computes the tree's gradients, and draws the rows to search. Throws if a gradient isn't finite.
+  // The scores stay valid until the tree is added to them. See GradientSummary for `unit`.
+  virtual GradientSummary differentiate(TreeKey key, const Scores& scores, double unit,
+                                        Chances chances) = 0;
+
+  // Rounds the gradients of the rows to search, puts them in leaf 0 and returns their sums.
+  // Without this call, the tree is a root over all rows.
+  virtual Sums start_search(const SearchPlan& plan) = 0;
+  virtual Split search_root(const NodeState& root) = 0;
+  // How many of the best leaves it pays to look at for one call of `expand`, and the most to pass.
+  virtual std::array<std::size_t, 2> batch_limits(std::size_t n_splits_left) const = 0;
+  // Returns both children's best splits for each leaf. A split may not exist.
+  virtual std::vector<std::array<Split, 2>> expand(std::span<const Expansion> batch,
+                                                   std::size_t n_splits_left) = 0;
+
+  // Sends every row down the tree, searched or not.
+  virtual LeafSums sum_by_leaf(const GrownTree& grown) = 0;
+  // For an objective that refits: the location of each of these nodes' residuals.
+  virtual std::vector<double> locate(const GrownTree& grown,
+                                     std::span<const std::size_t> nodes) = 0;
+  virtual void add_to_scores(std::span<const double> value_of_leaf) = 0;
+
+  virtual bool has_used_gpu() const = 0;
+  // An engine for the same rows that can grow another output's tree beside this one, or null.
+  virtual std::unique_ptr<Engine> single_threaded_twin() const = 0;
+};
+
+}  // namespace silvic

@@ -1,0 +1,76 @@
+#include "learner/quantization.hpp"
+
+#include <algorithm>
+
+namespace silvic {
+namespace {
+
+// log2 of a magnitude over the one whose rough logarithm is `log`, rounded up.
+int octaves_above(double magnitude, std::int64_t log) {
+  constexpr std::int64_t kOctave = 1 << (52 - Spread::kLogShift);
+  const std::int64_t excess = (magnitude_bits(magnitude) >> Spread::kLogShift) - log;
+  return static_cast<int>((excess + kOctave - 1) / kOctave);
+}
+
+// The same for the largest magnitude over the geometric mean of the nonzero ones.
+int octaves(const Spread& spread, double unit) {
+  if (spread.n_nonzero == 0) return 0;
+  return octaves_above(spread.largest() * (1 / unit), spread.log_sum / spread.n_nonzero);
+}
+
+int bits_for_all_rows(const GradientSummary& summary, std::int64_t n_rows) {
+  // Up to this many rows the time goes into scanning bins, and precision is nearly free.
+  constexpr std::int64_t kSmallRows = 1 << 14;
+  constexpr int kLeastBits = 12;
+  // A typical gradient spans at least 4 steps, so outliers can't flatten the other rows.
+  constexpr int kSpareBits = 3;
+  if (n_rows <= kSmallRows) return Precision::kMaxBits;
+  const int spread = std::max(octaves(summary.gradients, summary.unit),
+                              octaves(summary.hessians, summary.unit) - 1);
+  return std::clamp(spread + kSpareBits, kLeastBits, Precision::kMaxBits);
+}
+
+// Dividing by the chances makes all values of about one size, apart from those of the rows that
+// are certain to be drawn. And the draw adds far more noise than the rounding does.
+int bits_for_sample(RowDerivatives largest, Chances chances) {
+  constexpr int kTypicalBits = 8;
+  const double excess =
+      std::max(largest.gradient * chances.per_gradient, largest.hessian * chances.per_hessian);
+  const int spread = octaves_above(excess, magnitude_bits(1) >> Spread::kLogShift);
+  return std::clamp(kTypicalBits + spread, kTypicalBits, Precision::kMaxBits);
+}
+
+// The scale that takes the largest value to `top`. Values too small for that all round to zero.
+double scale_for(double largest, std::int64_t top) {
+  return largest > 1e-280 ? static_cast<double>(top) / largest : 1;
+}
+
+}  // namespace
+
+void Spread::merge(const Spread& other) {
+  largest_bits = std::max(largest_bits, other.largest_bits);
+  log_sum += other.log_sum;
+  n_nonzero += other.n_nonzero;
+}
+
+Quantization choose_quantization(const GradientSummary& summary, Chances chances, int bits,
+                                 std::int64_t n_rows) {
+  RowDerivatives largest{summary.gradients.largest(), summary.hessians.largest()};
+  if (!chances.is_for_all) {
+    largest = {std::max(largest.gradient, 1 / chances.per_gradient),
+               std::max(largest.hessian, 1 / chances.per_hessian)};
+  }
+  if (bits == 0) {
+    bits =
+        chances.is_for_all ? bits_for_all_rows(summary, n_rows) : bits_for_sample(largest, chances);
+  }
+  // Keeps every sum exact as a double. It binds from 2^27 rows on.
+  const auto row_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(n_rows)));
+  bits = std::min(bits, kExactBits - row_bits);
+  const bool unit_hessian = summary.unit_hessian && chances.is_for_all;
+  return {{bits, unit_hessian},
+          {scale_for(largest.gradient, (1 << (bits - 1)) - 1),
+           unit_hessian ? 1 : scale_for(largest.hessian, (1 << bits) - 1)}};
+}
+
+}  // namespace silvic

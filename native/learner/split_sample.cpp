@@ -1,0 +1,98 @@
+#include "learner/split_sample.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "parallel/fixed_point.hpp"
+
+namespace silvic {
+namespace {
+
+constexpr double kFirstRowsPerLeaf = 500;
+constexpr double kLeastRowsPerLeaf = 200;
+// Small trees have nearly as many candidate splits to tell apart as larger ones.
+constexpr std::int64_t kLeastLeaves = 20;
+// The passes over all rows cost several histogram updates a row, so fewer than these save nothing.
+constexpr double kLeastUpdatesPerRow = 2;
+// A larger sample saves too little to pay for its drawing.
+constexpr double kMostShare = 0.5;
+// The share of a tree's gain that may be the sample's own noise.
+constexpr double kTolerance = 0.25;
+// At the mean values, the Hessian's part in a row's chance over the gradient's.
+constexpr double kHessianPart = 0.25;
+
+// Exact in any order, for terms from 0 to `largest`.
+template <class Term>
+double mean_of(std::span<const RowDerivatives> rows, double largest, const Term& term) {
+  const FixedPoint grid(largest, std::ssize(rows));
+  std::int64_t total = 0;
+  for (const RowDerivatives row : rows) total += grid.encode(term(row));
+  return grid.decode(total) / static_cast<double>(rows.size());
+}
+
+}  // namespace
+
+SampleSize::SampleSize(const TreeParams& params, std::int64_t n_rows, std::size_t n_features)
+    : fixed_(params.split_sample) {
+  const bool is_shallow = params.max_depth > 0 && params.max_depth < 17;
+  const std::int64_t most = is_shallow ? std::int64_t{1} << params.max_depth : params.num_leaves;
+  const auto n_leaves =
+      static_cast<double>(std::max(std::min(params.num_leaves, most), kLeastLeaves));
+  const double n_in_bag =
+      static_cast<double>(n_rows) * (params.subsample_freq > 0 ? params.subsample : 1);
+  const double n_updates = std::max(static_cast<double>(n_features) * params.colsample_bytree, 1.0);
+  least_ = std::max(kLeastRowsPerLeaf * n_leaves / n_in_bag, kLeastUpdatesPerRow / n_updates);
+  first_ = std::min(kFirstRowsPerLeaf * n_leaves / n_in_bag, kMostShare);
+}
+
+double SampleSize::share(double advice) const {
+  const double wanted = std::max(advice > 0 ? advice : first_, least_);
+  return fixed_.value_or(wanted > kMostShare ? 1 : wanted);
+}
+
+double SampleSize::advise(double share, double held) const {
+  if (fixed_) return 0;
+  if (share == 1) return 1;
+  // The noise falls in proportion to the rows, but one tree says little. So steps are short.
+  const double excess = clamp((1 - held) / kTolerance, 0.01, 100);
+  return share * clamp(portable_exp(0.3 * portable_log(excess)), 0.85, 1.5);
+}
+
+Chances find_chances(std::span<const RowDerivatives> pilot, double share) {
+  RowDerivatives largest;
+  for (const RowDerivatives row : pilot) {
+    largest = {std::max(largest.gradient, std::abs(row.gradient)),
+               std::max(largest.hessian, row.hessian)};
+  }
+  if (largest.gradient < 1e-250 || largest.hessian < 1e-250) return {};
+  const double gradient =
+      mean_of(pilot, largest.gradient, [](auto row) { return std::abs(row.gradient); });
+  const double hessian = mean_of(pilot, largest.hessian, [](auto row) { return row.hessian; });
+  const double factor = share / (1 + kHessianPart);
+  Chances chances{false, factor / gradient, factor * kHessianPart / hessian};
+  // No chance is above 1, and the other rows make up for that. The steps never overshoot.
+  for (int step = 0; step < 12; ++step) {
+    const auto own = [&](auto row) { return chances.of(row.gradient, row.hessian); };
+    const double certain = mean_of(pilot, 1, [&](auto row) { return own(row) >= 1 ? 1.0 : 0.0; });
+    const double others =
+        mean_of(pilot, 1, [&](auto row) { return own(row) >= 1 ? 0.0 : own(row); });
+    if (certain + others > 0.98 * share) return chances;
+    const double growth = std::min((share - certain) / std::max(others, 1e-12), 1e3);
+    chances = {false, chances.per_gradient * growth, chances.per_hessian * growth};
+  }
+  return {};
+}
+
+TreeParams limits_for_sample(TreeParams params, double share) {
+  // A leaf that has this many rows in the sample has them in all rows too. Larger limits are
+  // scaled, with a margin, and the renewal takes back the splits that then miss them.
+  constexpr double kUnscaledRows = 20;
+  const auto rows = static_cast<double>(params.min_child_samples);
+  const double expected = rows * share;
+  const double scaled = std::max(expected + 2 * std::sqrt(expected), kUnscaledRows);
+  params.min_child_samples = static_cast<std::int64_t>(std::min(rows, scaled));
+  params.path_smooth *= share;
+  return params;
+}
+
+}  // namespace silvic
