@@ -1,6 +1,7 @@
 #include "learner/grower.hpp"
 
 #include <algorithm>
+#include <queue>
 #include <utility>
 
 #include "learner/sampling.hpp"
@@ -24,6 +25,9 @@ GrownTree Grower::grow(Draws root_draws) && {
   tree_.node_of_leaf.resize(nodes_.back().leaf_id + 1);
   for (const Node& node : nodes_) {
     if (!node.is_expanded()) tree_.node_of_leaf[node.leaf_id] = node.place;
+    for (Node* child : node.children) {
+      if (child != nullptr && child->place == 0) child->place = node.place;
+    }
   }
   tree_.is_from_sample = !plan_.chances.is_for_all;
   return std::move(tree_);
@@ -44,13 +48,25 @@ void Grower::start(Draws root_draws) {
   if (node.best.exists()) queue_.insert({node.best.gain, 0});
 }
 
-// The best leaf, and perhaps those that are so near it in the queue that their turn is likely.
+// The best leaf, and perhaps those whose turn is likely: the growth is played on with the splits
+// that are known so far, and the leaves that it would take without known children are chosen.
 std::vector<Grower::Node*> Grower::choose_batch() const {
   auto [reach, most] = engine_.batch_limits(n_splits_left());
-  std::vector<Node*> batch;
-  for (const LeafRank rank : queue_) {
-    if (!leaves_[rank.leaf]->is_expanded()) batch.push_back(leaves_[rank.leaf]);
-    if (--reach == 0 || batch.size() == most) break;
+  if (most == 1) return {leaves_[queue_.begin()->leaf]};
+  const auto gains_less = [](const Node* a, const Node* b) {
+    return LeafRank{b->best.gain, b->leaf_id} < LeafRank{a->best.gain, a->leaf_id};
+  };
+  std::priority_queue<Node*, std::vector<Node*>, decltype(gains_less)> ahead(gains_less);
+  for (auto rank = std::next(queue_.begin()); rank != queue_.end(); ++rank)
+    ahead.push(leaves_[rank->leaf]);
+  std::vector<Node*> batch{leaves_[queue_.begin()->leaf]};
+  while (--reach > 0 && batch.size() < most && !ahead.empty()) {
+    Node* node = ahead.top();
+    ahead.pop();
+    if (!node->is_expanded()) batch.push_back(node);
+    for (Node* child : node->children) {
+      if (child != nullptr && child->best.exists()) ahead.push(child);
+    }
   }
   return batch;
 }
@@ -67,7 +83,6 @@ void Grower::add_children(Node& parent) {
         own, output, child_draws(above.draws, left), {}, above.groups.after_split_on(feature)};
     child.depth = parent.depth + 1;
     child.leaf_id = leaf_id;
-    child.place = parent.place;
     return &child;
   };
   const double n_rows = as_double(above.sums.count);

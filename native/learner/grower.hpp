@@ -27,7 +27,7 @@ class Grower {
     NodeState state;
     std::int64_t depth = 0;
     LeafId leaf_id = 0;     // in the engine, until it has children
-    std::size_t place = 0;  // in the tree; its parent's, until that split is taken
+    std::size_t place = 0;  // in the tree, once its parent's split is taken
     Split best;
     double left_blend_rows = 0;
     std::array<Node*, 2> children{};

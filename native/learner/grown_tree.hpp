@@ -21,7 +21,7 @@ struct GrownTree {
   std::size_t n_nodes() const { return 2 * branches.size() + 1; }
 
   std::vector<Branch> branches;
-  // By the engine's leaf ids. A split that was worked out and not taken leaves two in one node.
+  // By the engine's leaf ids. A split that was worked out and not taken leaves several in one node.
   std::vector<std::size_t> node_of_leaf{0};
   bool is_from_sample = false;
 };

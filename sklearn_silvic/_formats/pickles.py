@@ -115,12 +115,20 @@ def _take_model(attributes: State, task: Task) -> FittedModel:
         raise ValueError("its levels don't match its categorical features")
     if classes is not None and len(classes) != max(trees.n_outputs, 2):
         raise ValueError("its trees don't match its classes")
-    scores = (tuple(attributes[name].tolist()) for name in ("train_score_", "validation_score_"))
+    training, validation = (
+        tuple(attributes[f"{name}_score_"].tolist()) for name in ("train", "validation")
+    )
     return FittedModel(
         Settings.from_stored(task, attributes.pop("_seed"), attributes.pop("_parameters")),
         attributes.pop("_loss"),
         Schema(names, mask, levels, origin),
         classes,
         trees,
-        History(attributes["n_iter_"], attributes["device_"], *scores, attributes.pop("_losses")),
+        History(
+            attributes["n_iter_"],
+            attributes["device_"],
+            training,
+            validation,
+            attributes.pop("_losses"),
+        ),
     )

@@ -1,32 +1,33 @@
 """Exchanges between the workers of one fit, through Dask's own connections.
 
-The workers form a tree. Each combines its children's messages with its own and calls its parent,
-whose reply is the result. So an exchange costs a round trip for each level of the tree.
+In each round every worker swaps its result so far with a partner, and combines the two. That doubles
+the workers that a result covers. Those beyond the largest power of two leave it to a deputy.
 """
 
 import asyncio
 import pickle
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import wait
-from functools import partial
 from io import BytesIO
 from typing import Any
 
 import numpy as np
+from distributed.comm import Comm, connect
 from distributed.core import Status
-from distributed.protocol import Serialize, to_serialize
+from distributed.protocol import to_serialize
 from numpy.typing import NDArray
 
 from sklearn_silvic import _core
 from sklearn_silvic._inputs.shards import Shards, T
 
-# The name under which a worker takes its children's calls.
-HANDLER = "silvic_exchange"
-_MOST_CHILDREN = 4
+# The name under which a worker takes its partners' connections.
+HANDLER = "silvic_connect"
+# Dask sends an array from where it lies and copies bytes, but takes longer to prepare an array.
+_MOST_COPIED_BYTES = 2**18
 
-# Dask sends an array from where it lies, and would copy bytes several times.
 Message = NDArray[Any]
-Combine = Callable[[list[Message]], Message]
+Combine = Callable[[Message, Message], Message]
 
 
 class WorkerLost(ConnectionError):
@@ -39,37 +40,29 @@ class Channel(Shards):
     def __init__(self, worker: Any, fit: str, addresses: list[str]) -> None:
         self._worker = worker
         self._fit = fit
+        self._addresses = addresses
         self._n_workers = len(addresses)
         self.rank = addresses.index(worker.address)
-        self._parent = addresses[(self.rank - 1) // _MOST_CHILDREN] if self.rank else None
-        self._n_children = len(addresses[_MOST_CHILDREN * self.rank + 1 :][:_MOST_CHILDREN])
         self._loop = asyncio.get_running_loop()
-        self._inbox: asyncio.Queue[Message] = asyncio.Queue()
-        self._replies: list[asyncio.Future[Message | None]] = []
-        self._folded = np.empty(0, np.int64)
-        self.is_closed = False
+        self._comms: dict[int, asyncio.Future[Comm]] = defaultdict(self._loop.create_future)
+        self._closed = asyncio.Event()
+
+    @property
+    def is_closed(self) -> bool:
+        return self._closed.is_set()
 
     @property
     def collective(self) -> "_core.Collective | None":
         return self if self._n_workers > 1 else None
 
     def sum(self, values: NDArray[np.int64]) -> NDArray[np.int64]:
-        return self.exchange(values, partial(self._fold, np.add))
+        return self.exchange(values, np.add)
 
     def max(self, values: NDArray[np.int64]) -> NDArray[np.int64]:
-        return self.exchange(values, partial(self._fold, np.maximum))
+        return self.exchange(values, np.maximum)
 
     def gather(self, data: bytes) -> bytes:
-        return self.exchange(np.frombuffer(data, np.uint8), np.concatenate).tobytes()
-
-    def _fold(self, operation: np.ufunc, messages: list[Message]) -> Message:
-        """Overwrites the last result, which the children are done with once they call again."""
-        result, *others = messages
-        if len(self._folded) < len(result):
-            self._folded = np.empty_like(result)
-        for message in others:
-            result = operation(result, message, out=self._folded[: len(result)])
-        return result
+        return self.exchange(np.frombuffer(data, np.uint8), np.append).tobytes()
 
     def share(self, value: T) -> list[T]:
         stream = BytesIO(self.gather(pickle.dumps((self.rank, value))))
@@ -87,35 +80,57 @@ class Channel(Shards):
         return result
 
     async def _exchange(self, own: Message, combine: Combine) -> Message | None:
-        received = [await self._inbox.get() for _ in range(self._n_children)]
-        result: Message | None = combine([own, *received]) if received else own
-        if self._parent is not None:
-            call = getattr(self._worker.rpc(self._parent), HANDLER)
-            try:
-                reply = await call(
-                    fit=self._fit, address=self._parent, message=to_serialize(result)
-                )
-                # Between workers in one process, a reply is still wrapped.
-                result = reply.data if isinstance(reply, Serialize) else reply
-            except OSError:
-                result = None
-        self._reply(result)
+        rank, n_paired = self.rank, 1 << (self._n_workers.bit_length() - 1)
+        result = own.copy()  # the caller may overwrite its array while that is still being sent
+        try:
+            if rank >= n_paired:
+                await self._send(rank - n_paired, result)
+                return await self._receive(rank - n_paired, own.dtype)
+            is_deputy = rank + n_paired < self._n_workers
+            if is_deputy:
+                result = combine(result, await self._receive(rank + n_paired, own.dtype))
+            for bit in range(n_paired.bit_length() - 1):
+                partner = rank ^ (1 << bit)
+                await self._send(partner, result)
+                other = await self._receive(partner, own.dtype)
+                result = combine(result, other) if rank < partner else combine(other, result)
+            if is_deputy:
+                await self._send(rank + n_paired, result)
+        except OSError:
+            return None
         return result
 
-    async def receive(self, message: Message) -> Any:
-        """Answer a child with the result, or with None if there will be none."""
-        reply: asyncio.Future[Message | None] = self._loop.create_future()
-        self._replies.append(reply)
-        self._inbox.put_nowait(message)
-        result = await reply
-        return None if result is None else to_serialize(result)
+    async def _comm(self, partner: int) -> Comm:
+        """The higher rank calls the lower."""
+        if partner < self.rank and partner not in self._comms:
+            address = self._addresses[partner]
+            comm = await connect(address, **self._worker.connection_args)
+            self._comms[partner].set_result(comm)
+            call = {"op": HANDLER, "fit": self._fit, "address": address, "rank": self.rank}
+            await comm.write(call | {"reply": False})
+        if self.is_closed:
+            self.close()  # again, for a connection that has just been made
+            raise WorkerLost
+        return await self._comms[partner]
 
-    def _reply(self, result: Message | None) -> None:
-        for reply in self._replies:
-            if not reply.cancelled():
-                reply.set_result(result)
-        self._replies.clear()
+    async def _send(self, partner: int, message: Message) -> None:
+        is_small = message.nbytes <= _MOST_COPIED_BYTES
+        comm = await self._comm(partner)
+        await comm.write({"values": message.tobytes() if is_small else to_serialize(message)})
+
+    async def _receive(self, partner: int, dtype: np.dtype[Any]) -> Message:
+        comm = await self._comm(partner)
+        return np.frombuffer((await comm.read())["values"], dtype)
+
+    async def accept(self, comm: Comm, rank: int) -> None:
+        """Keep a partner's connection from Dask's server until the fit ends."""
+        if not self._comms[rank].done():
+            self._comms[rank].set_result(comm)
+            await self._closed.wait()
 
     def close(self) -> None:
-        self.is_closed = True
-        self._reply(None)
+        self._closed.set()
+        for pending in self._comms.values():
+            pending.cancel()
+            if not pending.cancelled():
+                pending.result().abort()

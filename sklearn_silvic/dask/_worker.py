@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 from distributed import get_worker, secede
+from distributed.comm import Comm
 from distributed.core import Status
 from distributed.protocol.pickle import dumps
 
@@ -24,7 +25,7 @@ from sklearn_silvic._inputs.sample import Inputs, Sample
 from sklearn_silvic._model.fitted_model import FittedModel, History
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._warnings import collected
-from sklearn_silvic.dask._channel import HANDLER, Channel, Message, WorkerLost
+from sklearn_silvic.dask._channel import HANDLER, Channel, WorkerLost
 from sklearn_silvic.dask._shard import Partitions, ShardReader
 
 # A client that is silent for this long may have died. If not, it resumes as after a lost worker.
@@ -114,9 +115,10 @@ class Session:
 SESSIONS: dict[tuple[str, str], Session] = {}
 
 
-async def _receive(fit: str, address: str, message: Message) -> Any:
-    session = SESSIONS.get((fit, address))
-    return None if session is None else await session.channel.receive(message)
+async def _accept(comm: Comm, fit: str, address: str, rank: int) -> None:
+    if session := SESSIONS.get((fit, address)):
+        await session.channel.accept(comm, rank)
+    comm.abort()
 
 
 def _find(fit: str, worker: Any) -> Session:
@@ -126,7 +128,7 @@ def _find(fit: str, worker: Any) -> Session:
 
 
 async def join(fit: str, addresses: list[str], dask_worker: Any) -> bytes:
-    dask_worker.handlers[HANDLER] = _receive
+    dask_worker.handlers[HANDLER] = _accept
     SESSIONS[fit, dask_worker.address] = Session(dask_worker, fit, addresses)
     return bytes(dumps(None))
 

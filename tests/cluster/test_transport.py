@@ -1,4 +1,4 @@
-"""Workers talk through Dask's connections, in a tree, whatever those connections are."""
+"""Workers talk through Dask's connections, in pairs, whatever those connections are."""
 
 import psutil
 import pytest
@@ -18,7 +18,7 @@ from sklearn_silvic import SilvicRegressor
     ],
     ids=["TLS", "in one process"],
 )
-def test_seven_workers_in_two_levels(transport):
+def test_seven_workers_of_which_three_have_a_deputy(transport):
     X, y = numerical(700)
     local = SilvicRegressor(n_estimators=2, num_leaves=6).fit(X, y)
     with (
