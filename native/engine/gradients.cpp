@@ -99,12 +99,15 @@ std::size_t Gradients::draw(std::size_t begin, Values values, Flags in_bag, Draw
   Block<Row> rows;
   const std::size_t n = vectorized<list_flagged>(flags, static_cast<Row>(begin), rows.data());
   Room own;
+  Block<Row> ids;
   for (std::size_t i = 0; i < n; ++i) {
+    ids[i] = data_.ids()[rows[i]];
     own.gradients[i] = values.gradients[rows[i] - begin];
     own.hessians[i] = unit_hessian_ ? 1 : values.hessians[rows[i] - begin];
   }
   vectorized<divide_by_chances>(n, chances_, own.gradients.data(), own.hessians.data());
   drawn.rows.insert(drawn.rows.end(), rows.begin(), rows.begin() + n);
+  drawn.ids.insert(drawn.ids.end(), ids.begin(), ids.begin() + n);
   drawn.gradients.insert(drawn.gradients.end(), own.gradients.begin(), own.gradients.begin() + n);
   drawn.hessians.insert(drawn.hessians.end(), own.hessians.begin(), own.hessians.begin() + n);
   return n;
@@ -122,8 +125,9 @@ GradientSummary Gradients::compute(TreeKey key, const Scores& scores, double uni
   }
   if (samples && is_drawn_.empty()) is_drawn_ = Buffer<std::uint8_t>(data_.n_rows());
   if (samples) drawn_.resize(threads_.count());
-  for (auto& [rows, gradients, hessians] : drawn_) {
+  for (auto& [rows, ids, gradients, hessians] : drawn_) {
     rows.clear();
+    ids.clear();
     gradients.clear();
     hessians.clear();
   }
@@ -170,10 +174,8 @@ Flags Gradients::round(Scales scales, std::span<IntegerGradient> out) const {
     for (std::size_t begin = 0; begin < drawn.rows.size(); begin += kBlockRows) {
       const Row* rows = &drawn.rows[begin];
       const std::size_t n = std::min(kBlockRows, drawn.rows.size() - begin);
-      Block<Row> ids;
       Block<IntegerGradient> rounded;
-      for (std::size_t i = 0; i < n; ++i) ids[i] = data_.ids()[rows[i]];
-      vectorized<round_rows<false>>(std::span<const Row>(ids.data(), n), &drawn.gradients[begin],
+      vectorized<round_rows<false>>(std::span(drawn.ids).subspan(begin, n), &drawn.gradients[begin],
                                     &drawn.hessians[begin], scales, draws, rounded.data());
       for (std::size_t i = 0; i < n; ++i) out[rows[i]] = rounded[i];
     }

@@ -46,6 +46,7 @@ class Gradients {
   // The rows that one thread drew, with their values divided by their chances.
   struct alignas(128) Drawn {
     std::vector<Row> rows;
+    std::vector<Row> ids;
     std::vector<double> gradients;
     std::vector<double> hessians;
   };

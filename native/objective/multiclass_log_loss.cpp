@@ -1,7 +1,10 @@
 // Log loss for K classes: one score a class, through a softmax.
 //
-// An iteration keeps only each row's softmax denominator. A class's scores are unchanged until
-// its own tree is added, so its probabilities can be rebuilt when their turn comes.
+// An iteration keeps only the logarithm of each row's softmax denominator. A class's scores are
+// unchanged until its own tree is added, so its probabilities can be rebuilt when their turn comes.
+#include <algorithm>
+#include <array>
+
 #include "numeric/buffer.hpp"
 #include "numeric/isa.hpp"
 #include "numeric/math.hpp"
@@ -12,47 +15,55 @@ namespace silvic {
 namespace {
 
 struct ClassRows {
-  double label;
+  std::uint16_t label;
   // K / (K - 1), since K trees move K - 1 degrees of freedom (Friedman, "Greedy function
   // approximation", 2001).
   double hessian_factor;
   const double* score;
-  const double* y;
-  const double* top;
-  const double* sum;
+  const std::uint16_t* y;
+  const double* log_sum;
 };
 
 SILVIC_LOOP void differentiate(std::size_t n, ClassRows rows, double* __restrict gradients,
                                double* __restrict hessians) {
   for (std::size_t i = 0; i < n; ++i) {
-    const double p = portable_exp(rows.score[i] - rows.top[i]) / rows.sum[i];
-    gradients[i] = p - (rows.y[i] == rows.label ? 1 : 0);
+    const double p = portable_exp(rows.score[i] - rows.log_sum[i]);
+    gradients[i] = p - static_cast<double>(static_cast<std::int32_t>(rows.y[i] == rows.label));
     hessians[i] = rows.hessian_factor * p * (1 - p);
   }
 }
 
+SILVIC_LOOP void add_logs(std::span<double> to, const double* __restrict values) {
+  for (std::size_t i = 0; i < to.size(); ++i) to[i] += portable_log(values[i]);
+}
+
 class MulticlassLogLoss final : public Classification {
  public:
-  using Classification::Classification;
+  explicit MulticlassLogLoss(const Targets& targets) : Classification(targets), labels_(n_rows()) {
+    std::ranges::transform(targets.y, labels_.data(),
+                           [](double y) { return static_cast<std::uint16_t>(y); });
+  }
 
   Link link() const override { return {Curve::softmax}; }
   Hessian hessian() const override { return Hessian::varying; }
   std::size_t n_outputs() const override { return targets().n_classes; }
 
   void prepare(const Scores& scores, Iteration /*iteration*/, const Context& context) override {
-    if (top_.empty()) top_ = Buffer<double>(n_rows());
-    if (sum_.empty()) sum_ = Buffer<double>(n_rows());
+    constexpr std::size_t kBlockRows = 512;
+    if (log_sums_.empty()) log_sums_ = Buffer<double>(n_rows());
     context.threads.for_work(n_rows() * n_outputs())
-        .run_blocks(n_rows(), 512, [&](auto begin, auto end, auto) {
-          softmax_terms(scores, begin, end - begin, &top_[begin], &sum_[begin]);
+        .run_blocks(n_rows(), kBlockRows, [&](auto begin, auto end, auto) {
+          std::array<double, kBlockRows> sums;  // NOLINT(*-member-init): written next
+          softmax_terms(scores, begin, end - begin, &log_sums_[begin], sums.data());
+          vectorized<add_logs>(log_sums_.span().subspan(begin, end - begin), sums.data());
         });
   }
 
   void derivatives(std::size_t output, const Scores& scores, std::size_t first,
                    std::span<double> gradients, std::span<double> hessians) const override {
     const auto k = static_cast<double>(n_outputs());
-    const ClassRows rows{static_cast<double>(output), k / (k - 1),  scores.of(output) + first,
-                         &targets().y[first],         &top_[first], &sum_[first]};
+    const ClassRows rows{static_cast<std::uint16_t>(output), k / (k - 1), scores.of(output) + first,
+                         &labels_[first], &log_sums_[first]};
     vectorized<differentiate>(gradients.size(), rows, gradients.data(), hessians.data());
   }
 
@@ -68,15 +79,15 @@ class MulticlassLogLoss final : public Classification {
   }
 
  private:
-  Buffer<double> top_;
-  Buffer<double> sum_;
+  Buffer<std::uint16_t> labels_;  // quicker to fetch than the targets
+  Buffer<double> log_sums_;
 };
 
 }  // namespace
 
 std::unique_ptr<Objective> make_multiclass_log_loss(const Targets& targets) {
-  require(targets.n_classes >= 2 && targets.n_columns == 1,
-          "multiclass log loss needs at least two classes");
+  require(targets.n_classes >= 2 && targets.n_classes <= 0xFFFF && targets.n_columns == 1,
+          "multiclass log loss needs from 2 to 65,535 classes");
   return std::make_unique<MulticlassLogLoss>(targets);
 }
 

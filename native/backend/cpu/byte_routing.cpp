@@ -9,7 +9,7 @@
 namespace silvic::cpu {
 namespace {
 
-constexpr std::size_t kBlockRows = 8192;
+constexpr std::size_t kBlockRows = 16384;
 
 struct Move {
   std::uint8_t from;

@@ -65,7 +65,15 @@ SILVIC_LOOP std::size_t partition_rows(std::span<Row> all, Row* spare, const Val
   std::size_t n_left = 0;
   std::size_t i = 0;
   if constexpr (Shuffles) {
+    // Rows that lie far apart in a long column each miss the cache.
+    constexpr std::size_t kLookAhead = 64;
+    const std::size_t reach = all.empty() ? 0 : all.back() - all.front();
+    const std::size_t n_ahead = reach > (1U << 16) && reach > 4 * all.size() ? all.size() : 0;
     for (; i + 8 <= all.size(); i += 8) {
+      if (i + kLookAhead + 8 <= n_ahead) {
+        for (std::size_t j = 0; j < 8; ++j)
+          __builtin_prefetch(column + rows[i + kLookAhead + j], 0, 2);
+      }
       unsigned mask = 0;
 #pragma GCC unroll 8
       for (std::size_t j = 0; j < 8; ++j) mask = 2 * mask + goes_left[column[rows[i + 7 - j]]];
