@@ -75,6 +75,7 @@ reference: .venv/built .venv/extra-test
 bench: .venv/built .venv/extra-bench .venv/lleaves bench-kernel
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.prediction --lleaves .venv/lleaves/bin/python
+	$(BIN)/python -m benchmarks.sampling
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.robustness

@@ -8,11 +8,17 @@ from statistics import geometric_mean
 Figures = dict[str, dict[str, float]]
 
 
-def _speedups(row: dict[str, float]) -> tuple[float, float]:
-    """Return LightGBM's time and the fastest peer's, over ours."""
+def _speedups(row: dict[str, float]) -> dict[str, float]:
+    """Return peers' times over ours."""
     times = {peer: own for peer, own in row.items() if "silvic" not in peer and not math.isnan(own)}
-    ours = row["silvic"]
-    return times.get("lightgbm", math.nan) / ours, min(times.values(), default=math.nan) / ours
+    fastest = min(times.values(), default=math.nan)
+    ratios = {
+        "LightGBM": times.get("lightgbm", math.nan) / row["silvic"],
+        "the fastest peer": fastest / row["silvic"],
+    }
+    if "silvic-all-rows" in row:
+        ratios["the same, with split_sample=1"] = fastest / row["silvic-all-rows"]
+    return ratios
 
 
 def print_table(title: str, figures: Figures, form: str) -> None:
@@ -28,22 +34,23 @@ def print_times(title: str, times: Figures, *, with_mean: bool = False) -> None:
     print_table(title, times, ".4g")
     ratios = {name: _speedups(row) for name, row in times.items()}
     if with_mean:
-        ratios["geometric mean"] = tuple(map(geometric_mean, zip(*ratios.values(), strict=True)))
-    rivals = ("LightGBM", "fastest peer")
-    rows = {name: dict(zip(rivals, pair, strict=True)) for name, pair in ratios.items()}
-    print_table("their time over ours", rows, ".1f")
+        rows = list(ratios.values())
+        ratios["geometric mean"] = {
+            key: geometric_mean(row[key] for row in rows) for key in rows[0]
+        }
+    print_table("their time over ours", ratios, ".1f")
 
 
 def draw_chart(results: Figures, path: Path) -> None:
     import matplotlib.pyplot as plt
 
-    figure, ax = plt.subplots(figsize=(7, 4), layout="constrained")
-    by_rival = zip(*map(_speedups, results.values()), strict=True)
-    for shift, label, ratios in zip(
-        (-0.2, 0.2), ("LightGBM", "the fastest peer"), by_rival, strict=True
-    ):
-        places = [i + shift for i in range(len(ratios))]
-        bars = ax.barh(places, [ratio - 1 for ratio in ratios], 0.4, left=1, label=label)
+    figure, ax = plt.subplots(figsize=(7, 5), layout="constrained")
+    rows = [_speedups(row) for row in results.values()]
+    height = 0.85 / len(rows[0])
+    for k, label in enumerate(rows[0]):
+        ratios = [row[label] for row in rows]
+        places = [i - 0.425 + (k + 0.5) * height for i in range(len(rows))]
+        bars = ax.barh(places, [ratio - 1 for ratio in ratios], height, left=1, label=label)
         ax.bar_label(bars, [f"{ratio:.1f}" for ratio in ratios], padding=2, size=8)
     ax.set_xscale("log")
     ax.xaxis.set_major_formatter("{x:g}")
@@ -52,5 +59,5 @@ def draw_chart(results: Figures, path: Path) -> None:
     ax.set_yticks(range(len(results)), list(results))
     ax.invert_yaxis()
     ax.set_xlabel("its time to fit, over Silvic's")
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
     figure.savefig(path, dpi=90)

@@ -21,7 +21,8 @@ PanelWalk::PanelWalk(const Layout& layout, const PanelUse& use) : first_down(use
   for (const std::size_t lane : use.used()) {
     const Feature& feature = layout.features[layout.feature_in(*use.panel, lane)];
     if (feature.mapper.is_categorical()) continue;
-    has_thresholds = is_numerical[lane] = true;
+    is_numerical[lane] = true;
+    n_lanes = lane + 1;
     n_up = std::max<std::size_t>(n_up, is_sparse ? feature.zero_bin : feature.n_bins - 1);
     if (is_sparse) first_down = std::min<std::size_t>(first_down, feature.zero_bin + 1);
     if (!feature.mapper.has_nan_bin()) continue;
@@ -70,7 +71,7 @@ std::array<double, kLanes> Screen::bounds(const Cells& panel, const PanelWalk& w
     if (n_bins == 0 || base_ == kInfinity) return;
     const Peaks found = panel.format.with_words([&](auto words) {
       return in_widest_vectors<SweepBins<words>>(Sweep{first, step, n_bins, start.data()},
-                                                 panel.format, terms_);
+                                                 walk.n_lanes, panel.format, terms_);
     });
     for (std::size_t lane = 0; lane < kLanes; ++lane)
       peaks[lane] = std::max(peaks[lane], found[lane]);

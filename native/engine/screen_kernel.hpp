@@ -140,9 +140,10 @@ class Strip {
 template <std::size_t Words>
 struct SweepBins {
   template <std::size_t Bytes>
-  SILVIC_LOOP static Peaks run(Sweep sweep, CellFormat format, ScreenTerms terms) {
+  SILVIC_LOOP static Peaks run(Sweep sweep, std::size_t n_lanes, CellFormat format,
+                               ScreenTerms terms) {
     Peaks peaks{};
-    for (std::size_t lane = 0; lane < kLanes; lane += Bytes / sizeof(Word)) {
+    for (std::size_t lane = 0; lane < n_lanes; lane += Bytes / sizeof(Word)) {
       const Sweep own{sweep.first + lane * Words, sweep.step, sweep.n_bins,
                       sweep.start + lane * Words};
       Strip<Words, Bytes>::sweep(own, format, terms, &peaks[lane]);

@@ -79,7 +79,7 @@ void SplitSearch::list_candidates(const Node& node, std::size_t p,
   const Panel& panel = *panels_[p].panel;
   const Histogram& histogram = *node.query.histogram;
   const bool has_cells = histogram.has_cells(panel);
-  const bool is_screened = has_cells && walks_[p].has_thresholds && !params_.extra_trees;
+  const bool is_screened = has_cells && walks_[p].n_lanes > 0 && !params_.extra_trees;
   const auto bounds = is_screened ? node.screen.bounds(histogram.cells(panel), walks_[p])
                                   : std::array<double, kLanes>{};
   for (const std::size_t lane : panels_[p].used()) {
