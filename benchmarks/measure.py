@@ -56,11 +56,9 @@ def _peak_megabytes() -> float:
 
 
 def _is_outrun(peer: str, seconds: dict[str, float]) -> bool:
-    """Whether no reported ratio will rest on this library's time."""
+    """Whether it is clearly not the fastest peer."""
     rivals = [own for name, own in seconds.items() if "silvic" not in name and own > 0]
-    return (
-        "silvic" not in peer and peer != "lightgbm" and seconds[peer] > 1.5 * min(rivals, default=0)
-    )
+    return "silvic" not in peer and seconds[peer] > 1.3 * min(rivals, default=0)
 
 
 def medians(fits: list[Fit], rounds: int) -> list[list[float]]:

@@ -15,9 +15,10 @@ constexpr std::size_t kMinSparseFeatures = 24;
 // See SparseBin.
 constexpr std::size_t kMaxSparseColumns = std::size_t{1} << 23;
 
-void add_to_panel(Layout& layout, Feature& feature, Storage storage) {
+void add_to_panel(Layout& layout, Feature& feature, Storage storage, std::size_t n_left) {
   if (feature.lane() == 0) {
-    const std::size_t n_lanes = storage == Storage::wide ? 1 : kLanes;
+    const bool is_half = storage == Storage::dense && n_left <= kLanes / 2;
+    const std::size_t n_lanes = storage == Storage::wide ? 1 : is_half ? kLanes / 2 : kLanes;
     layout.panels.push_back({feature.group, feature.column, layout.n_cells, n_lanes, 0});
   }
   Panel& panel = layout.panels.back();
@@ -32,6 +33,7 @@ void pack(Layout& layout, std::vector<std::size_t> members, Storage storage,
   std::ranges::stable_sort(members, std::greater{}, [&](std::size_t index) {
     return std::bit_width(layout.features[index].n_bins - 1);
   });
+  std::size_t n_left = members.size();
   for (const std::size_t index : members) {
     Feature& feature = layout.features[index];
     if (index == members.front() || layout.groups.back().features.size() == max_columns ||
@@ -45,7 +47,7 @@ void pack(Layout& layout, std::vector<std::size_t> members, Storage storage,
     group.features.push_back(index);
     group.n_bins += feature.n_bins;
     layout.n_bins += feature.n_bins;
-    add_to_panel(layout, feature, storage);
+    add_to_panel(layout, feature, storage, n_left--);
   }
 }
 

@@ -43,8 +43,10 @@ struct Panel {
   std::size_t group = 0;
   std::size_t first_column = 0;
   std::size_t first_cell = 0;
-  std::size_t n_lanes = kLanes;  // 1 for a wide feature; the last ones may be empty
-  std::size_t n_bins = 0;        // the most that a feature has
+  // Half as many at the end of a dense group if they suffice, and 1 for a wide feature. The last
+  // ones may be empty.
+  std::size_t n_lanes = kLanes;
+  std::size_t n_bins = 0;  // the most that a feature has
 
   std::size_t n_cells() const { return n_lanes * n_bins; }
 };

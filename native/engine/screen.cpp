@@ -16,7 +16,8 @@ int excess_bits(std::int64_t largest) {
 
 }  // namespace
 
-PanelWalk::PanelWalk(const Layout& layout, const PanelUse& use) : first_down(use.panel->n_bins) {
+PanelWalk::PanelWalk(const Layout& layout, const PanelUse& use)
+    : width(use.panel->n_lanes), first_down(use.panel->n_bins) {
   const bool is_sparse = layout.is_sparse(*use.panel);
   for (const std::size_t lane : use.used()) {
     const Feature& feature = layout.features[layout.feature_in(*use.panel, lane)];
@@ -76,20 +77,21 @@ std::array<double, kLanes> Screen::bounds(const Cells& panel, const PanelWalk& w
     for (std::size_t lane = 0; lane < kLanes; ++lane)
       peaks[lane] = std::max(peaks[lane], found[lane]);
   };
-  const Word* top = panel.at(panel.size - kLanes);
-  const std::size_t n_down = panel.size / kLanes - walk.first_down;
-  run(panel.words, 1, walk.n_up);
-  run(top, -1, n_down);
+  const auto up = static_cast<std::ptrdiff_t>(walk.width);
+  const Word* top = panel.at(panel.size - walk.width);
+  const std::size_t n_down = panel.size / walk.width - walk.first_down;
+  run(panel.words, up, walk.n_up);
+  run(top, -up, n_down);
 
   // Again with the missing values on the left.
   for (std::size_t lane = 0; walk.has_nan && lane < kLanes; ++lane) {
     if (walk.nan_bins[lane] == 0) continue;
-    std::copy_n(panel.at(walk.nan_bins[lane] * kLanes + lane), n_words, &start[lane * n_words]);
+    std::copy_n(panel.at(walk.nan_bins[lane] * walk.width + lane), n_words, &start[lane * n_words]);
   }
   if (walk.has_nan && start != decltype(start){}) {
-    run(panel.words, 1, walk.n_up);
+    run(panel.words, up, walk.n_up);
     for (Word& word : start) word = 0 - word;
-    run(top, -1, n_down);
+    run(top, -up, n_down);
   }
   std::array<double, kLanes> bounds{};
   for (std::size_t lane = 0; lane < kLanes; ++lane)

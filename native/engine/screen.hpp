@@ -16,6 +16,7 @@ namespace silvic {
 struct PanelWalk {
   PanelWalk(const Layout& layout, const PanelUse& use);
 
+  std::size_t width = 0;    // all lanes
   std::size_t n_lanes = 0;  // up to the last numerical one
   std::array<bool, kLanes> is_numerical{};
   // The bins below `n_up` are added up from the bottom, and those from `first_down` from the top.

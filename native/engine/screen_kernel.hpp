@@ -34,7 +34,7 @@ using Peaks = std::array<std::int32_t, kLanes>;
 
 struct Sweep {
   const Word* first;    // bin
-  std::ptrdiff_t step;  // 1 or -1
+  std::ptrdiff_t step;  // in cells, to the next bin up or down
   std::size_t n_bins;
   const Word* start;  // a bin's worth of cells that are on the side from the beginning
 };
@@ -54,7 +54,7 @@ class Strip {
  public:
   SILVIC_LOOP static void sweep(Sweep sweep, const CellFormat& format, const ScreenTerms& terms,
                                 std::int32_t* out) {
-    const std::ptrdiff_t step = sweep.step * static_cast<std::ptrdiff_t>(kLanes * Words);
+    const std::ptrdiff_t step = sweep.step * static_cast<std::ptrdiff_t>(Words);
     Side side{Wide{} + kBias};
     add(side, sweep.start);
     Ints peaks{};
@@ -142,6 +142,9 @@ struct SweepBins {
   template <std::size_t Bytes>
   SILVIC_LOOP static Peaks run(Sweep sweep, std::size_t n_lanes, CellFormat format,
                                ScreenTerms terms) {
+    if constexpr (Bytes / sizeof(Word) == kLanes) {
+      if (n_lanes <= kLanes / 2) return run<Bytes / 2>(sweep, n_lanes, format, terms);
+    }
     Peaks peaks{};
     for (std::size_t lane = 0; lane < n_lanes; lane += Bytes / sizeof(Word)) {
       const Sweep own{sweep.first + lane * Words, sweep.step, sweep.n_bins,

@@ -99,12 +99,19 @@ class HistogramBuilder::Accumulator {
 
     for (std::size_t pass = 0; pass < job_.size(); ++pass) {
       const PanelUse& use = job_[pass];
-      add_dense_rows<Words>(
-          {block + (use.panel->first_column - lowest), in_place ? row_bytes : stride,
-           use.lanes.data(), worker_.packed.data(), open(*use.panel).words, rows.size(),
-           next_rows.first(pass < n_upcoming ? next_rows.size() : 0),
-           upcoming[pass % upcoming.size()]},
-          use.n_used);
+      const DensePass updates{block + (use.panel->first_column - lowest),
+                              in_place ? row_bytes : stride,
+                              use.lanes.data(),
+                              worker_.packed.data(),
+                              open(*use.panel).words,
+                              rows.size(),
+                              next_rows.first(pass < n_upcoming ? next_rows.size() : 0),
+                              upcoming[pass % upcoming.size()]};
+      if (use.panel->n_lanes == kLanes) {
+        add_dense_rows<Words, kLanes>(updates, use.n_used);
+      } else {
+        add_dense_rows<Words, kLanes / 2>(updates, use.n_used);
+      }
     }
   }
 
@@ -251,7 +258,7 @@ void HistogramBuilder::build(RowRuns runs, Histogram& out) {
   for (const auto run : runs) n_rows += run.size();
   sparse_.build(runs, n_rows, out);
   if (panels_.empty()) return;
-  const Threads threads = threads_.for_work(n_rows * updates_per_row_ / 2 + n_cells_ / 2);
+  const Threads threads = threads_.for_work(n_rows * updates_per_row_ / 2 + n_cells_);
   if (const std::size_t n_chunks = count_chunks(n_rows, threads); n_chunks > 1) {
     build_in_chunks(runs, n_rows, n_chunks, out, threads);
     return;

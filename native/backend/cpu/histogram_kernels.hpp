@@ -75,7 +75,7 @@ struct DensePass {
   Upcoming upcoming;
 };
 
-template <std::size_t Words, std::size_t Lanes, bool AreFirst>
+template <std::size_t Words, std::size_t Width, std::size_t Lanes, bool AreFirst>
 SILVIC_LOOP void add_dense_rows(DensePass pass) {
   using Cell = typename Packed<Words>::Cell;
   std::array<std::size_t, Lanes> lanes{};
@@ -88,7 +88,7 @@ SILVIC_LOOP void add_dense_rows(DensePass pass) {
     std::memcpy(&bins, row, sizeof(bins));
 #pragma GCC unroll 8
     for (std::size_t j = 0; j < Lanes; ++j) {
-      std::size_t first = (AreFirst ? (bins >> (8 * j)) & 0xFF : row[lanes[j]]) * kLanes;
+      std::size_t first = (AreFirst ? (bins >> (8 * j)) & 0xFF : row[lanes[j]]) * Width;
       asm("" : "+r"(first));  // keeps the lane out of the index, where it would cost an instruction
       (reinterpret_cast<Cell*>(pass.cells) + first)[lanes[j]] += value;
     }
@@ -102,13 +102,13 @@ SILVIC_LOOP void add_dense_rows(DensePass pass) {
   for (; i < pass.n_rows; ++i) add_row(i);
 }
 
-// Picks the loop that is unrolled for exactly this many lanes.
-template <std::size_t Words>
+// Picks the loop that is unrolled for exactly this many of a panel's `Width` lanes.
+template <std::size_t Words, std::size_t Width>
 void add_dense_rows(const DensePass& pass, std::size_t n_lanes) {
   static constexpr auto kLoops = []<std::size_t... N>(std::index_sequence<N...>) {
-    return std::array{
-        std::array{&add_dense_rows<Words, N + 1, false>, &add_dense_rows<Words, N + 1, true>}...};
-  }(std::make_index_sequence<kLanes>{});
+    return std::array{std::array{&add_dense_rows<Words, Width, N + 1, false>,
+                                 &add_dense_rows<Words, Width, N + 1, true>}...};
+  }(std::make_index_sequence<Width>{});
   kLoops[n_lanes - 1][pass.lanes[n_lanes - 1] == n_lanes - 1 ? 1 : 0](pass);
 }
 

@@ -79,7 +79,7 @@ void HistogramLauncher::read(std::size_t child, Histogram& out) const {
       const Cells cells = out.cells(panel);
       if (std::exchange(cleared, &panel) != &panel) cells.clear();
       for (std::size_t bin = 0; bin < feature->n_bins; ++bin) {
-        cells.add(bin * kLanes + feature->lane(), std::exchange(*sums++, Sums{}));
+        cells.add(bin * panel.n_lanes + feature->lane(), std::exchange(*sums++, Sums{}));
       }
     }
   }
