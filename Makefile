@@ -74,6 +74,7 @@ reference: .venv/built .venv/extra-test
 # Takes an hour or two. Each script also runs alone, and says how.
 bench: .venv/built .venv/extra-bench .venv/lleaves bench-kernel
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.speed --workloads very-tall --rounds 1
 	$(BIN)/python -m benchmarks.prediction --lleaves .venv/lleaves/bin/python
 	$(BIN)/python -m benchmarks.sampling
 	$(BIN)/python -m benchmarks.scaling

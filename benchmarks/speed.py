@@ -16,10 +16,11 @@ from benchmarks.report import Figures, draw_chart, print_table, print_times
 
 def main() -> None:
     # Imported here to keep the data libraries out of the measuring processes.
-    from benchmarks.workloads import WORKLOADS
+    from benchmarks.workloads import EXTRA_WORKLOADS, WORKLOADS
 
+    known = WORKLOADS | EXTRA_WORKLOADS
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS)
+    parser.add_argument("--workloads", nargs="+", choices=known)
     parser.add_argument("--peers", nargs="+", choices=list(PEERS)[1:], default=list(PEERS)[1:])
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
@@ -31,7 +32,7 @@ def main() -> None:
     megabytes: Figures = {}
     losses: Figures = {}
     for name in options.workloads or (["tall", "small", "flights"] if options.quick else WORKLOADS):
-        workload = WORKLOADS[name]
+        workload = known[name]
         # A search's workers choose their own instruction set.
         peers = [p for p in ["silvic", *options.peers] if not (workload.is_grid and "avx2" in p)]
         with TemporaryDirectory() as folder:

@@ -85,3 +85,5 @@ WORKLOADS = {
     "flights": Workload(_real("late flights")),
     "grid": Workload(_real("diamonds"), is_grid=True),
 }
+# Only timed on request, and no part of the mean.
+EXTRA_WORKLOADS = {"very-tall": Workload(dense(10_000_000, 28, 2))}

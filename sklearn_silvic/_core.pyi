@@ -109,7 +109,6 @@ class Branch:
 class Tree:
     branches: Final[list[Branch]]
     leaves: Final[list[NodeSummary]]
-    sample_advice: Final[float]
 
 class Ensemble:
     """An intercept and trees. Immutable."""
@@ -135,6 +134,11 @@ class Ensemble:
     def output(self, k: int, /) -> Ensemble: ...
     def extended(self, steps: list[Ensemble], /) -> Ensemble: ...
     def without_intercept(self) -> Ensemble: ...
+    @property
+    def sample_advice(self) -> list[float]:
+        """For each output, the share of rows that split_sample="auto" wants next, or 0."""
+
+    def with_sample_advice(self, advice: list[float], /) -> Ensemble: ...
     def recoded(self, codes: dict[int, dict[int, int]], /) -> Ensemble:
         """Give the levels of some features new codes."""
 

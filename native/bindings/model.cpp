@@ -122,8 +122,7 @@ void bind_trees(py::module_& module) {
       .def_readonly("summary", &Branch::summary);
   py::class_<Tree>(module, "Tree")
       .def_readonly("branches", &Tree::branches)
-      .def_readonly("leaves", &Tree::leaves)
-      .def_readonly("sample_advice", &Tree::sample_advice);
+      .def_readonly("leaves", &Tree::leaves);
 }
 
 }  // namespace
@@ -153,6 +152,8 @@ void bind_model(py::module_& module) {
       .def("output", &Ensemble::output)
       .def("extended", extended)
       .def("without_intercept", &Ensemble::without_intercept)
+      .def_property_readonly("sample_advice", &Ensemble::sample_advice)
+      .def("with_sample_advice", &Ensemble::with_sample_advice)
       .def("recoded", &Ensemble::recoded)
       .def("threshold_ranges", threshold_ranges)
       .def(

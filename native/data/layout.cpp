@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
 #include <utility>
 
 namespace silvic {
@@ -30,8 +29,8 @@ void add_to_panel(Layout& layout, Feature& feature, Storage storage, std::size_t
 void pack(Layout& layout, std::vector<std::size_t> members, Storage storage,
           std::size_t max_columns, std::size_t max_bins) {
   // Features of about one size share a panel, which leaves few of its cells empty.
-  std::ranges::stable_sort(members, std::greater{}, [&](std::size_t index) {
-    return std::bit_width(layout.features[index].n_bins - 1);
+  std::ranges::sort(members, {}, [&](std::size_t index) {
+    return std::pair(std::countl_zero(layout.features[index].n_bins - 1), index);
   });
   std::size_t n_left = members.size();
   for (const std::size_t index : members) {

@@ -44,12 +44,10 @@ Ensemble Booster::grow(std::int64_t iteration, const Ensemble& earlier, const Sc
   shared_->start_iteration(iteration, scores);
   Ensemble step(fit_.data.n_columns(), fit_.objective.link(), std::vector<double>(n_outputs));
   step.trees.resize(n_outputs);
+  const std::vector<double> advice = earlier.sample_advice();
   const auto learn = [&](Engine& engine, std::size_t output) {
-    const auto& trees = earlier.trees;
-    const double advice =
-        trees.empty() ? 0 : trees[trees.size() - n_outputs + output]->sample_advice;
     step.trees[output] =
-        std::make_shared<Tree>(learn_tree(fit_, engine, iteration, output, advice, scores));
+        std::make_shared<Tree>(learn_tree(fit_, engine, iteration, output, advice[output], scores));
   };
   // While there is a tree for every thread, each grows its own. All threads share each of the rest.
   const std::size_t n_apart = by_thread_.empty() ? 0 : n_outputs - n_outputs % by_thread_.size();

@@ -65,6 +65,27 @@ Ensemble Ensemble::without_intercept() const {
   return folded;
 }
 
+std::vector<double> Ensemble::sample_advice() const {
+  std::vector<double> advice(n_outputs());
+  for (std::size_t k = 0; k < n_outputs() && !trees.empty(); ++k) {
+    advice[k] = trees[trees.size() - n_outputs() + k]->sample_advice;
+  }
+  return advice;
+}
+
+Ensemble Ensemble::with_sample_advice(const std::vector<double>& advice) const {
+  require(!trees.empty() && advice.size() == n_outputs(), "each output needs one sample share");
+  Ensemble changed = *this;
+  for (std::size_t k = 0; k < n_outputs(); ++k) {
+    auto& shared = changed.trees[trees.size() - n_outputs() + k];
+    Tree tree = *shared;
+    tree.sample_advice = advice[k];
+    tree.check(n_features);
+    shared = std::make_shared<const Tree>(std::move(tree));
+  }
+  return changed;
+}
+
 Ensemble Ensemble::recoded(const Recoding& recoding) const {
   Ensemble changed = *this;
   for (auto& shared : changed.trees) {

@@ -34,6 +34,10 @@ struct Ensemble {
   using Recoding = std::map<std::uint32_t, std::map<std::uint32_t, std::uint32_t>>;
   Ensemble recoded(const Recoding& recoding) const;
 
+  // For each output, its last tree's Tree::sample_advice, or 0 if there are no trees.
+  std::vector<double> sample_advice() const;
+  Ensemble with_sample_advice(const std::vector<double>& advice) const;
+
   // Those that a split or a linear leaf reads, ascending.
   std::vector<std::uint32_t> used_features() const;
   // For each feature, the total gain of its splits, or their number.

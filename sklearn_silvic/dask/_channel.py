@@ -1,7 +1,7 @@
 """Exchanges between the workers of one fit, through Dask's own connections.
 
-In each round every worker swaps its result so far with a partner, and combines the two. That doubles
-the workers that a result covers. Those beyond the largest power of two leave it to a deputy.
+In each round every worker swaps its result so far with a partner, and combines the two. That
+doubles the workers that a result covers. Those beyond the largest power of two have a deputy.
 """
 
 import asyncio

@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.metrics import log_loss, mean_squared_error
 from support.core import model_bytes, trees_of
 
-from sklearn_silvic import SilvicClassifier, SilvicRegressor
+from sklearn_silvic import SilvicClassifier, SilvicRegressor, load_model
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(40_000, 12))
@@ -19,7 +19,7 @@ FIT, HELD_OUT = slice(30_000), slice(30_000, None)
 
 
 def next_shares(model):
-    return np.array([tree.sample_advice for tree in trees_of(model)])
+    return np.ravel([model._model.trees.step(i).sample_advice for i in range(model.n_iter_)])
 
 
 @pytest.mark.parametrize("leaves", [8, 300])
@@ -112,3 +112,10 @@ def test_the_share_carries_over_a_warm_start_on_other_threads():
     assert model_bytes(parts.set_params(n_estimators=8, n_jobs=5).fit(X, classes)) == model_bytes(
         whole
     )
+
+
+def test_the_share_carries_over_model_txt(tmp_path):
+    SilvicRegressor(n_estimators=4).fit(X, Y).save_model(tmp_path / "model.txt")
+    loaded = load_model(tmp_path / "model.txt").set_params(n_estimators=8, warm_start=True)
+    whole = SilvicRegressor(n_estimators=8).fit(X, Y)
+    np.testing.assert_array_equal(loaded.fit(X, Y).predict(X), whole.predict(X))

@@ -102,6 +102,8 @@ def _own_record(model: FittedModel) -> dict[str, Any]:
     settings, schema = model.settings, model.schema
     record: dict[str, Any] = {"task": settings.task, "seed": settings.seed}
     record["params"] = _listed_params(settings)
+    if any(model.trees.sample_advice):
+        record["sample_shares"] = model.trees.sample_advice
     if model.classes is not None:
         dtype = model.classes.dtype
         record["classes"] = encode(model.classes)

@@ -62,6 +62,8 @@ def read_text(
             params = {name: decode(value) for name, value in record["params"].items()}
             settings = Settings.from_stored(record["task"], int(record["seed"]) % 2**32, params)
             classes = _read_classes(record) if "classes" in record else None
+        if "sample_shares" in record:
+            trees = trees.with_sample_advice(record["sample_shares"])
         if "levels" in record:
             schema, trees = _read_own_schema(record, trees)
     schema = schema or _read_lightgbm_schema(sections)
