@@ -49,7 +49,7 @@ def main() -> None:
     table: Figures = {}
     for name, load in (_SYNTHETIC | REAL_DATA).items():
         problem = load()
-        if len(problem.y) < 16_000:
+        if len(problem.y) < 22_000:
             continue
         row = table[name] = {}
         for length, params in _LENGTHS.items():

@@ -3,7 +3,7 @@
 // can keep all its data resident.
 //
 // Every answer covers all shards, and is exact: any engine leads to the same tree. For one tree the
-// calls come in the order below.
+// calls come in the order below, and may start over until it is added to the scores.
 #pragma once
 
 #include <array>

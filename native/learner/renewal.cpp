@@ -43,16 +43,24 @@ std::vector<RenewedNode> sum_upward(const GrownTree& grown, const LeafSums& sums
   return nodes;
 }
 
-// Leaves splits with a child that is too light or too small unsplit.
-void check_sizes(const GrownTree& grown, double min_weight, std::int64_t min_rows,
-                 std::vector<RenewedNode>& nodes) {
+// Leaves splits with a child that is too light or too small unsplit, and those below them. Returns
+// their share of the gain that the search found.
+double check_sizes(const GrownTree& grown, double min_weight, std::int64_t min_rows,
+                   std::vector<RenewedNode>& nodes) {
   const auto large_enough = [&](const RenewedNode& node) {
     return node.weight > 0 && node.weight >= min_weight && node.count >= min_rows;
   };
+  double promised = 0;
+  double refused = 0;
   for (std::size_t k = 0; k < grown.branches.size(); ++k) {
-    nodes[grown.branches[k].node].is_split =
-        large_enough(nodes[2 * k + 1]) && large_enough(nodes[2 * k + 2]);
+    const auto& [node, split, left_blend_rows, direction] = grown.branches[k];
+    const bool is_reached = node == 0 || nodes[grown.branches[(node - 1) / 2].node].is_split;
+    nodes[node].is_split =
+        is_reached && large_enough(nodes[2 * k + 1]) && large_enough(nodes[2 * k + 2]);
+    promised += split.gain;
+    if (!nodes[node].is_split) refused += split.gain;
   }
+  return refused > 0 ? refused / promised : 0;
 }
 
 // `extra_l2_factor` brings a split's own penalty into the rule's units.
@@ -166,7 +174,8 @@ RenewedTree renew(const GrownTree& grown, Engine& engine, std::optional<Location
                   Scales scales) {
   std::vector<RenewedNode> nodes = sum_upward(grown, engine.sum_by_leaf(grown), scales);
   const LeafRule rule(params, penalties, scales);
-  check_sizes(grown, penalties.min_child_weight(), params.min_child_samples, nodes);
+  const double refused =
+      check_sizes(grown, penalties.min_child_weight(), params.min_child_samples, nodes);
   find_outputs(grown, rule, 1, false, nodes);
   take_back_splits(grown, rule, scales.scaled_gain(params.min_split_gain), nodes);
   if (location) refit(grown, engine, *location, params, penalties, scales, nodes);
@@ -192,7 +201,7 @@ RenewedTree renew(const GrownTree& grown, Engine& engine, std::optional<Location
                       summary(2 * k + 1), summary(2 * k + 2));
   }
 
-  RenewedTree renewed{std::move(builder).finish(), {}, share_of_gain_held(grown, nodes)};
+  RenewedTree renewed{std::move(builder).finish(), {}, share_of_gain_held(grown, nodes), refused};
   renewed.tree.shrinkage = params.learning_rate;
   for (const std::size_t node : grown.node_of_leaf) {
     renewed.leaf_values.push_back(summary(node).value);

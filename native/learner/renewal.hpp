@@ -19,6 +19,7 @@ struct RenewedTree {
   Tree tree;
   std::vector<double> leaf_values;  // by the engine's leaf ids, learning rate included
   double gain_held = 0;             // the splits' gain on all rows, over that in the search
+  double gain_refused = 0;  // the share of the latter that the limits on children's sizes took back
 };
 
 // With a `location`, the splits that remain get their raw outputs from their rows' residuals.

@@ -14,6 +14,8 @@ constexpr double kLeastRowsPerLeaf = 200;
 constexpr std::int64_t kLeastLeaves = 20;
 // The passes over all rows cost several histogram updates a row, so fewer than these save nothing.
 constexpr double kLeastUpdatesPerRow = 2;
+// Up to this many rows the time goes into bins, and a sample saves next to nothing.
+constexpr double kFewRows = 1 << 14;
 // A larger sample saves too little to pay for its drawing.
 constexpr double kMostShare = 0.5;
 // The share of a tree's gain that may be the sample's own noise.
@@ -42,6 +44,7 @@ SampleSize::SampleSize(const TreeParams& params, std::int64_t n_rows, std::size_
       static_cast<double>(n_rows) * (params.subsample_freq > 0 ? params.subsample : 1);
   const double n_updates = std::max(static_cast<double>(n_features) * params.colsample_bytree, 1.0);
   least_ = std::max(kLeastRowsPerLeaf * n_leaves / n_in_bag, kLeastUpdatesPerRow / n_updates);
+  if (n_in_bag <= kFewRows) least_ = 1;
   first_ = std::min(kFirstRowsPerLeaf * n_leaves / n_in_bag, kMostShare);
 }
 

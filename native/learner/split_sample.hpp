@@ -1,8 +1,8 @@
 // The sample of rows from which a tree's splits are chosen: its size, and each row's chance.
 //
 // A row's chance grows with its gradient and its Hessian, much as in Ibragimov and Gusev, "Minimal
-// variance sampling in stochastic gradient boosting", 2019. So a row with a large gradient, such as
-// one of a rare class, is always drawn. docs/algorithm.md states the rules.
+// variance sampling in stochastic gradient boosting", 2019. So a row whose gradient is far above
+// the mean is always drawn. docs/algorithm.md states the rules.
 #pragma once
 
 #include <cstdint>

@@ -9,15 +9,14 @@
 
 namespace silvic {
 
-Tree learn_tree(const Fit& fit, Engine& engine, std::int64_t iteration, std::size_t output,
-                double sample_advice, const Scores& scores) {
+namespace {
+
+// Leaves the scores as they are.
+RenewedTree grow_and_renew(const Fit& fit, Engine& engine, TreeKey key, double share,
+                           const Scores& scores) {
   const TreeParams& params = fit.params;
   const Layout& layout = fit.data.layout();
-  const TreeKey key{params.seed, iteration, output};
-  const Units units = fit.units[output];
-  const SampleSize size(params, fit.data.n_global_rows(), layout.features.size());
-  const double share = layout.features.empty() ? 1 : size.share(sample_advice);
-
+  const Units units = fit.units[key.output];
   // With a number for min_child_weight, the fit is tied to the weights as they were given.
   const double unit = params.min_child_weight ? 1 : units.row;
   const Chances chances = share < 1 ? find_chances(engine.pilot(key, scores), share) : Chances{};
@@ -36,10 +35,26 @@ Tree learn_tree(const Fit& fit, Engine& engine, std::int64_t iteration, std::siz
     grown = Grower(layout, plan, engine).grow(key.draws(Purpose::node));
   }
 
-  RenewedTree renewed = renew(grown, engine, fit.objective.refit(output), layout, params,
-                              Penalties(params, units), quantization.scales);
+  return renew(grown, engine, fit.objective.refit(key.output), layout, params,
+               Penalties(params, units), quantization.scales);
+}
+
+}  // namespace
+
+Tree learn_tree(const Fit& fit, Engine& engine, std::int64_t iteration, std::size_t output,
+                double sample_advice, const Scores& scores) {
+  // A sample only estimates a child's size. If that costs a tree more of its gain than this, later
+  // trees would repeat the mistake, so it is grown again on all rows.
+  constexpr double kMostRefused = 0.03;
+  const std::size_t n_features = fit.data.layout().features.size();
+  const TreeKey key{fit.params.seed, iteration, output};
+  const SampleSize size(fit.params, fit.data.n_global_rows(), n_features);
+  const double share = n_features == 0 ? 1 : size.share(sample_advice);
+  RenewedTree renewed = grow_and_renew(fit, engine, key, share, scores);
+  const bool has_failed = share < 1 && renewed.gain_refused > kMostRefused;
+  if (has_failed) renewed = grow_and_renew(fit, engine, key, 1, scores);
   engine.add_to_scores(renewed.leaf_values);
-  renewed.tree.sample_advice = size.advise(share, renewed.gain_held);
+  renewed.tree.sample_advice = size.advise(share, has_failed ? 0 : renewed.gain_held);
   return std::move(renewed.tree);
 }
 

@@ -1,7 +1,8 @@
 """Exchanges between the workers of one fit, through Dask's own connections.
 
 In each round every worker swaps its result so far with a partner, and combines the two. That
-doubles the workers that a result covers. Those beyond the largest power of two have a deputy.
+doubles the workers that a result covers. If their number is no power of two, each worker that is
+left over sends its message to another, its deputy, and gets the final result from there.
 """
 
 import asyncio

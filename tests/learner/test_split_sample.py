@@ -94,7 +94,7 @@ def test_auto_samples_a_strong_signal_and_gives_up_on_noise():
     assert next_shares(SilvicRegressor(n_estimators=10).fit(X, Y - SIGNAL))[2:].min() == 1
 
 
-@pytest.mark.parametrize("table", [X[:12_000], X[:, :3]])
+@pytest.mark.parametrize("table", [X[:16_384], X[:, :3]])
 def test_auto_searches_all_of_small_or_narrow_data(table):
     auto, full = (
         SilvicRegressor(n_estimators=3, split_sample=share).fit(table, Y[: len(table)])
@@ -119,3 +119,16 @@ def test_the_share_carries_over_model_txt(tmp_path):
     loaded = load_model(tmp_path / "model.txt").set_params(n_estimators=8, warm_start=True)
     whole = SilvicRegressor(n_estimators=8).fit(X, Y)
     np.testing.assert_array_equal(loaded.fit(X, Y).predict(X), whole.predict(X))
+
+
+@pytest.mark.parametrize("limit", [{"min_child_samples": 400}, {"min_child_weight": 3}])
+@pytest.mark.parametrize("share", [0.1, "auto"])
+def test_splits_that_only_the_sample_allows_do_not_stall_a_fit(share, limit):
+    is_rare = np.quantile(Y, 0.995) < Y
+    sampled, full = (
+        SilvicClassifier(split_sample=own, n_estimators=20, **limit).fit(X, is_rare)
+        for own in (share, 1)
+    )
+    assert log_loss(is_rare, sampled.predict_proba(X)) < 1.1 * log_loss(
+        is_rare, full.predict_proba(X)
+    )
