@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "numeric/anywhere.hpp"
+
 namespace silvic {
 
 struct IntegerGradient {
@@ -25,12 +27,12 @@ struct Sums {
   std::int64_t hessian = 0;
   std::int64_t count = 0;
 
-  static Sums of(IntegerGradient row) { return {row.gradient, row.hessian, 1}; }
+  SILVIC_ANYWHERE static Sums of(IntegerGradient row) { return {row.gradient, row.hessian, 1}; }
 
-  friend Sums operator+(Sums a, Sums b) {
+  SILVIC_ANYWHERE friend Sums operator+(Sums a, Sums b) {
     return {a.gradient + b.gradient, a.hessian + b.hessian, a.count + b.count};
   }
-  friend Sums operator-(Sums a, Sums b) {
+  SILVIC_ANYWHERE friend Sums operator-(Sums a, Sums b) {
     return {a.gradient - b.gradient, a.hessian - b.hessian, a.count - b.count};
   }
   friend bool operator==(Sums, Sums) = default;
@@ -43,7 +45,6 @@ struct BinSums {
   const std::int64_t* count;
 
   Sums through(std::size_t bin) const { return {gradient[bin], hessian[bin], count[bin]}; }
-  Sums in(std::size_t bin) const { return bin == 0 ? through(0) : through(bin) - through(bin - 1); }
 };
 
 }  // namespace silvic

@@ -1,23 +1,8 @@
 #include "engine/leaf_search.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace silvic {
-namespace {
-
-std::vector<std::uint8_t> side_of_each_bin(const Feature& feature, const Split& split) {
-  std::vector<std::uint8_t> goes_left(feature.n_bins);
-  if (feature.mapper.is_categorical()) {
-    for (const Bin bin : split.levels) goes_left[bin] = 1;
-  } else {
-    std::fill_n(goes_left.begin(), split.threshold + 1, 1);
-    if (feature.mapper.has_nan_bin()) goes_left.back() = split.missing_left ? 1 : 0;
-  }
-  return goes_left;
-}
-
-}  // namespace
 
 Sums LeafSearch::start(const SearchPlan& plan, std::span<const std::uint8_t> searched,
                        std::size_t most_rows) {
@@ -71,7 +56,7 @@ std::vector<std::array<Split, 2>> LeafSearch::expand(std::span<const Expansion> 
     Child& left = children[2 * i];
     Child& right = children[2 * i + 1];
     plan_histograms(cache_.take({split->gain, leaf}), left, right);
-    sides[i] = side_of_each_bin(layout_.features[split->feature], *split);
+    sides[i] = split->goes_left(layout_.features[split->feature]);
     requests.push_back({leaf, split->feature, sides[i], left.to_build(), right.to_build()});
   }
   backend_.split(requests);

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "learner/numerical_search.hpp"
-
 namespace silvic {
 namespace {
 
@@ -55,23 +53,15 @@ SplitSearch::SplitSearch(const Layout& layout, const SearchPlan& plan,
     done += own;
   }
   task_starts_.push_back(panels.size());
-  for (std::size_t i = 0; i < threads_.count(); ++i) {
-    workers_.push_back({{params_, plan.penalties, plan.quantization.scales}, {}, {}});
-  }
+  workers_.resize(threads_.count());
 }
 
 SplitSearch::Node SplitSearch::describe(const NodeQuery& query) const {
   const NodeState& state = *query.node;
-  const bool is_grouped = !params_.interaction_constraints.empty();
-  auto allowed =
-      is_grouped ? state.groups.filter(plan_.features, layout_) : std::vector<std::size_t>{};
-  const FeatureDraw offered =
-      node_features(state.draws, is_grouped ? allowed : plan_.features, params_.colsample_bynode);
   return {query,
           {rule_, limits_, state},
           {state.sums, rule_, limits_, plan_.quantization.precision},
-          std::move(allowed),
-          offered};
+          {state, plan_.features, layout_, params_}};
 }
 
 void SplitSearch::list_candidates(const Node& node, std::size_t p,
@@ -85,9 +75,6 @@ void SplitSearch::list_candidates(const Node& node, std::size_t p,
   for (const std::size_t lane : panels_[p].used()) {
     const std::size_t index = layout_.feature_in(panel, lane);
     if (!node.offered.contains(index)) continue;
-    if (!params_.interaction_constraints.empty() &&
-        !std::ranges::binary_search(node.allowed, index))
-      continue;
     // One side of any split has only listed values.
     if (!has_cells && std::cmp_less(histogram.n_listed(panel, lane), limits_.min_count)) continue;
     out.push_back({index, is_screened && walks_[p].is_numerical[lane] ? bounds[lane] : kInfinity});
@@ -97,33 +84,27 @@ void SplitSearch::list_candidates(const Node& node, std::size_t p,
 void SplitSearch::search(const Node& node, Candidate candidate, Worker& worker, Split& best) const {
   const Feature& feature = layout_.features[candidate.feature];
   const BinSums bins = node.query.histogram->read(feature, node.gain.node(), worker.room);
-  const SplitGain gain = node.gain.in_direction(direction_of(feature, params_));
+  const FeatureRule rule(feature, params_, plan_.penalties, plan_.quantization.scales);
+  if (rule.is_categorical && worker.levels.size() < rule.n_bins) worker.levels.resize(rule.n_bins);
+  const Draws draws =
+      rule.is_random ? extra_trees_draws(node.query.node->draws, params_.extra_seed) : Draws{};
+  const auto search_above = [&](double needed) {
+    return vectorized<search_feature<BinSums>>(rule, bins, node.gain, draws, worker.levels.data(),
+                                               needed);
+  };
   // The searches want a larger gain, and a lower feature needs only an equal one.
-  Split found;
-  found.gain = candidate.feature < best.feature ? std::nextafter(best.gain, 0) : best.gain;
-  const double needed = found.gain;
-  if (params_.extra_trees) {
-    const Draws draws = extra_trees_draws(node.query.node->draws, params_.extra_seed, feature);
-    if (feature.mapper.is_categorical()) {
-      worker.categorical.try_random_prefix(feature, bins, gain, draws, found);
-    } else {
-      try_random_threshold(feature, bins, gain, draws, found);
-    }
-  } else if (feature.mapper.is_categorical()) {
-    worker.categorical.search(feature, bins, gain, found);
-  } else {
-    // The bound is usually close, and knowing so spares the scan most of its work.
-    const double likely = 0.98 * gain.of_score(candidate.bound);
-    if (likely > needed && likely < kInfinity) found.gain = likely;
-    search_thresholds(feature, bins, gain, found);
-    if (likely > needed && found.gain == likely) {
-      found.gain = needed;
-      search_thresholds(feature, bins, gain, found);
-    }
-  }
+  const double needed = candidate.feature < best.feature ? std::nextafter(best.gain, 0) : best.gain;
+  // The bound is usually close, and knowing so spares the scan most of its work.
+  const double likely = 0.98 * node.gain.of_score(candidate.bound);
+  const bool has_guess = likely > needed && likely < kInfinity;
+  Cut found = search_above(has_guess ? likely : needed);
+  if (has_guess && found.gain == likely) found = search_above(needed);
   if (found.gain == needed) return;
-  best = std::move(found);
+  static_cast<Cut&>(best) = found;
   best.feature = candidate.feature;
+  best.levels.resize(found.n_levels);
+  for (std::size_t i = 0; i < found.n_levels; ++i)
+    best.levels[i] = worker.levels[found.first_level + i].bin;
 }
 
 // The feature with the highest bound goes first, since its gain usually rules out all others.

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "engine/screen.hpp"
-#include "learner/categorical_search.hpp"
 #include "learner/engine.hpp"
+#include "learner/feature_search.hpp"
 #include "learner/sampling.hpp"
 #include "parallel/threads.hpp"
 
@@ -34,8 +34,7 @@ class SplitSearch {
     NodeQuery query;
     SplitGain gain;
     Screen screen;
-    std::vector<std::size_t> allowed;  // if there are interaction constraints
-    FeatureDraw offered;
+    NodeFeatures offered;
   };
 
   struct Candidate {
@@ -44,8 +43,8 @@ class SplitSearch {
   };
 
   struct alignas(128) Worker {
-    CategoricalSearch categorical;
     BinRoom room;
+    std::vector<Level> levels;
     std::vector<std::vector<Candidate>> candidates;  // by node
   };
 

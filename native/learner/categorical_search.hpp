@@ -2,46 +2,154 @@
 //
 // For a quadratic loss the best set is a prefix of the levels ordered by mean gradient (Fisher,
 // "On grouping for maximum homogeneity", 1958). The limits and penalties keep that order from
-// fitting noise. Both searches replace `best` only with a larger gain.
+// fitting noise. Both searches replace `best` only with a larger gain, and work in `levels`, which
+// has room for every bin.
 #pragma once
 
-#include <vector>
-
-#include "data/layout.hpp"
-#include "learner/split_gain.hpp"
+#include "learner/feature_rule.hpp"
 
 namespace silvic {
 
-// Holds working memory, so each thread needs its own.
-class CategoricalSearch {
- public:
-  CategoricalSearch(const TreeParams& params, const Penalties& penalties, Scales scales)
-      : params_(params), penalties_(penalties), scales_(scales) {}
+struct Level {
+  double mean;
+  Bin bin;
+};
 
-  void search(const Feature& feature, BinSums bins, const SplitGain& gain, Split& best);
-  // Tries one prefix, of random length, of the ordered levels.
-  void try_random_prefix(const Feature& feature, BinSums bins, const SplitGain& gain, Draws draws,
-                         Split& best);
+namespace detail {
+
+// Some levels as seen from one end: the low one if `Step` is 1, and the high one if it is -1.
+template <int Step>
+class LevelsFromEnd {
+ public:
+  SILVIC_ANYWHERE LevelsFromEnd(Level* levels, std::size_t size)
+      : end_(Step > 0 ? levels : levels + size - 1), size_(size) {}
+
+  SILVIC_ANYWHERE Level& operator[](std::size_t i) const {
+    return end_[Step * static_cast<std::ptrdiff_t>(i)];
+  }
+
+  // Brings the `n` levels that belong at this end there, in order. This is std::partial_sort,
+  // which a kernel can't call.
+  SILVIC_ANYWHERE void sort_first(std::size_t n) const {
+    for (std::size_t at = n / 2; at-- > 0;) sink((*this)[at], at, n);
+    for (std::size_t i = n; i < size_ && n > 0; ++i) {
+      if (comes_first((*this)[i], *end_)) trade_top(i, n);
+    }
+    for (std::size_t heap = n; heap-- > 1;) trade_top(heap, heap);
+  }
 
  private:
-  struct Level {
-    double mean;
-    Bin bin;
+  SILVIC_ANYWHERE static bool comes_first(const Level& a, const Level& b) {
+    const Level& low = Step > 0 ? a : b;
+    const Level& high = Step > 0 ? b : a;
+    return low.mean < high.mean || (low.mean == high.mean && low.bin < high.bin);
+  }
 
-    friend bool operator<(Level a, Level b) {
-      return a.mean < b.mean || (a.mean == b.mean && a.bin < b.bin);
+  // The first `heap` levels form a heap, with the one that comes last on top.
+  SILVIC_ANYWHERE void sink(Level own, std::size_t at, std::size_t heap) const {
+    for (std::size_t child = 2 * at + 1; child < heap; at = child, child = 2 * at + 1) {
+      if (child + 1 < heap) child += comes_first((*this)[child], (*this)[child + 1]) ? 1 : 0;
+      if (!comes_first(own, (*this)[child])) break;
+      (*this)[at] = (*this)[child];
     }
-  };
+    (*this)[at] = own;
+  }
 
-  void collect_levels(const Feature& feature, BinSums bins, double min_rows, double prior);
-  void scan_prefixes(std::span<const Level> ordered, BinSums bins, const SplitGain& gain,
-                     const LevelLimits& limits, Split& best) const;
-  static Split level_split(double gain, Sums left, std::span<const Level> levels, double extra_l2);
+  SILVIC_ANYWHERE void trade_top(std::size_t other, std::size_t heap) const {
+    const Level own = (*this)[other];
+    (*this)[other] = *end_;
+    sink(own, 0, heap);
+  }
 
-  const TreeParams& params_;
-  Penalties penalties_;
-  Scales scales_;
-  std::vector<Level> levels_;
+  Level* end_;
+  std::size_t size_;
 };
+
+SILVIC_LOOP Cut level_cut(double gain, Sums left, double extra_l2, std::size_t first,
+                          std::size_t n) {
+  return {gain, left, extra_l2, 0, false, static_cast<std::uint32_t>(first),
+          static_cast<std::uint32_t>(n)};
+}
+
+// Lists those with enough rows, and returns their number.
+template <class Bins>
+SILVIC_LOOP std::size_t collect_levels(const FeatureRule& feature, Bins bins, Level* levels) {
+  const double min_rows = feature.levels.min_rows > 1 ? feature.levels.min_rows : 1;
+  std::size_t n = 0;
+  for (std::size_t bin = 1; bin < feature.n_bins; ++bin) {
+    const Sums sums = bins.through(bin) - bins.through(bin - 1);
+    if (as_double(sums.count) < min_rows) continue;
+    // Rounding can leave a level without any Hessian; half a step keeps its mean a number.
+    const double curvature = clamp(as_double(sums.hessian) + feature.levels.prior, 0.5, kInfinity);
+    levels[n++] = {as_double(sums.gradient) / curvature, static_cast<Bin>(bin)};
+  }
+  return n;
+}
+
+// Tries the sets of up to `longest` levels from one end of all `n`, where they are in order.
+template <int Step, class Bins>
+SILVIC_LOOP void scan_end(const LevelLimits& limits, Bins bins, const SplitGain& gain,
+                          Level* levels, std::size_t n, std::size_t longest, Cut& best) {
+  const LevelsFromEnd<Step> ordered(levels, n);
+  const SplitGain penalized = gain.with_more_l2(limits.l2);
+  Sums left;
+  std::int64_t rows_at_last_try = 0;
+  for (std::size_t length = 1; length <= longest; ++length) {
+    left = left + sums_in(bins, ordered[length - 1].bin);
+    if (gain.node().count - left.count < limits.min_group_rows) return;
+    if (!gain.limits().allow_child(left)) continue;
+    if (left.count - rows_at_last_try < limits.min_group_rows) continue;
+    rows_at_last_try = left.count;
+    const double value = penalized.of(left);
+    if (value > best.gain) best = level_cut(value, left, limits.l2, Step > 0 ? 0 : n - length, length);
+  }
+}
+
+}  // namespace detail
+
+template <class Bins>
+SILVIC_LOOP void search_levels(const FeatureRule& feature, Bins bins, const SplitGain& gain,
+                               Level* levels, Cut& best) {
+  if (feature.levels.one_against_rest) {
+    for (std::size_t bin = 1; bin < feature.n_bins; ++bin) {
+      const double value = gain.of(sums_in(bins, bin));
+      if (!(value > best.gain)) continue;
+      best = detail::level_cut(value, sums_in(bins, bin), 0, 0, 1);
+      levels[0] = {0, static_cast<Bin>(bin)};
+    }
+    return;
+  }
+  const std::size_t n = detail::collect_levels(feature, bins, levels);
+  if (n == 0) return;
+  const std::size_t longest = feature.most_levels < (n + 1) / 2 ? feature.most_levels : (n + 1) / 2;
+  // The two ends share the middle level at most.
+  const std::size_t n_others = n - longest;
+  detail::LevelsFromEnd<1>(levels, n).sort_first(longest);
+  detail::LevelsFromEnd<-1>(levels + longest, n_others)
+      .sort_first(longest < n_others ? longest : n_others);
+  detail::scan_end<1>(feature.levels, bins, gain, levels, n, longest, best);
+  detail::scan_end<-1>(feature.levels, bins, gain, levels, n, longest, best);
+}
+
+// Tries one prefix, of random length, of the ordered levels.
+template <class Bins>
+SILVIC_LOOP void try_random_prefix(const FeatureRule& feature, Bins bins, const SplitGain& gain,
+                                   Draws draws, Level* levels, Cut& best) {
+  const std::size_t n = detail::collect_levels(feature, bins, levels);
+  if (n < 2) return;
+  // Among many levels, only the prefixes that leave at most max_cat_threshold on one side count.
+  const std::size_t n_allowed = n - 1 < 2 * feature.most_levels ? n - 1 : 2 * feature.most_levels;
+  std::size_t length = 1 + draws.below(static_cast<std::uint32_t>(n_allowed));
+  if (length > feature.most_levels) {
+    length += n - 1 - n_allowed;
+    detail::LevelsFromEnd<-1>(levels, n).sort_first(n - length);
+  } else {
+    detail::LevelsFromEnd<1>(levels, n).sort_first(length);
+  }
+  Sums left;
+  for (std::size_t i = 0; i < length; ++i) left = left + sums_in(bins, levels[i].bin);
+  const double value = gain.with_more_l2(feature.levels.l2).of(left);
+  if (value > best.gain) best = detail::level_cut(value, left, feature.levels.l2, 0, length);
+}
 
 }  // namespace silvic

@@ -22,8 +22,8 @@ struct Bounds {
   double low = -kInfinity;
   double high = kInfinity;
 
-  bool is_open() const { return low == -kInfinity && high == kInfinity; }
-  double confine(double output) const { return clamp(output, low, high); }
+  SILVIC_ANYWHERE bool is_open() const { return low == -kInfinity && high == kInfinity; }
+  SILVIC_ANYWHERE double confine(double output) const { return clamp(output, low, high); }
 
   // The left child's and the right child's.
   std::array<Bounds, 2> divide(int direction, double left, double right) const {

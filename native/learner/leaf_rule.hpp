@@ -35,7 +35,7 @@ class LeafRule {
     return rule;
   }
 
-  LeafRule with_more_l2(double extra) const {
+  SILVIC_ANYWHERE LeafRule with_more_l2(double extra) const {
     LeafRule rule = *this;
     rule.lambda_ += extra;
     return rule;
@@ -43,24 +43,24 @@ class LeafRule {
 
   // Whether every output is the unconstrained optimum, whose score is shrunk(g)^2 / curvature(h).
   // No quotient of 64-bit sums passes 2^63.
-  bool is_plain() const { return max_step_ > 0x1p63 && smoothing_ == 0; }
+  SILVIC_ANYWHERE bool is_plain() const { return max_step_ > 0x1p63 && smoothing_ == 0; }
 
-  double shrunk(double g) const { return g - clamp(g, -alpha_, alpha_); }
-  double curvature(double h) const { return h + lambda_; }
+  SILVIC_ANYWHERE double shrunk(double g) const { return g - clamp(g, -alpha_, alpha_); }
+  SILVIC_ANYWHERE double curvature(double h) const { return h + lambda_; }
 
   // The clipped Newton step.
-  double raw(double g, double h) const {
+  SILVIC_ANYWHERE double raw(double g, double h) const {
     return clamp(-shrunk(g) / curvature(h), -max_step_, max_step_);
   }
 
   // The raw output of a node that counts as `n` rows, blended with its parent's output.
-  double output(double g, double h, double n, double parent) const {
+  SILVIC_ANYWHERE double output(double g, double h, double n, double parent) const {
     const double own = smoothing_ > 0 ? n / (n + smoothing_) : 1;
     return raw(g, h) * own + parent * (1 - own);
   }
 
   // Twice the fall in the loss's second-order expansion when a node outputs `w`.
-  double score(double g, double h, double w) const {
+  SILVIC_ANYWHERE double score(double g, double h, double w) const {
     return -(2 * shrunk(g) + curvature(h) * w) * w;
   }
 
@@ -77,7 +77,7 @@ class LeafRule {
 };
 
 // How many of a node's rows its left child counts as in the blend: its share of the Hessian.
-inline double blend_rows(double left_hessian, double node_rows_per_hessian) {
+SILVIC_ANYWHERE inline double blend_rows(double left_hessian, double node_rows_per_hessian) {
   return round_to_even(left_hessian * node_rows_per_hessian);
 }
 

@@ -1,17 +1,109 @@
 // Thresholds on a numerical feature. Both searches replace `best` only with a larger gain.
 #pragma once
 
-#include "data/layout.hpp"
-#include "learner/split_gain.hpp"
+#include <array>
+#include <bit>
+
+#include "learner/feature_rule.hpp"
 
 namespace silvic {
+namespace detail {
+
+struct Boundaries {
+  std::size_t n;
+  Sums extra;  // on the left side too
+  bool missing_left;
+};
+
+// Takes the first of the boundaries with the largest gain. Few blocks have one that beats `best`,
+// and a cheap bound rules out the others.
+template <bool Plain, class Bins>
+SILVIC_LOOP void scan_boundaries(Bins bins, Boundaries boundaries, SplitGain gain, Cut& best) {
+  constexpr std::size_t kBlock = 64;
+  const auto [n, extra, highest_first] = boundaries;
+  const std::size_t size = n < kBlock ? n : kBlock;
+  for (std::size_t done = 0; done < n; done += size) {
+    // The last block overlaps its neighbour, so that all have one length.
+    const std::size_t skipped = done < n - size ? done : n - size;
+    const std::size_t first = highest_first ? n - size - skipped : skipped;
+    const double bar = gain.bar(best.gain);
+    std::int64_t n_hopeful = 0;
+    for (std::size_t t = first; t < first + size; ++t) {
+      const Sums left = bins.through(t) + extra;
+      n_hopeful += gain.could_clear(bar, left.gradient, left.hessian) ? 1 : 0;
+    }
+    if (n_hopeful == 0) continue;
+
+    // Gains are never negative, so their bits order as they do.
+    std::array<std::int64_t, kBlock> gains;  // NOLINT(*-member-init): written next
+    std::int64_t largest = 0;
+    for (std::size_t i = 0; i < size; ++i) {
+      gains[i] = std::bit_cast<std::int64_t>(gain.of<Plain>(bins.through(first + i) + extra));
+      largest = gains[i] > largest ? gains[i] : largest;
+    }
+    if (std::bit_cast<double>(largest) <= best.gain) continue;
+    std::size_t i = highest_first ? size - 1 : 0;
+    while (gains[i] != largest) i = highest_first ? i - 1 : i + 1;
+    best = {std::bit_cast<double>(largest), bins.through(first + i) + extra, 0,
+            static_cast<Bin>(first + i), boundaries.missing_left};
+  }
+}
+
+// The lowest of the first `n` bins up to which there are this many rows, or `n`.
+template <class Bins>
+SILVIC_LOOP std::size_t bin_that_reaches(Bins bins, std::size_t n, std::int64_t count) {
+  std::size_t low = 0;
+  while (low < n) {
+    const std::size_t middle = (low + n) / 2;
+    if (bins.through(middle).count < count) {
+      low = middle + 1;
+    } else {
+      n = middle;
+    }
+  }
+  return low;
+}
+
+}  // namespace detail
 
 // Tries every boundary. Equal gains go to missing left before missing right, then to the highest
 // bin for missing left and the lowest for missing right, as in LightGBM.
-void search_thresholds(const Feature& feature, BinSums bins, const SplitGain& gain, Split& best);
+template <class Bins>
+SILVIC_LOOP void search_thresholds(const FeatureRule& feature, Bins bins, const SplitGain& gain,
+                                   Cut& best) {
+  const std::size_t n_present = feature.n_bins - (feature.has_nan_bin ? 1 : 0);
+  const Sums missing = feature.has_nan_bin ? sums_in(bins, n_present) : Sums{};
+  detail::Boundaries boundaries{n_present - 1, missing, true};
+  while (true) {
+    if (gain.is_plain()) {
+      detail::scan_boundaries<true>(bins, boundaries, gain, best);
+    } else {
+      detail::scan_boundaries<false>(bins, boundaries, gain, best);
+    }
+    if (!boundaries.missing_left || missing.count == 0) return;
+    // The extra boundary at the top sets missing against all present values.
+    boundaries = {n_present, {}, false};
+  }
+}
 
 // Tries one boundary, drawn uniformly between the node's lowest and highest occupied bins.
-void try_random_threshold(const Feature& feature, BinSums bins, const SplitGain& gain, Draws draws,
-                          Split& best);
+template <class Bins>
+SILVIC_LOOP void try_random_threshold(const FeatureRule& feature, Bins bins, const SplitGain& gain,
+                                      Draws draws, Cut& best) {
+  const std::size_t n_present = feature.n_bins - (feature.has_nan_bin ? 1 : 0);
+  const std::size_t lowest = detail::bin_that_reaches(bins, n_present, 1);
+  const std::size_t highest =
+      detail::bin_that_reaches(bins, n_present, bins.through(n_present - 1).count);
+  if (lowest >= highest) return;
+  const std::size_t t = lowest + draws.below(static_cast<std::uint32_t>(highest - lowest));
+
+  const auto attempt = [&](Sums left, bool missing_left) {
+    const double value = gain.of(left);
+    if (value > best.gain) best = {value, left, 0, static_cast<Bin>(t), missing_left};
+  };
+  attempt(bins.through(t), false);
+  const Sums missing = feature.has_nan_bin ? sums_in(bins, n_present) : Sums{};
+  if (missing.count > 0) attempt(bins.through(t) + missing, true);
+}
 
 }  // namespace silvic

@@ -37,6 +37,12 @@ std::vector<std::size_t> tree_features(Draws draws, const Layout& layout, double
   return features;
 }
 
+NodeFeatures::NodeFeatures(const NodeState& node, std::span<const std::size_t> of_tree,
+                           const Layout& layout, const TreeParams& params)
+    : is_grouped_(!params.interaction_constraints.empty()),
+      allowed_(is_grouped_ ? node.groups.filter(of_tree, layout) : std::vector<std::size_t>{}),
+      drawn_(node.draws.of(2), is_grouped_ ? allowed_ : of_tree, params.colsample_bynode) {}
+
 Bag::Bag(const Dataset& data, const TreeParams& params, Threads threads)
     : ids_(data.ids()),
       params_(params),

@@ -1,13 +1,14 @@
 // Which rows and features a tree or a node may use.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <span>
 #include <vector>
 
 #include "data/dataset.hpp"
-#include "learner/params.hpp"
+#include "learner/split.hpp"
 #include "numeric/draws.hpp"
 
 namespace silvic {
@@ -34,13 +35,30 @@ std::vector<std::size_t> tree_features(Draws draws, const Layout& layout, double
 // Everything drawn from a node's key, each under a label of its own.
 inline Draws child_draws(Draws node, bool left) { return node.of(left ? 0 : 1); }
 
-inline FeatureDraw node_features(Draws node, std::span<const std::size_t> of_tree, double share) {
-  return {node.of(2), of_tree, share};
+inline Draws extra_trees_draws(Draws node, std::int64_t extra_seed) {
+  return node.of(3).of(static_cast<std::uint64_t>(extra_seed));
 }
 
-inline Draws extra_trees_draws(Draws node, std::int64_t extra_seed, const Feature& feature) {
-  return node.of(3).of(static_cast<std::uint64_t>(extra_seed)).of(feature.source);
-}
+// Those of a tree's features that one node may be split on.
+class NodeFeatures {
+ public:
+  NodeFeatures(const NodeState& node, std::span<const std::size_t> of_tree, const Layout& layout,
+               const TreeParams& params);
+
+  static bool are_all(const TreeParams& params) {
+    return params.interaction_constraints.empty() && params.colsample_bynode == 1;
+  }
+
+  // For one of the tree's features.
+  bool contains(std::size_t feature) const {
+    return drawn_.contains(feature) && (!is_grouped_ || std::ranges::binary_search(allowed_, feature));
+  }
+
+ private:
+  bool is_grouped_;
+  std::vector<std::size_t> allowed_;  // by the interaction constraints
+  FeatureDraw drawn_;
+};
 
 // Each row is in the bag with probability `subsample`, drawn anew every `subsample_freq`
 // iterations.

@@ -1,11 +1,11 @@
 // What the search is given about a node, and the split that it finds.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
-#include "backend/histogram.hpp"
-#include "data/bin_mapper.hpp"
+#include "backend/sums.hpp"
 #include "learner/constraints.hpp"
 #include "numeric/draws.hpp"
 
@@ -19,19 +19,36 @@ struct NodeState {
   OpenGroups groups;
 };
 
-struct Split {
+// The best way that a search has found to divide a node on one feature.
+struct Cut {
   double gain = 0;  // positive for any real split, in the units of LeafRule
-  std::size_t feature = 0;
   Sums left;
   double extra_l2 = 0;  // cat_l2, where it applies to the children's outputs
 
   // Numerical: the last bin that goes left, and the side of the NaN bin.
   Bin threshold = 0;
   bool missing_left = false;
-  // Categorical: the bins that go left.
-  std::vector<Bin> levels;
+  // Categorical: where in its working memory the search has left the levels that go left.
+  std::uint32_t first_level = 0;
+  std::uint32_t n_levels = 0;
+};
+
+struct Split : Cut {
+  std::size_t feature = 0;
+  std::vector<Bin> levels;  // the bins that go left, if the feature is categorical
 
   bool exists() const { return gain > 0; }
+  // 0 or 1 for each of the feature's bins.
+  std::vector<std::uint8_t> goes_left(const Feature& own) const {
+    std::vector<std::uint8_t> sides(own.n_bins);
+    if (own.mapper.is_categorical()) {
+      for (const Bin bin : levels) sides[bin] = 1;
+    } else {
+      std::fill_n(sides.begin(), threshold + 1, 1);
+      if (own.mapper.has_nan_bin()) sides.back() = missing_left ? 1 : 0;
+    }
+    return sides;
+  }
 };
 
 }  // namespace silvic

@@ -6,7 +6,6 @@
 
 #include "learner/leaf_rule.hpp"
 #include "learner/split.hpp"
-#include "numeric/isa.hpp"
 
 namespace silvic {
 
@@ -18,7 +17,7 @@ struct SplitLimits {
             clamp(std::ceil(penalties.min_child_weight() * scales.hessian), 1, 0x1p60))),
         min_gain(scales.scaled_gain(params.min_split_gain)) {}
 
-  bool allow_child(Sums sums) const {
+  SILVIC_ANYWHERE bool allow_child(Sums sums) const {
     return sums.count >= min_count && sums.hessian >= min_hessian;
   }
   bool allow_split(Sums sums) const {
@@ -45,22 +44,22 @@ class SplitGain {
         shift_(rule.shift(gradient_, hessian_, count_, output_)) {}
 
   // For the children only: the node's own shift stays.
-  SplitGain with_more_l2(double extra) const {
+  SILVIC_ANYWHERE SplitGain with_more_l2(double extra) const {
     SplitGain gain = *this;
     gain.rule_ = rule_.with_more_l2(extra);
     return gain;
   }
 
   // For a feature with a monotone constraint.
-  SplitGain in_direction(int direction) const {
+  SILVIC_ANYWHERE SplitGain in_direction(int direction) const {
     SplitGain gain = *this;
     gain.direction_ = direction;
     return gain;
   }
 
-  bool is_plain() const { return rule_.is_plain() && bounds_.is_open() && direction_ == 0; }
-  Sums node() const { return node_; }
-  const SplitLimits& limits() const { return limits_; }
+  SILVIC_ANYWHERE bool is_plain() const { return rule_.is_plain() && bounds_.is_open() && direction_ == 0; }
+  SILVIC_ANYWHERE Sums node() const { return node_; }
+  SILVIC_ANYWHERE const SplitLimits& limits() const { return limits_; }
 
   // Zero for a candidate that is invalid or gains too little. Without smoothing, a split and its
   // mirror image get the same bits, which the rule for ties relies on.
@@ -97,7 +96,7 @@ class SplitGain {
   double of_score(double score) const { return score - shift_; }
 
   // The score that a candidate needs to gain more than `best`, less a margin for rounding.
-  double bar(double best) const {
+  SILVIC_ANYWHERE double bar(double best) const {
     if (!(rule_.curvature(hessian_) < 1e100)) return -1;  // could_clear might overflow
     return best + shift_ - 1e-12 * (best + std::abs(shift_));
   }
@@ -113,7 +112,7 @@ class SplitGain {
     return gl * gl * cr > (bar * cr - gr * gr) * cl;
   }
 
-  double of(Sums left) const { return is_plain() ? of<true>(left) : of<false>(left); }
+  SILVIC_ANYWHERE double of(Sums left) const { return is_plain() ? of<true>(left) : of<false>(left); }
 
  private:
   LeafRule rule_;

@@ -7,6 +7,8 @@
 
 #include <cstdint>
 
+#include "numeric/anywhere.hpp"
+
 namespace silvic {
 
 enum class Purpose : std::uint8_t {
@@ -27,7 +29,7 @@ class Draws {
       : key_(combine(combine(0, seed), static_cast<std::uint64_t>(purpose))) {}
 
   // An independent family of draws for each `label`.
-  Draws of(std::uint64_t label) const {
+  SILVIC_ANYWHERE Draws of(std::uint64_t label) const {
     Draws derived;
     derived.key_ = combine(key_, label);
     return derived;
@@ -36,12 +38,12 @@ class Draws {
   std::uint64_t bits() const { return key_; }
 
   // Uniform in [0, n).
-  std::uint32_t below(std::uint32_t n) const {
+  SILVIC_ANYWHERE std::uint32_t below(std::uint32_t n) const {
     return static_cast<std::uint32_t>(((key_ >> 32) * n) >> 32);
   }
 
   // One-to-one in `id`, so rows never tie, and 32 bits wide, so loops over rows vectorize.
-  std::uint32_t of_row(std::uint32_t id) const {
+  SILVIC_ANYWHERE std::uint32_t of_row(std::uint32_t id) const {
     std::uint32_t x = (id + static_cast<std::uint32_t>(key_)) * 0x9E3779B1U;
     x = (x ^ (x >> 16) ^ static_cast<std::uint32_t>(key_ >> 32)) * 0x85EBCA6BU;
     x = (x ^ (x >> 13)) * 0xC2B2AE35U;
@@ -50,7 +52,7 @@ class Draws {
 
  private:
   // The multipliers are those of Steele, Lea and Flood's SplitMix generator.
-  static std::uint64_t combine(std::uint64_t key, std::uint64_t label) {
+  SILVIC_ANYWHERE static std::uint64_t combine(std::uint64_t key, std::uint64_t label) {
     std::uint64_t x = key + (label + 1) * 0x9E3779B97F4A7C15ULL;
     x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9ULL;
     x = (x ^ (x >> 27)) * 0x94D049BB133111EBULL;

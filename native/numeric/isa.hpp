@@ -12,6 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "numeric/anywhere.hpp"
+
 namespace silvic {
 
 enum class Isa : std::uint8_t { baseline, avx2, avx512 };
@@ -68,6 +70,3 @@ struct VectorOf {
 };
 
 }  // namespace silvic
-
-// Marks a loop for `vectorized`, and what it calls: they must be inlined to take on its target.
-#define SILVIC_LOOP [[gnu::always_inline]] inline

@@ -9,6 +9,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "numeric/anywhere.hpp"
+
 namespace silvic {
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -24,23 +26,23 @@ inline constexpr double kBelowZero =
 inline constexpr int kExactBits = 51;
 inline constexpr double kRounder = 0x1.8p52;
 
-inline std::int64_t nearest_integer(double x) {
+SILVIC_ANYWHERE inline std::int64_t nearest_integer(double x) {
   return std::bit_cast<std::int64_t>(x + kRounder) - std::bit_cast<std::int64_t>(kRounder);
 }
 
-inline double as_double(std::int64_t n) {
+SILVIC_ANYWHERE inline double as_double(std::int64_t n) {
   return std::bit_cast<double>(n + std::bit_cast<std::int64_t>(kRounder)) - kRounder;
 }
 
-inline double round_to_even(double x) { return (x + kRounder) - kRounder; }
+SILVIC_ANYWHERE inline double round_to_even(double x) { return (x + kRounder) - kRounder; }
 
 // Orders as |x| does, with NaN above infinity. Unlike a floating maximum, an integer one
 // vectorizes without fast-math.
-inline std::int64_t magnitude_bits(double x) {
+SILVIC_ANYWHERE inline std::int64_t magnitude_bits(double x) {
   return std::bit_cast<std::int64_t>(x) & std::numeric_limits<std::int64_t>::max();
 }
 
-inline double clamp(double x, double low, double high) {
+SILVIC_ANYWHERE inline double clamp(double x, double low, double high) {
   const double raised = x < low ? low : x;
   return raised > high ? high : raised;
 }
@@ -64,51 +66,54 @@ inline constexpr auto kAtanhSeries = [] {
 }();
 
 // The terms from `First` on, `Stride` apart, in powers of x.
-template <std::size_t First, std::size_t Stride, std::size_t N>
-inline double horner(const std::array<double, N>& terms, double x) {
-  if constexpr (First + Stride >= N) {
-    return terms[First];
+template <auto Terms, std::size_t First, std::size_t Stride>
+SILVIC_ANYWHERE inline double horner(double x) {
+  constexpr double kTerm = Terms[First];
+  if constexpr (First + Stride >= Terms.size()) {
+    return kTerm;
   } else {
-    return horner<First + Stride, Stride>(terms, x) * x + terms[First];
+    return horner<Terms, First + Stride, Stride>(x) * x + kTerm;
   }
 }
 
 // The small terms form four short chains, which a processor works on side by side. The two large
 // ones come last, where they add least rounding error.
-template <std::size_t N>
-inline double polynomial(const std::array<double, N>& terms, double x) {
+template <auto Terms>
+SILVIC_ANYWHERE inline double polynomial(double x) {
+  constexpr double kFirst = Terms[0];
+  constexpr double kSecond = Terms[1];
   const double x2 = x * x;
   const double x4 = x2 * x2;
-  const double low = horner<2, 4>(terms, x4) + horner<3, 4>(terms, x4) * x;
-  const double high = horner<4, 4>(terms, x4) + horner<5, 4>(terms, x4) * x;
-  return terms[0] + (terms[1] * x + (low + high * x2) * x2);
+  const double low = horner<Terms, 2, 4>(x4) + horner<Terms, 3, 4>(x4) * x;
+  const double high = horner<Terms, 4, 4>(x4) + horner<Terms, 5, 4>(x4) * x;
+  return kFirst + (kSecond * x + (low + high * x2) * x2);
 }
 
 }  // namespace detail
 
 // Saturates at exp(-708) and exp(708), so the result and its reciprocal are normal numbers.
-inline double portable_exp(double x) {
+SILVIC_ANYWHERE inline double portable_exp(double x) {
   x = clamp(x, -708.0, 708.0);
   const double twos = round_to_even(x * 0x1.71547652b82fep0);
   const double rest = (x - twos * detail::kLn2High) - twos * detail::kLn2Low;
   const auto exponent = static_cast<std::uint64_t>(nearest_integer(twos) + 1023);
-  return detail::polynomial(detail::kExpSeries, rest) * std::bit_cast<double>(exponent << 52);
+  return detail::polynomial<detail::kExpSeries>(rest) * std::bit_cast<double>(exponent << 52);
 }
 
 // For positive normal numbers.
-inline double portable_log(double x) {
+SILVIC_ANYWHERE inline double portable_log(double x) {
   const auto bits = std::bit_cast<std::int64_t>(x);
   const std::int64_t twos = (bits - std::bit_cast<std::int64_t>(0x1.6a09e667f3bcdp-1)) >> 52;
   const auto near_one = std::bit_cast<double>(bits - (twos << 52));
   const double s = (near_one - 1) / (near_one + 1);
-  const double rest = 2 * s * detail::polynomial(detail::kAtanhSeries, s * s);
+  const double rest = 2 * s * detail::polynomial<detail::kAtanhSeries>(s * s);
   return as_double(twos) * detail::kLn2High + (as_double(twos) * detail::kLn2Low + rest);
 }
 
-inline double sigmoid(double x) { return 1 / (1 + portable_exp(-x)); }
+SILVIC_ANYWHERE inline double sigmoid(double x) { return 1 / (1 + portable_exp(-x)); }
 
 // log(1 + exp(x)), accurate in both tails.
-inline double softplus(double x) {
+SILVIC_ANYWHERE inline double softplus(double x) {
   const double small = portable_exp(x < 0 ? x : -x);
   const double sum = 1 + small;
   return (x > 0 ? x : 0) + (portable_log(sum) + (small - (sum - 1)) / sum);

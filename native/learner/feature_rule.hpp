@@ -1,0 +1,41 @@
+// What the searches are told about one feature: plain values, which a GPU can be handed too.
+#pragma once
+
+#include "learner/split_gain.hpp"
+
+namespace silvic {
+
+struct FeatureRule {
+  FeatureRule() = default;
+  FeatureRule(const Feature& feature, const TreeParams& params, const Penalties& penalties,
+              Scales scales)
+      : source(feature.source),
+        n_bins(feature.n_bins),
+        direction(direction_of(feature, params)),
+        is_categorical(feature.mapper.is_categorical()),
+        has_nan_bin(feature.mapper.has_nan_bin()),
+        is_random(params.extra_trees),
+        most_levels(params.max_cat_threshold) {
+    if (!is_categorical) return;
+    levels = penalties.of_levels(feature.mapper);
+    levels.prior = (levels.prior + (is_random ? penalties.reg_lambda() : 0)) * scales.hessian;
+    levels.l2 *= scales.hessian;
+  }
+
+  std::size_t source = 0;
+  std::size_t n_bins = 0;
+  int direction = 0;
+  bool is_categorical = false;
+  bool has_nan_bin = false;
+  bool is_random = false;  // if so, the search tries one cut
+  std::size_t most_levels = 0;
+  LevelLimits levels;  // in the units of LeafRule
+};
+
+// The searches read a feature's sums from any type whose `through(b)` adds up bins 0 to b.
+template <class Bins>
+SILVIC_LOOP Sums sums_in(const Bins& bins, std::size_t bin) {
+  return bin == 0 ? bins.through(0) : bins.through(bin) - bins.through(bin - 1);
+}
+
+}  // namespace silvic

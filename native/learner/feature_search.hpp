@@ -1,0 +1,29 @@
+// The best cut of one node on one feature, of whichever kind.
+#pragma once
+
+#include "learner/categorical_search.hpp"
+#include "learner/numerical_search.hpp"
+
+namespace silvic {
+
+// If no cut gains more than `needed`, the result has that gain and nothing else. `draws` are the
+// node's extra_trees_draws, and `levels` has room for a categorical feature's bins.
+template <class Bins>
+SILVIC_LOOP Cut search_feature(const FeatureRule& feature, Bins bins, const SplitGain& of_node,
+                               Draws draws, Level* levels, double needed) {
+  const SplitGain gain = of_node.in_direction(feature.direction);
+  Cut best;
+  best.gain = needed;
+  if (feature.is_random && feature.is_categorical) {
+    try_random_prefix(feature, bins, gain, draws.of(feature.source), levels, best);
+  } else if (feature.is_random) {
+    try_random_threshold(feature, bins, gain, draws.of(feature.source), best);
+  } else if (feature.is_categorical) {
+    search_levels(feature, bins, gain, levels, best);
+  } else {
+    search_thresholds(feature, bins, gain, best);
+  }
+  return best;
+}
+
+}  // namespace silvic
