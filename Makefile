@@ -1,8 +1,8 @@
 # Every target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-NATIVE := $(shell find native -name '*.cpp' -o -name '*.hpp') $(wildcard metal/*)
-TEST_NATIVE := $(shell find tests benchmarks -name '*.cpp' -o -name '*.hpp')
+NATIVE := $(shell find native -name '*.cpp' -o -name '*.hpp') $(wildcard metal/* cuda/*.hpp cuda/*.cu*)
+TEST_NATIVE := $(shell find tests benchmarks -name '*.cpp' -o -name '*.hpp' -o -name '*.cuh')
 INSTALL := $(BIN)/python -m pip install --quiet
 # Warnings fail `make lint`, but never a user's build: a newer compiler may have new ones.
 WERROR ?= OFF
@@ -15,12 +15,13 @@ SANITIZED_PYTEST = LD_PRELOAD="$(foreach name,asan stdc++,$(shell $(CXX) -print-
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH=tests \
 	SILVIC_CORE=$$(echo build/asan/_core*.so) $(BIN)/python -m pytest -q -p support.other_core --capture=sys
 # The tests whose time goes into the core. Threads stand in for a cluster's workers in them.
-NATIVE_PATHS := $(addprefix tests/,inputs learner model lightgbm_format metal stored \
+NATIVE_PATHS := $(addprefix tests/,inputs learner model lightgbm_format gpu stored \
 	estimators/test_fitting.py estimators/test_outputs.py estimators/test_ranker.py)
 # Older versions of ThreadSanitizer can't start among the random addresses of newer kernels.
 FIXED_ADDRESSES = $(shell setarch -R true 2> /dev/null && echo setarch -R)
 
-.PHONY: build demo test sanitize fuzz cross dist-check metal-check lint format reference bench bench-kernel clean
+.PHONY: build demo test sanitize fuzz cross dist-check metal-check gpu-prepare gpu-check
+.PHONY: lint format reference bench bench-kernel clean new-enough
 
 build: .venv/built
 
@@ -50,6 +51,26 @@ dist-check: .venv/built .venv/extra-dist
 
 metal-check: .venv/built .venv/extra-test .venv/extra-bench
 	@$(BIN)/python -m benchmarks.metal_check $(ARGS)
+
+WHEELS ?= build/wheels
+GPU_TOOLS := scikit-build-core pybind11 cmake ninja hypothesis pandas pytest
+GPU_PEERS := lightgbm xgboost
+GPU_BIN := $(abspath build/gpu/venv/bin)
+OFFLINE := PATH="$(GPU_BIN):$$PATH" $(GPU_BIN)/python -m pip install --quiet --no-index --find-links=$(WHEELS)
+
+gpu-prepare: new-enough
+	$(PYTHON) -m pip download --quiet --dest=$(WHEELS) $(GPU_TOOLS) $(GPU_PEERS) scikit-learn narwhals
+
+# Its environment sees the machine's packages, even if those are in an environment themselves.
+gpu-check: new-enough
+	$(PYTHON) -m venv --without-pip build/gpu/venv
+	$(PYTHON) -c 'import site; print(*site.getsitepackages(), site.getusersitepackages(), sep="\n")' \
+		> $$(echo build/gpu/venv/lib/python*/site-packages)/machine.pth
+	$(OFFLINE) $(GPU_TOOLS)
+	$(OFFLINE) --no-build-isolation --config-settings=build-dir=build/gpu/core \
+		--config-settings=cmake.define.SILVIC_CUDA=ON --editable .
+	-for peer in $(GPU_PEERS); do $(OFFLINE) --no-deps $$peer; done
+	@$(GPU_BIN)/python -m benchmarks.gpu_check --start=$(shell date +%s) $(ARGS)
 
 lint: .venv/built .venv/extra-dev
 	$(BIN)/ruff check .
@@ -89,18 +110,23 @@ bench-kernel: .venv/built
 clean:
 	rm -rf .venv build
 
+new-enough:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "This needs Python 3.11 or later. Name one, as in: make PYTHON=python3.13"; exit 1; }
+
 .venv/tools:
-	$(PYTHON) -m venv .venv
+	@$(MAKE) --no-print-directory new-enough
+	$(PYTHON) -m venv --clear .venv
 	$(INSTALL) scikit-build-core pybind11 cmake ninja
 	touch $@
 
-.venv/built: .venv/tools pyproject.toml native/CMakeLists.txt $(NATIVE)
+.venv/built: .venv/tools pyproject.toml native/CMakeLists.txt native/cuda.cmake cuda/nvcc.flags $(NATIVE)
 	$(BUILD) --editable .
 	touch $@
 
 build/asan/built: .venv/tools native/CMakeLists.txt $(NATIVE)
 	PATH="$(abspath $(BIN)):$$PATH" cmake -S native -B $(@D) -G Ninja --log-level=WARNING \
-		-DSILVIC_PROBES=ON -Dpybind11_DIR=$$($(BIN)/pybind11-config --cmakedir) -DPython_EXECUTABLE=$(abspath $(BIN))/python \
+		-DSILVIC_PROBES=ON -DSILVIC_CUDA=OFF -Dpybind11_DIR=$$($(BIN)/pybind11-config --cmakedir) -DPython_EXECUTABLE=$(abspath $(BIN))/python \
 		-DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
 	$(BIN)/cmake --build $(@D) -j 2 -- --quiet
 	touch $@
@@ -116,7 +142,7 @@ build/tsan/built: .venv/tools native/CMakeLists.txt $(NATIVE) $(wildcard tests/n
 	touch $@
 
 # lleaves needs an older llvmlite than the tests' packages do.
-.venv/lleaves:
+.venv/lleaves: | .venv/tools
 	$(PYTHON) -m venv $@
 	$@/bin/python -m pip install --quiet lleaves 'llvmlite<0.45' pandas pyarrow
 

@@ -11,7 +11,7 @@ from typing import Any
 from benchmarks.peers import PEERS
 from benchmarks.workloads import WORKLOADS
 from sklearn_silvic import show_versions
-from sklearn_silvic._fitting import metal_access
+from sklearn_silvic._fitting import gpu_access
 
 
 def _seconds(model: Any, X: Any, y: Any) -> float:
@@ -40,11 +40,11 @@ def main() -> int:
 
     print("```")
     show_versions()
-    if not metal_access.status().is_present:
+    if not gpu_access.status("metal").is_present:
         print("```\nThere is no Metal device to check.")
         return 1
-    tests = Path(__file__).parents[1] / "tests" / "metal"
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=line", "--real-gpu", str(tests)]
+    tests = Path(__file__).parents[1] / "tests" / "gpu"
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=line", "--real-gpu=apple", str(tests)]
     sys.stdout.flush()
     failed = subprocess.run(command).returncode
     print("```\n")

@@ -10,52 +10,82 @@ using namespace metal;
 
 // NOLINTBEGIN(performance-enum-size): the kernels' arithmetic is 32 bits wide
 enum : uint32_t {
-  // A threadgroup adds up at most kBlockRows rows, so each field of a cell needs kCountBits more
-  // bits than one row's value.
-  kCountBits = 13,
-  kBlockRows = (1U << kCountBits) - 1,
-  kMaxPlanes = 4,
+  kMaxShelves = 8,
   kMaxRowWords = 16,
   kNoCell = 0xFFFF,
   // In a partition.
   kRowsPerThread = 16,
 };
-
-// Which part of a range a histogram covers, after the range has been partitioned.
-enum : uint32_t { kWholeRange = 0, kLeftRows = 1, kRightRows = 2 };
 // NOLINTEND(performance-enum-size)
 
-// Positions in one slice's row order.
+// The bins lie in a few buffers, the shelves, each with `shelf_rows` rows or the rest. A shelf has
+// all its rows of the first feature group, then those of the second, and so on.
+struct Shelving {
+  uint32_t shelf_rows;
+  uint32_t n_rows;
+};
+
+// One feature group's part of a row, in 32-bit words.
+struct GroupWords {
+  uint32_t n_before;  // in the earlier groups
+  uint32_t n_own;
+};
+
+// One leaf's positions in one slice of the row order.
 struct RowRange {
   uint32_t begin;
   uint32_t size;
+  uint32_t first_group;  // of the partition's threadgroups; it may have none
+  uint32_t rule;
 };
 
-// Cells are 32 bits wide, so a row's values are cut into limbs, and each limb is added up in a
-// plane of cells of its own. Plane 0 also counts the rows, in its low kCountBits bits.
-struct Limb {
-  uint32_t of_hessian;  // 0 for the gradient plus its bias, 1 for the Hessian
-  uint32_t shift;
-  uint32_t mask;
-};
-
-struct HistogramJob {
-  RowRange range;
-  uint32_t part;
-  uint32_t first_row;  // the slice's
-  uint32_t row_words;
-  uint32_t n_cells;
-  uint32_t first_sum;
-  uint32_t gradient_bias;  // makes gradients positive
-  uint32_t n_planes;
-  Limb limbs[kMaxPlanes];
-  uint16_t first_cell[4 * kMaxRowWords];  // for each column, or kNoCell to leave it out
+struct SplitRule {
+  GroupWords words;
+  uint32_t column;
+  uint32_t left_bins[8];  // one bit a bin
 };
 
 struct PartitionJob {
-  RowRange range;
-  uint32_t first_row;
-  uint32_t row_bytes;
-  uint32_t column;
-  uint32_t left_bins[8];  // one bit a bin
+  Shelving shelving;
+  uint32_t n_ranges;
+};
+
+// The rows on one side of a leaf's ranges.
+struct Child {
+  uint32_t first_range;
+  uint32_t is_right;
+  uint32_t first_group;  // of the histograms' threadgroups
+  uint32_t first_sum;
+};
+
+// Features of one group whose cells fit one threadgroup's memory.
+struct Pass {
+  GroupWords words;
+  uint32_t first_word;  // the group's words from here up to `end_word` hold those features
+  uint32_t end_word;
+  uint32_t n_cells;
+  uint32_t first_sum;
+  uint16_t first_cell[4 * kMaxRowWords];  // for each column, or kNoCell to leave it out
+};
+
+// How a 64-bit cell holds a bin's sums, or at high precision some of them. The gradient comes
+// first, where its sign needs no care, and the count last.
+struct Packing {
+  uint32_t has_gradient;
+  uint32_t gradient_shift;
+  uint32_t has_hessian;  // 0 also if the count stands for it
+  uint32_t hessian_shift;
+  uint32_t hessian_bits;
+  uint32_t count_bits;
+};
+
+struct HistogramJob {
+  Shelving shelving;
+  uint32_t first_group;  // a long job takes several dispatches
+  uint32_t n_children;
+  uint32_t n_slices;
+  uint32_t n_passes;
+  uint32_t block_rows;
+  uint32_t n_packings;
+  Packing packings[2];
 };

@@ -13,24 +13,35 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles([[
+  #include <algorithm>
+  #include <span>
+  int main() { int a[1]{}; return *std::ranges::max_element(std::span(a)); }]] SILVIC_HAS_RANGES)
+if(NOT SILVIC_HAS_RANGES)
+  message(FATAL_ERROR "The C++ library lacks C++20's ranges. Use gcc 12, clang 16, Xcode 15 or later.")
+endif()
+
 # Models must not depend on the processor, so every operation rounds as written: no fused
 # multiply-add and no fast-math. Without traps, loops with a guarded division can vectorize.
 add_compile_options(-fno-fast-math -ffp-contract=off -fno-trapping-math)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${SILVIC_WERROR}>:-Werror>)
 
 cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH root)
-foreach(name jobs.h histogram.metal partition.metal)
+foreach(name jobs.h common.metal histogram.metal partition.metal)
   file(READ ${root}/metal/${name} text)
   string(APPEND metal_source "${text}")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${root}/metal/${name})
 endforeach()
 configure_file(backend/metal/source.cpp.in metal_source.cpp @ONLY)
+include(cuda.cmake)
 
 find_package(Threads REQUIRED)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
      backend/*.cpp data/*.cpp engine/*.cpp learner/*.cpp model/*.cpp numeric/*.cpp
      objective/*.cpp parallel/*.cpp)
-add_library(silvic STATIC ${core_sources} ${CMAKE_CURRENT_BINARY_DIR}/metal_source.cpp)
+add_library(silvic STATIC ${core_sources} ${CMAKE_CURRENT_BINARY_DIR}/metal_source.cpp
+            ${cuda_sources})
 target_include_directories(silvic PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${root})
 target_link_libraries(silvic PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 

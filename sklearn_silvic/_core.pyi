@@ -198,19 +198,25 @@ class TreeParams:
 class DeviceError(RuntimeError): ...
 class NoDeviceError(DeviceError): ...
 
-class MetalOptions:
-    """See native/backend/metal/metal_backend.hpp."""
+class GpuOptions:
+    """See native/backend/gpu.hpp."""
 
     stand_in: str
+    wanted_blocks: int
     cpu_cutoff: int
-    slice_rows: int
-    def __init__(self) -> None: ...
+    shelf_bytes: int
+    updates_per_command: int
+    def __init__(self, device: str, stand_in: str = "") -> None: ...
 
-def metal_self_test(options: MetalOptions, /) -> str:
-    """Return the GPU's name if it agrees with the CPU, and raise DeviceError otherwise."""
+# The major version of the toolkit that compiled the CUDA kernels, or 0 if none are built in.
+CUDA_VERSION: Final[int]
+
+def is_forked_on_macos(stand_in: str, /) -> bool: ...
+def gpu_self_test(options: GpuOptions, /) -> tuple[str, bool]:
+    """Return the GPU's name and whether it shares the CPU's memory, or raise DeviceError."""
 
 class Booster:
-    """Runs on its objective's threads and shards. It keeps no state between iterations."""
+    """Runs on its objective's threads and shards."""
 
     def __init__(
         self,
@@ -218,11 +224,22 @@ class Booster:
         objective: Objective,
         units: list[Units],
         params: TreeParams,
-        metal: MetalOptions | None = None,
+        gpu: GpuOptions | None = None,
     ) -> None: ...
     has_used_gpu: Final[bool]
+    keeps_scores: Final[bool]
     def grow(self, iteration: int, earlier: Ensemble, scores: Floats) -> Ensemble:
-        """Add one iteration's trees to `scores`, and return them."""
+        """Add one iteration's trees to `scores`, or to a copy that it keeps, and return them."""
+
+    def next_share(self, earlier: Ensemble, /) -> float:
+        """The share of the rows on which the next trees' splits are searched."""
+
+    # These are for a booster that keeps scores. See KeptScores in native/learner/engine.hpp.
+    def fetch_scores(self, out: Floats) -> None: ...
+    def watch(
+        self, table: Table, rows: Rows, scores: Floats, of_these: Objective, of_own: Objective, /
+    ) -> None: ...
+    def mean_losses(self) -> list[float]: ...
 
 def supported_isas() -> list[str]: ...
 def active_isa() -> str: ...

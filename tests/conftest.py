@@ -13,7 +13,7 @@ settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--real-gpu", action="store_true", help="test Apple's GPU, not the stand-in")
+    parser.addoption("--real-gpu", choices=["apple", "nvidia"], help="in place of the emulator")
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "backend/gpu.hpp"
 #include "backend/histogram.hpp"
 
 namespace silvic {
@@ -53,7 +54,10 @@ class Backend {
   // Lets a back end that may fail compare a child's histogram, summed over shards, with the totals
   // that the parent's promised. Throws if they differ.
   virtual void verify(Histogram& /*histogram*/, Sums /*totals*/) const {}
-  virtual bool has_used_gpu() const { return false; }
+  // How many requests it serves for the price of one wait.
+  virtual std::size_t most_requests() const { return 1; }
+  // Null until a GPU has done some of the work.
+  virtual const GpuFacts* used_gpu() const { return nullptr; }
   // A back end for the same rows that can work beside this one, or null if there is none.
   virtual std::unique_ptr<Backend> single_threaded_twin() const { return nullptr; }
 };

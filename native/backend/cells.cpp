@@ -57,6 +57,8 @@ CellFormat CellFormat::for_rows(Precision precision, std::size_t n_rows) {
   return format;
 }
 
+CellFormat CellFormat::for_blocks(Precision precision) { return for_rows(precision, 2000); }
+
 void Cells::clear() const { std::fill(words, at(size), 0); }
 void Cells::add(const Cells& other) const { combine<1>(*this, other); }
 void Cells::subtract(const Cells& other) const { combine<-1>(*this, other); }

@@ -24,9 +24,11 @@ class CellFormat {
   CellFormat(Precision precision, std::size_t n_words);
   // The narrowest for this many rows.
   static CellFormat for_rows(Precision precision, std::size_t n_rows);
+  // For sums that are emptied after each `row_limit()` rows: one word, unless that is too often.
+  static CellFormat for_blocks(Precision precision);
 
   Precision precision() const { return precision_; }
-  std::size_t n_words() const { return n_words_; }
+  SILVIC_ANYWHERE std::size_t n_words() const { return n_words_; }
   // The most rows whose sums fit, even if all have the extreme values.
   std::size_t row_limit() const { return count_mask_; }
 
@@ -43,7 +45,7 @@ class CellFormat {
   }
 
   template <std::size_t Words>
-  std::array<Word, Words> pack(Sums sums) const {
+  SILVIC_ANYWHERE std::array<Word, Words> pack(Sums sums) const {
     std::array<Word, Words> cell{};
     cell[0] = static_cast<Word>(sums.gradient) << (Words == 1 ? gradient_shift_ : 0);
     cell[Words / 2] += (static_cast<Word>(sums.hessian) & own_hessian_) << hessian_shift_;
@@ -52,7 +54,7 @@ class CellFormat {
   }
 
   template <std::size_t Words>
-  Sums unpack(const Word* cell) const {
+  SILVIC_ANYWHERE Sums unpack(const Word* cell) const {
     return {static_cast<std::int64_t>(cell[0]) >> (Words == 1 ? gradient_shift_ : 0),
             static_cast<std::int64_t>((cell[Words / 2] >> hessian_shift_) & hessian_mask_),
             static_cast<std::int64_t>(cell[Words - 1] & count_mask_)};

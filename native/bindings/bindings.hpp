@@ -64,9 +64,6 @@ struct BoundDataset {
 
 // `shards` is None, or has the methods of the Collective protocol in _core.pyi.
 std::unique_ptr<Collective> make_collective(const py::object& shards);
-// The CPU's if `metal_options` is None.
-std::unique_ptr<Backend> make_backend(const Dataset& data, Threads threads,
-                                      const py::object& metal_options);
 
 void bind_data(py::module_& module);
 void bind_device(py::module_& module);

@@ -7,6 +7,7 @@
 #include "backend/metal/source.hpp"
 #include "bindings/bindings.hpp"
 #include "bindings/objective.hpp"
+#include "engine/devices.hpp"
 #include "numeric/math.hpp"
 
 namespace silvic::bindings {
@@ -63,7 +64,7 @@ py::tuple trace_backend(const BoundDataset& dataset, const Array<std::int32_t>& 
                         const Array<std::uint32_t>& hessians, int bits,
                         const std::vector<std::size_t>& features, const Array<bool>& in_bag,
                         const std::vector<ProbeSplit>& splits, std::size_t n_threads,
-                        const py::object& metal_options) {
+                        const GpuOptions* metal_options) {
   const Dataset& data = dataset.data;
   const Layout& layout = data.layout();
   const auto n_rows = static_cast<py::ssize_t>(data.n_rows());

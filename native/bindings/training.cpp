@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "bindings/objective.hpp"
-#include "engine/host_engine.hpp"
+#include "engine/devices.hpp"
 #include "learner/booster.hpp"
 #include "objective/binary_metrics.hpp"
 
@@ -46,11 +46,13 @@ double metric(const BoundObjective& self, const Array<double>& scores) {
 
 std::unique_ptr<Booster> make_booster(const BoundDataset& dataset, const BoundObjective& objective,
                                       std::vector<Units> units, const TreeParams& params,
-                                      const py::object& metal_options) {
+                                      const GpuOptions* gpu) {
   const Context context = objective.context();
-  auto engine = std::make_unique<HostEngine>(
-      dataset.data, objective.get(), params,
-      make_backend(dataset.data, context.threads, metal_options), context);
+  const auto make = [&] {
+    return make_engine(dataset.data, objective.get(), params, context, gpu);
+  };
+  // Copying the data to a GPU takes a while.
+  auto engine = gpu == nullptr ? make() : interruptibly(make);
   return std::make_unique<Booster>(Fit{dataset.data, objective.get(), params, std::move(units)},
                                    std::move(engine), context.threads);
 }
@@ -59,6 +61,26 @@ Ensemble grow(Booster& booster, std::int64_t iteration, const Ensemble& earlier,
               Array<double> scores) {
   const Scores values = view_scores(scores);
   return without_gil([&] { return booster.grow(iteration, earlier, values); });
+}
+
+KeptScores& kept_by(Booster& booster) {
+  require(booster.kept_scores() != nullptr, "this booster keeps no scores");
+  return *booster.kept_scores();
+}
+
+void fetch_scores(Booster& booster, Array<double> out) {
+  const Scores scores = view_scores(out);
+  without_gil([&] { kept_by(booster).fetch(scores); });
+}
+
+void watch(Booster& booster, const BoundTable& table, const Array<Row>& rows, Array<double> scores,
+           const BoundObjective& of_validation, const BoundObjective& of_training) {
+  const Scores values = view_scores(scores);
+  const Selection selection{table.table, view(rows), view(rows)};
+  interruptibly([&] {
+    const Dataset validation(selection, booster.data(), of_validation.context().threads);
+    kept_by(booster).watch(validation, values, of_validation.get(), of_training.get());
+  });
 }
 
 }  // namespace
@@ -114,8 +136,16 @@ void bind_training(py::module_& module) {
       .def("average_precision", metric<average_precision>);
   py::class_<Booster>(module, "Booster")
       .def(py::init(&make_booster), "dataset"_a, "objective"_a, "units"_a, "params"_a,
-           "metal"_a = py::none(), py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
-      .def_property_readonly("has_used_gpu", &Booster::has_used_gpu)
+           "gpu"_a = py::none(), py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
+      .def_property_readonly("has_used_gpu",
+                             [](const Booster& self) { return self.used_gpu() != nullptr; })
+      .def_property_readonly("keeps_scores",
+                             [](Booster& self) { return self.kept_scores() != nullptr; })
+      .def("next_share", &Booster::next_share)
+      .def("fetch_scores", fetch_scores, "out"_a.noconvert())
+      .def("watch", watch)
+      .def("mean_losses",
+           [](Booster& self) { return without_gil([&] { return kept_by(self).mean_losses(); }); })
       .def("grow", grow, "iteration"_a, "earlier"_a, "scores"_a.noconvert());
 }
 

@@ -40,4 +40,16 @@ Dataset::Dataset(const Selection& selection, const std::vector<bool>& is_categor
   most_sparse_values_ = std::ranges::max(n_values);
 }
 
+Dataset::Dataset(const Selection& selection, const Dataset& training, Threads threads)
+    : ids_(selection.ids),
+      n_global_rows_(std::ssize(selection.ids)),
+      is_whole_(true),
+      n_columns_(selection.table.n_columns()),
+      layout_(training.layout_) {
+  require(n_columns_ == training.n_columns_, "the tables have different columns");
+  require(selection.rows.size() == selection.ids.size(), "rows and ids differ in length");
+  selection.table.check(selection.rows);
+  bins_ = encode(selection, layout_, threads.for_work(2 * n_rows() * layout_.features.size()));
+}
+
 }  // namespace silvic

@@ -42,6 +42,8 @@ class Dataset {
   // Keeps a reference to the selection's ids, and none to its table or rows.
   Dataset(const Selection& selection, const std::vector<bool>& is_categorical,
           const BinParams& params, std::uint64_t seed, const Context& context);
+  // Other rows, in the bins of `training`. A tree sends them where it sends their values.
+  Dataset(const Selection& selection, const Dataset& training, Threads threads);
 
   std::size_t n_rows() const { return ids_.size(); }
   std::int64_t n_global_rows() const { return n_global_rows_; }

@@ -77,7 +77,10 @@ class Encoder {
     if (feature.mapper.is_categorical()) {
       for (std::size_t i = 0; i < n; ++i) found[i] = feature.mapper.bin_of(values[i]);
     } else {
-      searches_[&feature - layout_.features.data()].rank(values, feature.n_bins - 1, found.data());
+      // Where training had no NaN, the model reads one as zero.
+      const std::size_t nan_bin =
+          feature.mapper.has_nan_bin() ? feature.n_bins - 1 : feature.zero_bin;
+      searches_[&feature - layout_.features.data()].rank(values, nan_bin, found.data());
     }
     if (group.storage == Storage::dense) {
       std::uint8_t* column = &bins.dense.by_column[feature.column * n_rows_];

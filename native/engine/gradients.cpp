@@ -5,14 +5,13 @@
 #include <functional>
 
 #include "engine/row_kernels.hpp"
+#include "learner/sampling.hpp"
 #include "numeric/flags.hpp"
-#include "numeric/require.hpp"
 
 namespace silvic {
 namespace {
 
 constexpr std::size_t kBlockRows = 512;
-constexpr double kPilotRows = 1024;
 
 // NOLINTBEGIN(*-member-init): every block is written before it is read
 template <class T>
@@ -69,14 +68,7 @@ void Gradients::differentiate(std::size_t begin, Values out) const {
 }
 
 std::vector<RowDerivatives> Gradients::pilot(TreeKey key, const Scores& scores) {
-  if (!pilot_) {
-    pilot_.emplace();
-    const Draws draws(key.seed, Purpose::pilot);
-    const double cutoff = kPilotRows / static_cast<double>(data_.n_global_rows()) * 0x1p32;
-    for (Row row = 0; row < data_.n_rows(); ++row) {
-      if (draws.of_row(data_.ids()[row]) < cutoff) pilot_->push_back(row);
-    }
-  }
+  if (!pilot_) pilot_ = pilot_rows(data_, key.seed);
   key_ = key;
   scores_ = scores;
   const std::vector<Row>& rows = *pilot_;
@@ -146,13 +138,11 @@ GradientSummary Gradients::compute(TreeKey key, const Scores& scores, double uni
     tally.n_rounded += samples ? draw(begin, values, in_bag, drawn_[worker]) : end - begin;
   });
 
-  auto [g, h, n_rounded] = merged(shards_.gather_items(std::vector{merged(tallies)}));
-  if (unit_hessian_) h.largest_bits = magnitude_bits(1.0);
-  largest_ = {g.largest(), h.largest()};
+  const auto [g, h, n_rounded] = merged(shards_.gather_items(std::vector{merged(tallies)}));
+  const GradientSummary summary = summarize(g, h, unit_hessian_, unit);
+  largest_ = {summary.gradients.largest(), summary.hessians.largest()};
   n_rounded_ = n_rounded;
-  require(g.largest() < 1e280 && h.largest() < 1e280,
-          "training diverged: the gradients overflow. Lower learning_rate, or set max_delta_step.");
-  return {unit_hessian_, unit, g, h};
+  return summary;
 }
 
 Flags Gradients::round(Scales scales, std::span<IntegerGradient> out) const {

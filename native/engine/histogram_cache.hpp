@@ -1,41 +1,103 @@
-// The histograms of leaves that may yet be split, kept for sibling subtraction within a budget.
+// Which children's histograms to build, and which to get by subtraction from their parents'.
 //
-// When the budget is spent, the leaf with the least gain loses its histogram. If that leaf is split
-// after all, both its children are built from their rows, with the same result.
+// The histograms of leaves that may yet be split are kept, within a budget. When that is spent, the
+// leaf with the least gain loses its histogram. If it is split after all, both its children are
+// built from their rows, with the same result.
 #pragma once
 
-#include <algorithm>
+#include <functional>
 #include <map>
 #include <memory>
 #include <utility>
 #include <vector>
 
-#include "learner/grown_tree.hpp"
+#include "learner/engine.hpp"
 
 namespace silvic {
 
+// `Stored` is an engine's histogram, with the methods `prepare` and `is_listed` of Histogram.
+template <class Stored>
 class HistogramCache {
  public:
-  using Handle = std::unique_ptr<Histogram>;
+  using Handle = std::unique_ptr<Stored>;
 
-  // Two histograms, which one split needs, are allowed whatever the budget.
-  HistogramCache(const Dataset& data, std::size_t budget)
-      : data_(data),
-        capacity_(budget / std::max<std::size_t>(Histogram::bytes(data.layout()), 1)) {}
+  // A leaf and the histogram that is being prepared for it.
+  struct Child {
+    LeafId leaf = 0;
+    const NodeState* state = nullptr;
+    bool is_searched = false;
+    Handle histogram;
+    Stored* sibling = nullptr;  // if set, `histogram` is the parent's, and this is to be subtracted
 
-  // No histogram may be in use.
-  void start_tree(Precision precision) {
+    Stored* to_build() const { return sibling == nullptr ? histogram.get() : nullptr; }
+  };
+
+  // The histograms that one batch needs are allowed whatever the capacity.
+  HistogramCache(std::size_t capacity, std::function<Handle()> make)
+      : make_(std::move(make)), capacity_(capacity) {}
+
+  std::size_t capacity() const { return capacity_; }
+
+  // Returns the root, which has no more than `n_rows`. No histogram may be in use.
+  Child start_tree(Precision precision, std::size_t n_rows) {
     shrink_to(0);
     precision_ = precision;
     n_made_ = free_.size();
+    return {0, nullptr, true, acquire(n_rows)};
+  }
+
+  // Returns each leaf's left child and then its right one.
+  std::vector<Child> plan(std::span<const Expansion> batch, std::size_t n_splits_left) {
+    // Leaves further down the queue than there are splits left will never be split.
+    shrink_to(n_splits_left);
+    std::vector<Child> children;
+    children.reserve(2 * batch.size());
+    for (const auto& [leaf, right, split, states, is_searched] : batch) {
+      children.push_back({leaf, states[0], is_searched[0], nullptr});
+      children.push_back({right, states[1], is_searched[1], nullptr});
+      plan(take({split->gain, leaf}), children.end()[-2], children.back());
+    }
+    return children;
+  }
+
+  // `found` has a split for each child that was searched. Returns one for every child, and keeps
+  // the histograms of those where it exists.
+  std::vector<Split> settle(std::span<Child> children, std::span<Split> found) {
+    std::vector<Split> splits(children.size());
+    for (std::size_t i = 0, n_searched = 0; i < children.size(); ++i) {
+      Child& child = children[i];
+      if (child.is_searched) splits[i] = std::move(found[n_searched++]);
+      if (splits[i].exists()) {
+        kept_.emplace(LeafRank{splits[i].gain, child.leaf}, std::move(child.histogram));
+      } else {
+        release(std::move(child.histogram));
+      }
+    }
+    return splits;
+  }
+
+ private:
+  void plan(Handle of_parent, Child& left, Child& right) {
+    const bool left_is_smaller = left.state->sums.count <= right.state->sums.count;
+    Child& smaller = left_is_smaller ? left : right;
+    Child& larger = left_is_smaller ? right : left;
+    if (of_parent && !of_parent->is_listed() && larger.is_searched) {
+      smaller.histogram = acquire(smaller.state->sums.count);
+      larger.histogram = std::move(of_parent);
+      larger.sibling = smaller.histogram.get();
+      return;
+    }
+    release(std::move(of_parent));
+    if (smaller.is_searched) smaller.histogram = acquire(smaller.state->sums.count);
+    if (larger.is_searched) larger.histogram = acquire(larger.state->sums.count);
   }
 
   // Prepared for a leaf with this many rows.
   Handle acquire(std::size_t n_rows) {
-    if (free_.empty() && n_made_ >= capacity_ && !kept_.empty()) drop_last();
+    if (free_.empty() && n_made_ >= capacity_ && !kept_.empty()) shrink_to(kept_.size() - 1);
     if (free_.empty()) {
       ++n_made_;
-      free_.push_back(std::make_unique<Histogram>(data_));
+      free_.push_back(make_());
     }
     Handle histogram = std::move(free_.back());
     free_.pop_back();
@@ -47,8 +109,6 @@ class HistogramCache {
     if (histogram) free_.push_back(std::move(histogram));
   }
 
-  void keep(LeafRank rank, Handle histogram) { kept_.emplace(rank, std::move(histogram)); }
-
   // Null if it was evicted.
   Handle take(LeafRank rank) {
     auto entry = kept_.extract(rank);
@@ -57,13 +117,10 @@ class HistogramCache {
 
   // Keeps only the best `n` leaves' histograms.
   void shrink_to(std::size_t n) {
-    while (kept_.size() > n) drop_last();
+    while (kept_.size() > n) release(take(kept_.rbegin()->first));
   }
 
- private:
-  void drop_last() { release(take(kept_.rbegin()->first)); }
-
-  const Dataset& data_;
+  std::function<Handle()> make_;
   Precision precision_;
   std::size_t capacity_;
   std::size_t n_made_ = 0;

@@ -27,15 +27,14 @@ class HostEngine final : public Engine {
   Sums start_search(const SearchPlan& plan) override;
   Split search_root(const NodeState& root) override { return search_.search_root(root); }
   std::array<std::size_t, 2> batch_limits(std::size_t n_splits_left) const override;
-  std::vector<std::array<Split, 2>> expand(std::span<const Expansion> batch,
-                                           std::size_t n_splits_left) override {
+  std::vector<Split> expand(std::span<const Expansion> batch, std::size_t n_splits_left) override {
     return search_.expand(batch, n_splits_left);
   }
   LeafSums sum_by_leaf(const GrownTree& grown) override;
   std::vector<double> locate(const GrownTree& grown, std::span<const std::size_t> nodes) override;
   void add_to_scores(std::span<const double> value_of_leaf) override;
 
-  bool has_used_gpu() const override { return backend_->has_used_gpu(); }
+  const GpuFacts* used_gpu() const override { return backend_->used_gpu(); }
   std::unique_ptr<Engine> single_threaded_twin() const override;
 
  private:

@@ -9,8 +9,7 @@ Sums LeafSearch::start(const SearchPlan& plan, std::span<const std::uint8_t> sea
   const Precision precision = plan.quantization.precision;
   panels_ = layout_.panels_of(plan.features);
   search_.emplace(layout_, plan, panels_, context_.threads);
-  cache_.start_tree(precision);
-  root_ = {0, nullptr, true, cache_.acquire(most_rows)};
+  root_ = cache_.start_tree(precision, most_rows);
   Histogram& root = *root_.histogram;
   backend_.start_tree({precision, plan.features, searched}, root);
   sum_over_shards({&root_, 1});
@@ -27,47 +26,22 @@ Split LeafSearch::search_root(const NodeState& root) {
   return std::move(search({&root_, 1}).front());
 }
 
-void LeafSearch::plan_histograms(HistogramCache::Handle of_parent, Child& left, Child& right) {
-  const bool left_is_smaller = left.state->sums.count <= right.state->sums.count;
-  Child& smaller = left_is_smaller ? left : right;
-  Child& larger = left_is_smaller ? right : left;
-  if (of_parent && !of_parent->is_listed() && larger.is_searched) {
-    smaller.histogram = cache_.acquire(smaller.state->sums.count);
-    larger.histogram = std::move(of_parent);
-    larger.sibling = smaller.histogram.get();
-    return;
-  }
-  cache_.release(std::move(of_parent));
-  if (smaller.is_searched) smaller.histogram = cache_.acquire(smaller.state->sums.count);
-  if (larger.is_searched) larger.histogram = cache_.acquire(larger.state->sums.count);
-}
-
-std::vector<std::array<Split, 2>> LeafSearch::expand(std::span<const Expansion> batch,
-                                                     std::size_t n_splits_left) {
-  // Leaves further down the queue than there are splits left will never be split.
-  cache_.shrink_to(n_splits_left);
-  std::vector<Child> children;
+std::vector<Split> LeafSearch::expand(std::span<const Expansion> batch, std::size_t n_splits_left) {
+  std::vector<Child> children = cache_.plan(batch, n_splits_left);
   std::vector<std::vector<std::uint8_t>> sides(batch.size());
-  std::vector<SplitRequest> requests;
+  std::vector<SplitRequest> requests(batch.size());
   for (std::size_t i = 0; i < batch.size(); ++i) {
-    const auto& [leaf, right_leaf, split, states, is_searched] = batch[i];
-    children.push_back({leaf, states[0], is_searched[0], nullptr});
-    children.push_back({right_leaf, states[1], is_searched[1], nullptr});
-    Child& left = children[2 * i];
-    Child& right = children[2 * i + 1];
-    plan_histograms(cache_.take({split->gain, leaf}), left, right);
-    sides[i] = split->goes_left(layout_.features[split->feature]);
-    requests.push_back({leaf, split->feature, sides[i], left.to_build(), right.to_build()});
+    const Split& split = *batch[i].split;
+    sides[i] = split.goes_left(layout_.features[split.feature]);
+    requests[i] = {batch[i].leaf, split.feature, sides[i], children[2 * i].to_build(),
+                   children[2 * i + 1].to_build()};
   }
   backend_.split(requests);
   sum_over_shards(children);
   for (const Child& child : children) {
     if (child.to_build() != nullptr) backend_.verify(*child.histogram, child.state->sums);
   }
-  std::vector<Split> splits = search(children);
-  std::vector<std::array<Split, 2>> pairs(batch.size());
-  for (std::size_t i = 0; i < splits.size(); ++i) pairs[i / 2][i % 2] = std::move(splits[i]);
-  return pairs;
+  return search(children);
 }
 
 void LeafSearch::sum_over_shards(std::span<const Child> children) const {
@@ -84,7 +58,6 @@ void LeafSearch::sum_over_shards(std::span<const Child> children) const {
   context_.shards.sum_each(arrays);
 }
 
-// Keeps the histograms of the children that have a split, and releases the others.
 std::vector<Split> LeafSearch::search(std::span<Child> children) {
   std::vector<NodeQuery> queries;
   for (const Child& child : children) {
@@ -92,17 +65,7 @@ std::vector<Split> LeafSearch::search(std::span<Child> children) {
   }
   std::vector<Split> found;
   if (search_ && !queries.empty()) found = search_->find(queries);
-  std::vector<Split> splits(children.size());
-  for (std::size_t i = 0, q = 0; i < children.size(); ++i) {
-    Child& child = children[i];
-    if (child.is_searched) splits[i] = std::move(found[q++]);
-    if (splits[i].exists()) {
-      cache_.keep({splits[i].gain, child.leaf}, std::move(child.histogram));
-    } else {
-      cache_.release(std::move(child.histogram));
-    }
-  }
-  return splits;
+  return cache_.settle(children, found);
 }
 
 }  // namespace silvic

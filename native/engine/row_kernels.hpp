@@ -14,11 +14,10 @@ SILVIC_LOOP Spread spread_of(std::span<const double> values, double per_unit) {
   std::int64_t log_sum = 0;
   std::int64_t n_nonzero = 0;
   for (const double value : values) {
-    const std::int64_t bits = magnitude_bits(value);
-    largest = std::max(largest, bits);
-    log_sum += static_cast<std::int64_t>(
-        static_cast<std::uint64_t>(magnitude_bits(value * per_unit)) >> Spread::kLogShift);
-    n_nonzero += bits > 0 ? 1 : 0;
+    const Spread own = Spread::of(value, per_unit);
+    largest = std::max(largest, own.largest_bits);
+    log_sum += own.log_sum;
+    n_nonzero += own.n_nonzero;
   }
   return {largest, log_sum, n_nonzero};
 }
@@ -33,25 +32,15 @@ SILVIC_LOOP void multiply(std::span<double> values, const double* __restrict wei
   for (std::size_t i = 0; i < values.size(); ++i) values[i] *= weights[i];
 }
 
-// Adding noise that is uniform in (-1/2, 1/2) before rounding makes the mean exact. The noise
-// stays 2^-17 short of a half, so a value scaled to an integer, give or take its own rounding
-// error, stays that integer: in particular the largest never leaves the range.
-SILVIC_LOOP std::int64_t round_at_random(double value, std::uint32_t random16) {
-  const auto noise = static_cast<double>(static_cast<std::int32_t>(2 * random16) - 0xFFFF);
-  return nearest_integer(value + noise * 0x1p-17);
-}
-
 template <bool UnitHessian>
 SILVIC_LOOP void round_rows(std::span<const Row> ids, const double* __restrict gradients,
                             const double* __restrict hessians, Scales scales, Draws draws,
                             IntegerGradient* __restrict out) {
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    const std::uint32_t random = draws.of_row(ids[i]);
-    out[i].gradient =
-        static_cast<std::int32_t>(round_at_random(gradients[i] * scales.gradient, random >> 16));
-    out[i].hessian = UnitHessian ? 1
-                                 : static_cast<std::uint32_t>(round_at_random(
-                                       hessians[i] * scales.hessian, random & 0xFFFF));
+    const IntegerGradient own =
+        round_row(gradients[i], UnitHessian ? 1 : hessians[i], scales, draws.of_row(ids[i]));
+    out[i].gradient = own.gradient;
+    out[i].hessian = UnitHessian ? 1 : own.hessian;
   }
 }
 
@@ -59,19 +48,16 @@ SILVIC_LOOP void round_rows(std::span<const Row> ids, const double* __restrict g
 SILVIC_LOOP void draw_rows(std::span<const Row> ids, const double* __restrict gradients,
                            const double* __restrict hessians, Chances chances, Draws draws,
                            std::uint8_t* __restrict is_drawn) {
-  const Chances in_steps{false, chances.per_gradient * 0x1p30, chances.per_hessian * 0x1p30};
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    const double chance = in_steps.of(gradients[i], hessians == nullptr ? 1 : hessians[i]);
-    const auto steps = static_cast<std::int32_t>(chance < 0x1p30 ? chance : 0x1p30);
-    is_drawn[i] = static_cast<std::int32_t>(draws.of_row(ids[i]) >> 2) < steps ? 1 : 0;
+    const double hessian = hessians == nullptr ? 1 : hessians[i];
+    is_drawn[i] = chances.draws(gradients[i], hessian, draws.of_row(ids[i])) ? 1 : 0;
   }
 }
 
 SILVIC_LOOP void divide_by_chances(std::size_t n, Chances chances, double* __restrict gradients,
                                    double* __restrict hessians) {
   for (std::size_t i = 0; i < n; ++i) {
-    const double chance = chances.of(gradients[i], hessians[i]);
-    const double weight = 1 / (chance < 1 ? chance : 1);
+    const double weight = chances.weight(gradients[i], hessians[i]);
     gradients[i] *= weight;
     hessians[i] *= weight;
   }

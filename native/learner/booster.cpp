@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "learner/split_sample.hpp"
 #include "numeric/require.hpp"
 
 namespace silvic {
@@ -54,6 +55,14 @@ Ensemble Booster::grow(std::int64_t iteration, const Ensemble& earlier, const Sc
   threads_.run(n_apart, [&](auto output, auto worker) { learn(*by_thread_[worker], output); });
   for (std::size_t output = n_apart; output < n_outputs; ++output) learn(*shared_, output);
   return step;
+}
+
+double Booster::next_share(const Ensemble& earlier) const {
+  const SampleSize size(fit_.params, fit_.data.n_global_rows(), fit_.data.layout().features.size());
+  double total = 0;
+  for (const double advice : earlier.sample_advice()) total += size.share(advice);
+  const double in_bag = fit_.params.subsample_freq > 0 ? fit_.params.subsample : 1;
+  return in_bag * total / static_cast<double>(earlier.n_outputs());
 }
 
 }  // namespace silvic

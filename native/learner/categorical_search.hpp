@@ -67,7 +67,12 @@ class LevelsFromEnd {
 
 SILVIC_LOOP Cut level_cut(double gain, Sums left, double extra_l2, std::size_t first,
                           std::size_t n) {
-  return {gain, left, extra_l2, 0, false, static_cast<std::uint32_t>(first),
+  return {gain,
+          left,
+          extra_l2,
+          0,
+          false,
+          static_cast<std::uint32_t>(first),
           static_cast<std::uint32_t>(n)};
 }
 
@@ -101,7 +106,8 @@ SILVIC_LOOP void scan_end(const LevelLimits& limits, Bins bins, const SplitGain&
     if (left.count - rows_at_last_try < limits.min_group_rows) continue;
     rows_at_last_try = left.count;
     const double value = penalized.of(left);
-    if (value > best.gain) best = level_cut(value, left, limits.l2, Step > 0 ? 0 : n - length, length);
+    if (value > best.gain)
+      best = level_cut(value, left, limits.l2, Step > 0 ? 0 : n - length, length);
   }
 }
 

@@ -14,7 +14,7 @@
 
 #include "learner/grown_tree.hpp"
 #include "learner/quantization.hpp"
-#include "model/scores.hpp"
+#include "objective/objective.hpp"
 #include "parallel/fixed_point.hpp"
 
 namespace silvic {
@@ -53,6 +53,21 @@ struct LeafSums {
   std::vector<Sums> of_leaf;
 };
 
+// The scores of an engine that keeps them on its device, and leaves the caller's as they were.
+class KeptScores {
+ public:
+  virtual ~KeptScores() = default;
+
+  // Copies the training rows' scores.
+  virtual void fetch(const Scores& out) const = 0;
+  // From now on each tree is added to these validation rows' scores too. The objectives measure
+  // the two sets of rows. Nothing is referred to afterwards.
+  virtual void watch(const Dataset& validation, const Scores& scores,
+                     const Objective& of_validation, const Objective& of_training) = 0;
+  // Of the validation rows and of the training rows, once a tree has been added.
+  virtual std::array<double, 2> mean_losses() = 0;
+};
+
 class Engine {
  public:
   virtual ~Engine() = default;
@@ -74,9 +89,9 @@ class Engine {
   virtual Split search_root(const NodeState& root) = 0;
   // How many of the best leaves it pays to look at for one call of `expand`, and the most to pass.
   virtual std::array<std::size_t, 2> batch_limits(std::size_t n_splits_left) const = 0;
-  // Returns both children's best splits for each leaf. A split may not exist.
-  virtual std::vector<std::array<Split, 2>> expand(std::span<const Expansion> batch,
-                                                   std::size_t n_splits_left) = 0;
+  // Returns the best split of each leaf's left child and then of its right one. It may not exist.
+  virtual std::vector<Split> expand(std::span<const Expansion> batch,
+                                    std::size_t n_splits_left) = 0;
 
   // Sends every row down the tree, searched or not.
   virtual LeafSums sum_by_leaf(const GrownTree& grown) = 0;
@@ -85,7 +100,10 @@ class Engine {
                                      std::span<const std::size_t> nodes) = 0;
   virtual void add_to_scores(std::span<const double> value_of_leaf) = 0;
 
-  virtual bool has_used_gpu() const = 0;
+  // Null if the caller's scores are always up to date.
+  virtual KeptScores* kept_scores() { return nullptr; }
+  // Null until a GPU has done some of the work.
+  virtual const GpuFacts* used_gpu() const = 0;
   // An engine for the same rows that can grow another output's tree beside this one, or null.
   virtual std::unique_ptr<Engine> single_threaded_twin() const = 0;
 };

@@ -116,7 +116,7 @@ void Grower::expand(std::span<Node* const> parents) {
   auto splits = engine_.expand(batch, n_splits_left());
   for (std::size_t i = 0; i < parents.size(); ++i) {
     for (const std::size_t side : {0, 1})
-      parents[i]->children[side]->best = std::move(splits[i][side]);
+      parents[i]->children[side]->best = std::move(splits[2 * i + side]);
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "numeric/require.hpp"
+
 namespace silvic {
 namespace {
 
@@ -19,12 +21,13 @@ int octaves(const Spread& spread, double unit) {
 }
 
 int bits_for_all_rows(const GradientSummary& summary, std::int64_t n_rows) {
-  // Up to this many rows the time goes into scanning bins, and precision is nearly free.
-  constexpr std::int64_t kSmallRows = 1 << 14;
+  // Small data gets full precision where that costs little. Without a Hessian to store, a cell
+  // still takes one word.
+  const std::int64_t small_rows = summary.unit_hessian ? 1 << 14 : 1 << 11;
   constexpr int kLeastBits = 12;
   // A typical gradient spans at least 4 steps, so outliers can't flatten the other rows.
   constexpr int kSpareBits = 3;
-  if (n_rows <= kSmallRows) return Precision::kMaxBits;
+  if (n_rows <= small_rows) return Precision::kMaxBits;
   const int spread = std::max(octaves(summary.gradients, summary.unit),
                               octaves(summary.hessians, summary.unit) - 1);
   return std::clamp(spread + kSpareBits, kLeastBits, Precision::kMaxBits);
@@ -47,10 +50,11 @@ double scale_for(double largest, std::int64_t top) {
 
 }  // namespace
 
-void Spread::merge(const Spread& other) {
-  largest_bits = std::max(largest_bits, other.largest_bits);
-  log_sum += other.log_sum;
-  n_nonzero += other.n_nonzero;
+GradientSummary summarize(Spread gradients, Spread hessians, bool unit_hessian, double unit) {
+  if (unit_hessian) hessians = {magnitude_bits(1.0)};
+  require(gradients.largest() < 1e280 && hessians.largest() < 1e280,
+          "training diverged: the gradients overflow. Lower learning_rate, or set max_delta_step.");
+  return {unit_hessian, unit, gradients, hessians};
 }
 
 Quantization choose_quantization(const GradientSummary& summary, Chances chances, int bits,

@@ -9,9 +9,8 @@
 namespace silvic {
 namespace {
 
-SILVIC_LOOP void draw_flags(Draws draws, std::uint32_t cutoff, std::span<const Row> ids,
-                            std::uint8_t* __restrict flags) {
-  for (std::size_t i = 0; i < ids.size(); ++i) flags[i] = draws.of_row(ids[i]) < cutoff ? 1 : 0;
+SILVIC_LOOP void draw_flags(BagDraw bag, std::span<const Row> ids, std::uint8_t* __restrict flags) {
+  for (std::size_t i = 0; i < ids.size(); ++i) flags[i] = bag.contains(ids[i]) ? 1 : 0;
 }
 
 }  // namespace
@@ -43,19 +42,36 @@ NodeFeatures::NodeFeatures(const NodeState& node, std::span<const std::size_t> o
       allowed_(is_grouped_ ? node.groups.filter(of_tree, layout) : std::vector<std::size_t>{}),
       drawn_(node.draws.of(2), is_grouped_ ? allowed_ : of_tree, params.colsample_bynode) {}
 
+std::vector<Row> pilot_rows(const Dataset& data, std::uint64_t seed) {
+  constexpr double kPilotRows = 1024;
+  const Draws draws(seed, Purpose::pilot);
+  const double cutoff = kPilotRows / static_cast<double>(data.n_global_rows()) * 0x1p32;
+  std::vector<Row> rows;
+  for (Row row = 0; row < data.n_rows(); ++row) {
+    if (draws.of_row(data.ids()[row]) < cutoff) rows.push_back(row);
+  }
+  return rows;
+}
+
+BagDraw::BagDraw(const TreeParams& params, std::int64_t iteration) {
+  if (params.subsample == 1 || params.subsample_freq == 0) return;
+  period_ = iteration / params.subsample_freq;
+  draws_ = Draws(params.seed, Purpose::bag).of(period_);
+  cutoff_ = static_cast<std::uint32_t>(params.subsample * 0x1p32);
+}
+
 Bag::Bag(const Dataset& data, const TreeParams& params, Threads threads)
     : ids_(data.ids()),
       params_(params),
       threads_(threads.for_work(data.n_rows() / 4)),
-      flags_(params.subsample < 1 && params.subsample_freq > 0 ? data.n_rows() : 0) {}
+      flags_(BagDraw(params, 0).is_for_all() ? 0 : data.n_rows()) {}
 
 std::span<const std::uint8_t> Bag::at(std::int64_t iteration) {
-  if (!flags_.empty() && iteration / params_.subsample_freq != period_) {
-    period_ = iteration / params_.subsample_freq;
-    const Draws draws = Draws(params_.seed, Purpose::bag).of(period_);
-    const auto cutoff = static_cast<std::uint32_t>(params_.subsample * 0x1p32);
+  const BagDraw bag(params_, iteration);
+  if (bag.period() != period_) {
+    period_ = bag.period();
     threads_.run_blocks(ids_.size(), 4096, [&](auto begin, auto end, auto) {
-      vectorized<draw_flags>(draws, cutoff, ids_.subspan(begin, end - begin), &flags_[begin]);
+      vectorized<draw_flags>(bag, ids_.subspan(begin, end - begin), &flags_[begin]);
     });
   }
   return flags_.span();

@@ -51,7 +51,8 @@ class NodeFeatures {
 
   // For one of the tree's features.
   bool contains(std::size_t feature) const {
-    return drawn_.contains(feature) && (!is_grouped_ || std::ranges::binary_search(allowed_, feature));
+    return drawn_.contains(feature) &&
+           (!is_grouped_ || std::ranges::binary_search(allowed_, feature));
   }
 
  private:
@@ -60,8 +61,28 @@ class NodeFeatures {
   FeatureDraw drawn_;
 };
 
+// About a thousand of all shards' rows, whose derivatives set the chances in a tree's sample.
+std::vector<Row> pilot_rows(const Dataset& data, std::uint64_t seed);
+
 // Each row is in the bag with probability `subsample`, drawn anew every `subsample_freq`
 // iterations.
+class BagDraw {
+ public:
+  BagDraw() = default;  // of all rows
+  BagDraw(const TreeParams& params, std::int64_t iteration);
+
+  SILVIC_ANYWHERE bool is_for_all() const { return period_ < 0; }
+  std::int64_t period() const { return period_; }
+  // Unless it is for all.
+  SILVIC_LOOP bool contains(Row id) const { return draws_.of_row(id) < cutoff_; }
+
+ private:
+  std::int64_t period_ = -1;
+  Draws draws_;
+  std::uint32_t cutoff_ = 0;
+};
+
+// The same, as flags.
 class Bag {
  public:
   Bag(const Dataset& data, const TreeParams& params, Threads threads);

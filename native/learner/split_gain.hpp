@@ -57,7 +57,9 @@ class SplitGain {
     return gain;
   }
 
-  SILVIC_ANYWHERE bool is_plain() const { return rule_.is_plain() && bounds_.is_open() && direction_ == 0; }
+  SILVIC_ANYWHERE bool is_plain() const {
+    return rule_.is_plain() && bounds_.is_open() && direction_ == 0;
+  }
   SILVIC_ANYWHERE Sums node() const { return node_; }
   SILVIC_ANYWHERE const SplitLimits& limits() const { return limits_; }
 
@@ -112,7 +114,9 @@ class SplitGain {
     return gl * gl * cr > (bar * cr - gr * gr) * cl;
   }
 
-  SILVIC_ANYWHERE double of(Sums left) const { return is_plain() ? of<true>(left) : of<false>(left); }
+  SILVIC_ANYWHERE double of(Sums left) const {
+    return is_plain() ? of<true>(left) : of<false>(left);
+  }
 
  private:
   LeafRule rule_;

@@ -12,20 +12,6 @@ namespace {
 
 constexpr std::size_t kBlockRows = 512;
 
-SILVIC_LOOP void find_terms(Scores scores, std::size_t first, std::size_t n, double* __restrict top,
-                            double* __restrict sum) {
-  std::fill_n(top, n, -kInfinity);
-  std::fill_n(sum, n, 0.0);
-  for (std::size_t k = 0; k < scores.n_outputs; ++k) {
-    const double* score = scores.of(k) + first;
-    for (std::size_t i = 0; i < n; ++i) top[i] = score[i] > top[i] ? score[i] : top[i];
-  }
-  for (std::size_t k = 0; k < scores.n_outputs; ++k) {
-    const double* score = scores.of(k) + first;
-    for (std::size_t i = 0; i < n; ++i) sum[i] += portable_exp(score[i] - top[i]);
-  }
-}
-
 template <class Function>
 SILVIC_LOOP void transform(Scores scores, std::size_t first, std::size_t n, Function function) {
   for (std::size_t k = 0; k < scores.n_outputs; ++k) {
@@ -37,7 +23,7 @@ SILVIC_LOOP void transform(Scores scores, std::size_t first, std::size_t n, Func
 SILVIC_LOOP void softmax(Scores scores, std::size_t first, std::size_t n) {
   std::array<double, kBlockRows> top;  // NOLINT(*-member-init): written before it is read
   std::array<double, kBlockRows> sum;  // NOLINT(*-member-init)
-  find_terms(scores, first, n, top.data(), sum.data());
+  softmax_terms(scores, first, n, top.data(), sum.data());
   for (std::size_t k = 0; k < scores.n_outputs; ++k) {
     double* score = scores.of(k) + first;
     for (std::size_t i = 0; i < n; ++i) score[i] = portable_exp(score[i] - top[i]) / sum[i];
@@ -78,11 +64,6 @@ SILVIC_LOOP void link_rows(Link link, double divisor, Scores scores, std::size_t
 }
 
 }  // namespace
-
-void softmax_terms(const Scores& scores, std::size_t first, std::size_t n, double* top,
-                   double* sum) {
-  vectorized<find_terms>(scores, first, n, top, sum);
-}
 
 void apply_link(Link link, std::size_t n_iterations, const Scores& scores, Threads threads) {
   if (link == Link{}) return;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "numeric/math.hpp"
 #include "parallel/threads.hpp"
 
 namespace silvic {
@@ -14,7 +15,7 @@ struct Scores {
   std::size_t n_outputs = 0;
   std::size_t n_rows = 0;
 
-  double* of(std::size_t output) const { return values + output * n_rows; }
+  SILVIC_ANYWHERE double* of(std::size_t output) const { return values + output * n_rows; }
 };
 
 // The numbers are stored in model states.
@@ -41,7 +42,20 @@ struct Link {
 void apply_link(Link link, std::size_t n_iterations, const Scores& scores, Threads threads);
 
 // For `n` rows from `first`: each row's top score, and its sum of exp(score - top).
-void softmax_terms(const Scores& scores, std::size_t first, std::size_t n, double* top,
-                   double* sum);
+SILVIC_LOOP void softmax_terms(Scores scores, std::size_t first, std::size_t n,
+                               double* __restrict top, double* __restrict sum) {
+  for (std::size_t i = 0; i < n; ++i) {
+    top[i] = -kInfinity;
+    sum[i] = 0;
+  }
+  for (std::size_t k = 0; k < scores.n_outputs; ++k) {
+    const double* score = scores.of(k) + first;
+    for (std::size_t i = 0; i < n; ++i) top[i] = score[i] > top[i] ? score[i] : top[i];
+  }
+  for (std::size_t k = 0; k < scores.n_outputs; ++k) {
+    const double* score = scores.of(k) + first;
+    for (std::size_t i = 0; i < n; ++i) sum[i] += portable_exp(score[i] - top[i]);
+  }
+}
 
 }  // namespace silvic

@@ -3,29 +3,26 @@
 
 #include "numeric/buffer.hpp"
 #include "numeric/isa.hpp"
-#include "numeric/math.hpp"
 #include "numeric/require.hpp"
 #include "objective/classification.hpp"
+#include "objective/log_loss.hpp"
 
 namespace silvic {
 namespace {
 
-// Works from the odds of the true class, which avoids the cancellation in 1 - p.
 SILVIC_LOOP void differentiate(std::size_t n, const double* __restrict score,
                                const std::int8_t* __restrict signs, double* __restrict gradients,
                                double* __restrict hessians) {
   for (std::size_t i = 0; i < n; ++i) {
-    const double sign = signs[i];
-    const double odds = portable_exp(sign * score[i]);
-    const double wrong = 1 / (1 + odds);
-    gradients[i] = -sign * wrong;
-    hessians[i] = wrong * (odds * wrong);
+    const Derivatives own = binary_derivatives(score[i], signs[i]);
+    gradients[i] = own.gradient;
+    hessians[i] = own.hessian;
   }
 }
 
 SILVIC_LOOP void evaluate(std::size_t n, const double* __restrict score, const double* __restrict y,
                           double* __restrict out) {
-  for (std::size_t i = 0; i < n; ++i) out[i] = softplus((1 - 2 * y[i]) * score[i]);
+  for (std::size_t i = 0; i < n; ++i) out[i] = binary_loss(score[i], y[i]);
 }
 
 class BinaryLogLoss final : public Classification {
@@ -37,6 +34,7 @@ class BinaryLogLoss final : public Classification {
 
   Link link() const override { return {Curve::sigmoid}; }
   Hessian hessian() const override { return Hessian::varying; }
+  std::optional<Formula> formula() const override { return {{Formula::binary}}; }
 
   void derivatives(std::size_t /*output*/, const Scores& scores, std::size_t first,
                    std::span<double> gradients, std::span<double> hessians) const override {

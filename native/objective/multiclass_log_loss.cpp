@@ -7,18 +7,16 @@
 
 #include "numeric/buffer.hpp"
 #include "numeric/isa.hpp"
-#include "numeric/math.hpp"
 #include "numeric/require.hpp"
 #include "objective/classification.hpp"
+#include "objective/log_loss.hpp"
 
 namespace silvic {
 namespace {
 
 struct ClassRows {
   std::uint16_t label;
-  // K / (K - 1), since K trees move K - 1 degrees of freedom (Friedman, "Greedy function
-  // approximation", 2001).
-  double hessian_factor;
+  double n_classes;
   const double* score;
   const std::uint16_t* y;
   const double* log_sum;
@@ -27,14 +25,15 @@ struct ClassRows {
 SILVIC_LOOP void differentiate(std::size_t n, ClassRows rows, double* __restrict gradients,
                                double* __restrict hessians) {
   for (std::size_t i = 0; i < n; ++i) {
-    const double p = portable_exp(rows.score[i] - rows.log_sum[i]);
-    gradients[i] = p - static_cast<double>(static_cast<std::int32_t>(rows.y[i] == rows.label));
-    hessians[i] = rows.hessian_factor * p * (1 - p);
+    const Derivatives own =
+        class_derivatives(rows.score[i], rows.log_sum[i], rows.y[i] == rows.label, rows.n_classes);
+    gradients[i] = own.gradient;
+    hessians[i] = own.hessian;
   }
 }
 
 SILVIC_LOOP void add_logs(std::span<double> to, const double* __restrict values) {
-  for (std::size_t i = 0; i < to.size(); ++i) to[i] += portable_log(values[i]);
+  for (std::size_t i = 0; i < to.size(); ++i) to[i] = log_of_denominator(to[i], values[i]);
 }
 
 class MulticlassLogLoss final : public Classification {
@@ -46,6 +45,7 @@ class MulticlassLogLoss final : public Classification {
 
   Link link() const override { return {Curve::softmax}; }
   Hessian hessian() const override { return Hessian::varying; }
+  std::optional<Formula> formula() const override { return {{Formula::multiclass}}; }
   std::size_t n_outputs() const override { return targets().n_classes; }
 
   void prepare(const Scores& scores, Iteration /*iteration*/, const Context& context) override {
@@ -54,7 +54,7 @@ class MulticlassLogLoss final : public Classification {
     context.threads.for_work(n_rows() * n_outputs())
         .run_blocks(n_rows(), kBlockRows, [&](auto begin, auto end, auto) {
           std::array<double, kBlockRows> sums;  // NOLINT(*-member-init): written next
-          softmax_terms(scores, begin, end - begin, &log_sums_[begin], sums.data());
+          vectorized<softmax_terms>(scores, begin, end - begin, &log_sums_[begin], sums.data());
           vectorized<add_logs>(log_sums_.span().subspan(begin, end - begin), sums.data());
         });
   }
@@ -62,7 +62,7 @@ class MulticlassLogLoss final : public Classification {
   void derivatives(std::size_t output, const Scores& scores, std::size_t first,
                    std::span<double> gradients, std::span<double> hessians) const override {
     const auto k = static_cast<double>(n_outputs());
-    const ClassRows rows{static_cast<std::uint16_t>(output), k / (k - 1), scores.of(output) + first,
+    const ClassRows rows{static_cast<std::uint16_t>(output), k, scores.of(output) + first,
                          &labels_[first], &log_sums_[first]};
     vectorized<differentiate>(gradients.size(), rows, gradients.data(), hessians.data());
   }
@@ -70,10 +70,10 @@ class MulticlassLogLoss final : public Classification {
   double mean_loss(const Scores& scores, const Context& context) const override {
     return mean_of(context, [&](std::size_t first, std::span<double> out) {
       std::vector<double> top(out.size());
-      softmax_terms(scores, first, out.size(), top.data(), out.data());
+      vectorized<softmax_terms>(scores, first, out.size(), top.data(), out.data());
       for (std::size_t i = 0; i < out.size(); ++i) {
         const auto label = static_cast<std::size_t>(targets().y[first + i]);
-        out[i] = portable_log(out[i]) + (top[i] - scores.of(label)[first + i]);
+        out[i] = multiclass_loss(scores.of(label)[first + i], top[i], out[i]);
       }
     });
   }

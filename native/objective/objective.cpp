@@ -69,9 +69,12 @@ FixedPoint Objective::weight_grid(Collective& shards) const {
 double Objective::weighted_mean(std::span<double> values, const Context& context) const {
   const auto weights = targets_.weights;
   for (std::size_t row = 0; row < weights.size(); ++row) values[row] *= weights[row];
-  const auto n_unweighted = context.shards.total(weights.empty() ? std::ssize(values) : 0);
-  const double total = reproducible_sum(weights, context) + static_cast<double>(n_unweighted);
-  return reproducible_sum(values, context) / total;
+  return reproducible_sum(values, context) / total_weight(context);
+}
+
+double Objective::total_weight(const Context& context) const {
+  const auto n_unweighted = context.shards.total(targets_.weights.empty() ? n_rows() : 0);
+  return reproducible_sum(targets_.weights, context) + static_cast<double>(n_unweighted);
 }
 
 }  // namespace silvic

@@ -16,6 +16,7 @@
 
 #include "data/table.hpp"
 #include "model/scores.hpp"
+#include "objective/formula.hpp"
 #include "objective/location.hpp"
 #include "parallel/fixed_point.hpp"
 
@@ -56,6 +57,8 @@ class Objective {
   virtual std::size_t n_outputs() const { return 1; }
   // If set, a node outputs this location of y - score instead of a Newton step.
   virtual std::optional<Location> refit(std::size_t /*output*/) const { return {}; }
+  // If set, `derivatives` and `mean_loss` are this formula's.
+  virtual std::optional<Formula> formula() const { return {}; }
 
   // The constants that, added to `offsets`, give the least loss.
   virtual std::vector<double> intercept(const Scores& offsets, const Context& context) = 0;
@@ -78,6 +81,8 @@ class Objective {
   const Targets& targets() const { return targets_; }
   // Throws unless the scores have this objective's shape.
   void check(const Scores& scores) const;
+  // Over all shards.
+  double total_weight(const Context& context) const;
   // The grid on which all shards' weights add up exactly.
   FixedPoint weight_grid(Collective& shards) const;
 

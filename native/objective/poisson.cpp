@@ -1,30 +1,8 @@
-// Half the Poisson deviance. The score is the log of the mean.
+#include "objective/poisson.hpp"
+
 #include "objective/regression.hpp"
 
 namespace silvic {
-namespace {
-
-struct Poisson {
-  static constexpr Curve kCurve = Curve::exp;
-  static constexpr Hessian kHessian = Hessian::varying;
-
-  // As in LightGBM, the Hessian is taken this much further up. That about halves each step, since
-  // a whole Newton step overshoots where y is far above its prediction.
-  static constexpr double kCaution = 0.7;
-
-  explicit Poisson(double /*parameter*/) {}
-
-  static double power() { return 1; }
-  static double value(double score, double y) {
-    return y * (log_of_target(y) - score - 1) + portable_exp(score);
-  }
-  static Derivatives derivatives(double score, double y) {
-    const double mean = portable_exp(score);
-    return {mean - y, mean * portable_exp(kCaution)};
-  }
-};
-
-}  // namespace
 
 std::unique_ptr<Objective> make_poisson(const Targets& targets) {
   return std::make_unique<Regression<Poisson>>(targets);

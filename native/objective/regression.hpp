@@ -4,6 +4,7 @@
 // built from its parameter. It has `value(score, y)` and `derivatives(score, y)`, and states its
 // link as `kCurve` and its kind of Hessian as `kHessian`. With a refitted one it has `location()`.
 // A Tweedie deviance may give its `power()`, which saves the search for its best constant.
+// One that a GPU can compute is in a header, and names its `kFormula`.
 #pragma once
 
 #include <algorithm>
@@ -17,14 +18,6 @@
 #include "parallel/fixed_point.hpp"
 
 namespace silvic {
-
-struct Derivatives {
-  double gradient = 0;
-  double hessian = 1;
-};
-
-// For deviances, which multiply it by a power of y: so y may be zero.
-inline double log_of_target(double y) { return portable_log(y > 1e-300 ? y : 1e-300); }
 
 template <class Loss>
 class Regression : public Objective {
@@ -46,6 +39,14 @@ class Regression : public Objective {
 
   std::optional<Location> refit([[maybe_unused]] std::size_t output) const final {
     if constexpr (kRefits) return losses_[output].location();
+    return {};
+  }
+
+  std::optional<Formula> formula() const final {
+    const std::vector<double>& parameters = targets().parameters;
+    if constexpr (requires { Loss::kFormula; }) {
+      if (parameters.size() <= 1) return {{Loss::kFormula, parameters.empty() ? 0 : parameters[0]}};
+    }
     return {};
   }
 

@@ -19,17 +19,15 @@ SILVIC_LOOP std::int64_t largest_bits(std::span<const double> values) {
   return largest;
 }
 
-// The sums on the coarse grid, and of what that leaves over on the fine one.
-using Limbs = std::array<std::int64_t, 2>;
+using Limbs = TwoGrids::Limbs;
 
-SILVIC_LOOP Limbs sum_limbs(std::span<const double> values, FixedPoint coarse, FixedPoint fine) {
-  const double step = coarse.decode(1);
+SILVIC_LOOP Limbs sum_limbs(std::span<const double> values, TwoGrids grids) {
   std::int64_t high = 0;
   std::int64_t low = 0;
   for (const double value : values) {
-    const std::int64_t steps = coarse.encode(value);
-    high += steps;
-    low += fine.encode(value - as_double(steps) * step);
+    const Limbs own = grids.encode(value);
+    high += own[0];
+    low += own[1];
   }
   return {high, low};
 }
@@ -56,18 +54,16 @@ double reproducible_sum(std::span<const double> values, const Context& context) 
   const auto largest = std::bit_cast<double>(bits);
   if (!std::isfinite(largest)) return largest;
 
-  const std::int64_t count = context.shards.total(std::ssize(values));
-  const FixedPoint coarse(largest, count);
-  const FixedPoint fine(coarse.decode(1), count);
+  const TwoGrids grids(largest, context.shards.total(std::ssize(values)));
   std::vector<Limbs> partial(threads.count());
   threads.run_blocks(values.size(), kBlock, [&](auto begin, auto end, auto worker) {
-    const Limbs limbs = vectorized<sum_limbs>(values.subspan(begin, end - begin), coarse, fine);
+    const Limbs limbs = vectorized<sum_limbs>(values.subspan(begin, end - begin), grids);
     partial[worker] = {partial[worker][0] + limbs[0], partial[worker][1] + limbs[1]};
   });
   Limbs total{};
   for (const Limbs& limbs : partial) total = {total[0] + limbs[0], total[1] + limbs[1]};
   context.shards.sum(total);
-  return coarse.decode(total[0]) + fine.decode(total[1]);
+  return grids.decode(total);
 }
 
 }  // namespace silvic

@@ -1,6 +1,7 @@
 // Sums of real numbers that don't depend on the order of their terms.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -15,11 +16,33 @@ class FixedPoint {
  public:
   FixedPoint(double largest, std::int64_t count);
 
-  std::int64_t encode(double value) const { return nearest_integer(value * scale_); }
+  SILVIC_ANYWHERE std::int64_t encode(double value) const {
+    return nearest_integer(value * scale_);
+  }
   double decode(std::int64_t sum) const { return static_cast<double>(sum) / scale_; }
 
  private:
   double scale_;
+};
+
+// Two grids: the finer one takes what the coarser leaves over.
+class TwoGrids {
+ public:
+  using Limbs = std::array<std::int64_t, 2>;
+
+  TwoGrids(double largest, std::int64_t count)
+      : coarse_(largest, count), step_(coarse_.decode(1)), fine_(step_, count) {}
+
+  SILVIC_LOOP Limbs encode(double value) const {
+    const std::int64_t steps = coarse_.encode(value);
+    return {steps, fine_.encode(value - as_double(steps) * step_)};
+  }
+  double decode(Limbs sums) const { return coarse_.decode(sums[0]) + fine_.decode(sums[1]); }
+
+ private:
+  FixedPoint coarse_;
+  double step_;
+  FixedPoint fine_;
 };
 
 // The sum over all shards, to at least 60 bits of the largest term. Infinite or NaN if a term is.

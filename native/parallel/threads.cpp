@@ -20,20 +20,35 @@ namespace {
 
 std::atomic<std::size_t> thread_grain{2'000};
 
+void rest() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb");  // `yield` takes no time on most cores
+#endif
+}
+
+// On macOS a thread that yields loses its priority for up to 10 ms. There it only spins, briefly.
+#ifdef __APPLE__
+constexpr bool kYields = false;
+#else
+constexpr bool kYields = true;
+#endif
+
 // Polls `ready` for a short while. The steps of a tree follow each other within microseconds,
 // far sooner than a sleeping thread wakes.
 template <class Ready>
 bool spin_until(const Ready& ready) {
   for (int i = 0; i < 256; ++i) {
     if (ready()) return true;
-#ifdef __x86_64__
-    __builtin_ia32_pause();
-#endif
+    rest();
   }
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
+  const auto deadline =
+      std::chrono::steady_clock::now() + std::chrono::microseconds(kYields ? 300 : 100);
   while (!ready()) {
     if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::yield();
+    if (kYields) std::this_thread::yield();
+    rest();
   }
   return true;
 }

@@ -30,7 +30,7 @@ is_categorical_ : ndarray of shape (n_features_in_,)
     Which features are categorical.
 feature_importances_ : ndarray of shape (n_features_in_,)
     Each feature's share of all splits or gains. All zero if no tree has a split.
-device_ : {"cpu", "metal"}
+device_ : {"cpu", "metal", "cuda"}
     Where the last iteration was grown.
 n_iter_ : int
     The iterations run.

@@ -48,6 +48,7 @@ class Training(Run):
 
     _booster: DeviceBooster | None = None
     _lent: KnownScores | None = None
+    _is_watched = False  # by the device, which then has the monitors' scores and measures them
 
     def __init__(
         self,
@@ -166,12 +167,18 @@ class Training(Run):
             ) from error
 
     def _record(self) -> None:
-        for monitor in self._monitors:
-            monitor.history.append(monitor.measure())
+        if self._booster is not None and self._is_watched:
+            values = [-loss for loss in self._booster.mean_losses()]
+        else:
+            values = [monitor.measure() for monitor in self._monitors]
+        for monitor, value in zip(self._monitors, values, strict=True):
+            monitor.history.append(value)
 
     def _add(self, trees: _core.Ensemble, grown_on: str | None = None) -> None:
         """Trees that a device has just grown are in the training rows' scores already."""
         self.grown.add(trees, History(trees.n_iterations, grown_on or "cpu"))
+        if self._is_watched:
+            return
         behind = {self.scores, *(monitor.scores for monitor in self._monitors)}
         if behind := behind - {self.scores} if grown_on else behind:
             predictor = _core.Predictor(trees)
@@ -222,9 +229,19 @@ class Training(Run):
         self._booster = DeviceBooster(
             partial(_core.Booster, dataset, self._objective, self._units, self._params),
             settings.device,
-            dataset.n_dense_values,
-            (settings.n_estimators - self.grown.n_iterations) * self._objective.n_outputs,
+            dataset.n_dense_values / self._n_threads,
+            settings.n_estimators,
         )
+        held_out = problem.validation
+        if held_out is not None and settings.scoring == "loss" and self._booster.keeps_scores():
+            losses = [self._scoring_objective(rows) for rows in (held_out, sample)]
+            scores = self._monitors[0].scores.values
+            self._booster.watch(problem.validation_table, held_out.rows, scores, losses)
+            self._is_watched = True
+
+    def _fetch_scores(self) -> None:
+        if self._booster is not None:
+            self._booster.fetch_scores(self.scores.values)
 
     def _restore_scores(self) -> None:
         self.scores.reset()
@@ -239,7 +256,9 @@ class Training(Run):
         return step
 
     def checkpoint(self) -> FittedModel:
-        self._lent = self._lent or KnownScores(self.training_rows.X, self.scores.values)
+        if self._lent is None:
+            self._fetch_scores()
+            self._lent = KnownScores(self.training_rows.X, self.scores.values)
         return replace(self.grown.model(), known_scores=self._lent)
 
     def _end_loan(self) -> None:
@@ -248,6 +267,7 @@ class Training(Run):
         self._lent = None
 
     def has_diverged(self) -> bool:
+        self._fetch_scores()
         self.close()  # makes room for the scores at the start
         # Trees fit their own sample of the rows, which may cost the others a little.
         is_sampled = self._settings.subsample < 1 and self._settings.subsample_freq > 0

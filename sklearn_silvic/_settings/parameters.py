@@ -175,10 +175,10 @@ class SharedParameters(Declared):
         Let `fit` add iterations to the fitted model, up to `n_estimators` in all.""")
     importance_type: str = parameter([StrOptions({"gain", "split"})], default="gain", doc="""
         Whether `feature_importances_` adds up the gains of a feature's splits or counts them.""")
-    device: str = parameter([StrOptions({"auto", "cpu", "metal"})], default="auto", doc="""
+    device: str = parameter([StrOptions({"auto", "cpu", "metal", "cuda"})], default="auto", doc="""
         Where trees are grown. It never changes the model. On a Mac, "auto" times the first
         iterations of a large fit on the CPU and the GPU, and keeps the faster. "metal" insists on
-        the GPU.""")
+        an Apple GPU, and "cuda" on an NVIDIA GPU.""")
     n_jobs: int | None = parameter(
         [_integers(1), _integers(-(2**31), -1), None], default=None, doc="""
         Threads. None means the physical cores available, lowered by threadpoolctl and by

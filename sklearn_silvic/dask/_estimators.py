@@ -67,6 +67,11 @@ class DaskSilvic(BaseSilvic):
                 f'On a cluster, validation needs scoring="loss", not {settings.scoring!r}: other '
                 "scores cannot be added up from the workers' own."
             )
+        if settings.device == "cuda":
+            raise ValueError(
+                'device="cuda" cannot be used on a cluster, since a GPU keeps its histograms to '
+                f"itself. {self._local_kind.__name__} can use one GPU."
+            )
         return ClusterTraining(settings, self._find_client(), data, validation, start)
 
     def _compute(self, output: Output, X: Any, **options: Any) -> Any:

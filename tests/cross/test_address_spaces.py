@@ -28,10 +28,10 @@ def test_the_kernels_pass():
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("job, device const uint* moved)", "job, const uint* moved)"),
-        ("job, device const uint* moved)", "job, threadgroup const uint* moved)"),
-        ("rows_of(constant HistogramJob&", "rows_of(device HistogramJob&"),
-        ("long hessian = 0;", "double hessian = 0;"),
+        ("pass, device const uint* words", "pass, const uint* words"),
+        ("pass, device const uint* words", "pass, threadgroup const uint* words"),
+        ("add_row(device const Pass&", "add_row(constant Pass&"),
+        ("uint n_before = 0;", "double n_before = 0;"),
         ("sides", "half"),
     ],
 )

@@ -16,7 +16,7 @@ import pytest
 API = (Path(__file__).parents[2] / "native/backend/metal/api.hpp").read_text()
 SIZE = "{MTLSize=QQQ}"
 OURS = {"Id": "@", "Id*": "^@", "Uint": "Q", "Size": SIZE, "void": "v", "const char*": "*"}
-OURS |= {"void*": "^v", "const void*": "^v"}
+OURS |= {"void*": "^v", "const void*": "^v", "bool": "Z"}
 
 
 def our_methods(text):
@@ -53,7 +53,7 @@ def encode(kind, headers):
     kind = re.sub(r"const |class |MTL::|NS::| ", "", kind)
     if re.search(rf"(ENUM|OPTIONS)\((NS::)?UInteger, {re.escape(kind)}\)", headers):
         return "Q"
-    plain = {"void": "v", "void*": "^v", "char*": "*", "UInteger": "Q", "Size": SIZE}
+    plain = {"void": "v", "void*": "^v", "char*": "*", "UInteger": "Q", "Size": SIZE, "bool": "Z"}
     return plain.get(kind, {1: "@", 2: "^@"}.get(kind.count("*"), kind))
 
 

@@ -1,4 +1,4 @@
-"""What holds for any mix of options and data. tests/metal draws the same fits for the device."""
+"""What holds for any mix of options and data. tests/gpu draws the same fits for the GPUs."""
 
 import pickle
 

@@ -5,6 +5,7 @@ project(native_tests LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(SILVIC_PYTHON OFF CACHE BOOL "")
+set(SILVIC_CUDA OFF CACHE STRING "")
 add_subdirectory(../../native native)
 
 foreach(program fit_models stress_pool)

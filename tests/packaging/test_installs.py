@@ -53,7 +53,9 @@ def dist(tmp_path_factory):
 def test_the_sdist(dist, tmp_path):
     (sdist,) = dist.glob("*.tar.gz")
     with tarfile.open(sdist) as archive:
-        assert {"LICENSE", "metal", "native"} <= {n.split("/")[1] for n in archive.getnames()}
+        assert {"LICENSE", "cuda", "metal", "native"} <= {
+            n.split("/")[1] for n in archive.getnames()
+        }
     assert_works_when_installed(sdist, tmp_path)
 
 

@@ -1,63 +1,71 @@
-"""Builds and steers the stand-in for Apple's libraries in tests/metal/stand_in."""
+"""Builds and steers the stand-in for Apple's and NVIDIA's libraries in tests/gpu/stand_in."""
 
 import ctypes
 import os
-import re
+import shutil
 import subprocess
-from pathlib import Path
+from functools import cache
 
-from sklearn_silvic import _core
+from support import kernels
+from support.kernels import ROOT
 
-SOURCES = Path(__file__).parents[1] / "metal" / "stand_in"
-_COMPILER = [os.environ.get("CXX", "c++"), "-std=c++20", "-fPIC", f"-I{SOURCES}"]
-
-
-def _compile(*arguments):
-    subprocess.run([*_COMPILER, *arguments], check=True)
-
-
-def _argument(parameter):
-    """Bind a kernel's parameter as its attribute says, since a C++ compiler ignores that."""
-    kind, attribute, index = re.fullmatch(r"(.+) \w+ \[\[(\w+)\(?(\d*)\)?\]\]", parameter).groups()
-    if not index:
-        return f"thread.{attribute}"
-    memory = {"buffer": f"buffer[{index}].data", "threadgroup": "threadgroup_memory"}[attribute]
-    return f"*({kind[:-1]}*)thread.{memory}" if kind.endswith("&") else f"({kind})thread.{memory}"
+SOURCES = ROOT / "tests" / "gpu" / "stand_in"
+NVCC = shutil.which("nvcc")
+_INCLUDES = [f"-I{folder}" for folder in (SOURCES, ROOT, ROOT / "native")]
+# A sanitizer that was preloaded for the tests would only slow the compilers down.
+_PLAIN = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
 
 
-def kernels_as_cpp(source):
-    lines = ['#include "dispatch.hpp"', "#define __METAL_VERSION__ 230", source]
-    for name, parameters in re.findall(r"kernel void (\w+)\((.+?\]\])\) {", source, re.DOTALL):
-        arguments = ", ".join(_argument(parameter.strip()) for parameter in parameters.split(","))
-        lines += [
-            # Only the kernel's own accesses are watched.
-            'extern "C" __attribute__((no_sanitize("thread")))',
-            f"void run_{name}(const Thread& thread) {{ {name}({arguments}); }}",
-        ]
-    return "\n".join(lines)
+def compile_cpp(*arguments):
+    command = [os.environ.get("CXX", "c++"), "-std=c++20", "-fPIC", *_INCLUDES, *arguments]
+    subprocess.run(command, check=True, env=_PLAIN)
+
+
+def compile_cuda(*arguments):
+    """With the flags that the build has."""
+    command = [NVCC, "--options-file", ROOT / "cuda" / "nvcc.flags", *_INCLUDES, *arguments]
+    subprocess.run(command, check=True, env=_PLAIN)
+
+
+def compile_metal_for_nvidia(folder):
+    text, library = folder / "metal_on_nvidia.cu", folder / "metal_on_nvidia.so"
+    text.write_text(kernels.metal_for_nvcc())
+    compile_cuda("-arch=sm_75", "-shared", "-Xcompiler=-fPIC", text, "-o", library)
+    return str(library)
 
 
 class StandIn:
     def __init__(self, folder):
         self._folder = folder
         self.path = str(folder / "stand_in.so")
-        _compile("-shared", SOURCES / "objects.cpp", SOURCES / "device.cpp", "-o", self.path)
-        _compile("-O2", "-c", SOURCES / "emulator.cpp", "-o", folder / "emulator.o")
-        self.shipped_kernels = self.compile_kernels("shipped", _core.METAL_SOURCE)
+        parts = [SOURCES / f"{name}.cpp" for name in ("objects", "objective_c", "metal", "cuda")]
+        compile_cpp("-shared", *parts, "-o", self.path)
+        compile_cpp("-O2", "-c", SOURCES / "emulator.cpp", "-o", folder / "emulator.o")
         self._library = ctypes.CDLL(self.path)
         self._library.list_violations.restype = ctypes.c_char_p
+        self._compile = cache(self._compile)
+        self.kernels = cache(self.kernels)
 
-    def compile_kernels(self, name, source):
-        """Return the path of a library that the device runs when given the shipped source."""
-        text, watched, library = (self._folder / f"{name}.{end}" for end in ("cpp", "o", "so"))
-        shipped = f'extern "C" const char shipped_source[] = R"metal({_core.METAL_SOURCE})metal";'
-        text.write_text(f"{shipped}\n{kernels_as_cpp(source)}")
-        _compile("-O1", "-w", "-fsanitize=thread", "-c", text, "-o", watched)
-        _compile("-shared", watched, self._folder / "emulator.o", "-o", library)
+    def _compile(self, part, source):
+        stem = self._folder / f"part_{self._compile.cache_info().misses}"
+        text, watched = stem.with_suffix(".cpp"), stem.with_suffix(".o")
+        text.write_text(kernels.for_emulator(part, source))
+        flags = ["-O1", "-w", "-ffp-contract=off", "-fsanitize=thread"]
+        compile_cpp(*flags, "-c", text, "-o", watched)
+        return watched
+
+    def kernels(self, device, changed_part=None, source=None):
+        """Return the path of a library of emulated kernels: the shipped ones, but for that part."""
+        objects = [
+            self._compile(part, source if part == changed_part else kernels.shipped(part))
+            for part in (["metal"] if device == "metal" else kernels.CUDA_PARTS)
+        ]
+        library = self._folder / f"kernels_{self.kernels.cache_info().misses}.so"
+        compile_cpp("-shared", *objects, self._folder / "emulator.o", "-o", library)
         return str(library)
 
     def count(self, event):
-        """How often a kernel was run, or a method that can fail was called."""
+        """How often a kernel was run, or a function that can fail was called."""
         return self._library.count_events(event.encode())
 
     def live_objects(self):

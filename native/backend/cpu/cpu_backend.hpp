@@ -14,7 +14,7 @@ class CpuBackend final : public Backend {
         gradients_(data.n_rows()),
         rows_(data.n_rows()),
         spare_(data.n_rows()),
-        order_(data, slices(threads.for_work(data.n_rows() / 2).count()), threads),
+        order_(data, rows_.span(), spare_.span(), threads),
         builder_(data, gradients_.span(), threads) {}
 
   std::span<IntegerGradient> gradients() override { return gradients_.span(); }
@@ -33,27 +33,13 @@ class CpuBackend final : public Backend {
     }
   }
 
-  RowLeaves finish_tree() override { return order_.find_leaves(spare_.span()); }
+  RowLeaves finish_tree() override { return order_.find_leaves(); }
 
   std::unique_ptr<Backend> single_threaded_twin() const override {
     return std::make_unique<CpuBackend>(data_, Threads(1));
   }
 
  private:
-  std::vector<RowOrder::Slice> slices(std::size_t n_threads) {
-    // Several a thread where they stay long, so that a slow core doesn't hold up the others.
-    const std::size_t n = n_threads == 1 ? 1
-                                         : n_threads * std::clamp<std::size_t>(
-                                                           (rows_.size() / n_threads) >> 16, 1, 4);
-    std::vector<RowOrder::Slice> all;
-    for (std::size_t s = 0; s < n; ++s) {
-      const std::size_t first = rows_.size() * s / n;
-      const std::size_t size = rows_.size() * (s + 1) / n - first;
-      all.push_back({first, rows_.span().subspan(first, size), spare_.data() + first});
-    }
-    return all;
-  }
-
   const Dataset& data_;
   Buffer<IntegerGradient> gradients_;
   Buffer<Row> rows_;

@@ -14,20 +14,32 @@ namespace {
 constexpr std::array<std::uint8_t, 2> kIdentity{0, 1};
 constexpr std::array<std::uint8_t, 2> kInverse{1, 0};
 
+// Several a thread where they stay long, so that a slow core doesn't hold up the others.
+std::size_t count_slices(std::size_t n_rows, Threads threads) {
+  const std::size_t n = threads.for_work(n_rows / 2).count();
+  return n == 1 ? 1 : n * std::clamp<std::size_t>((n_rows / n) >> 16, 1, 4);
+}
+
 }  // namespace
 
-RowOrder::RowOrder(const Dataset& data, std::vector<Slice> slices, Threads threads)
-    : data_(data), slices_(std::move(slices)), threads_(threads), n_left_(slices_.size()) {}
+RowOrder::RowOrder(const Dataset& data, std::span<Row> order, std::span<Row> spare, Threads threads)
+    : data_(data),
+      order_(order),
+      spare_(spare),
+      n_slices_(count_slices(order.size(), threads)),
+      threads_(threads),
+      n_left_(n_slices_) {}
 
 void RowOrder::reset(std::span<const std::uint8_t> in_bag) {
-  ranges_.resize(slices_.size());
-  threads_.run(slices_.size(), [&](std::size_t s, auto) {
-    const auto [first_row, rows, spare] = slices_[s];
-    const auto first = static_cast<Row>(first_row);
+  ranges_.resize(n_slices_);
+  threads_.run(n_slices_, [&](std::size_t s, auto) {
+    const auto first = static_cast<Row>(order_.size() * s / n_slices_);
+    const auto rows = order_.first(order_.size() * (s + 1) / n_slices_).subspan(first);
     if (in_bag.empty()) std::iota(rows.begin(), rows.end(), first);
-    ranges_[s] = {0, in_bag.empty() ? rows.size()
-                                    : vectorized<list_flagged>(in_bag.subspan(first, rows.size()),
-                                                               first, rows.data())};
+    ranges_[s] = {first, in_bag.empty()
+                             ? rows.size()
+                             : vectorized<list_flagged>(in_bag.subspan(first, rows.size()), first,
+                                                        rows.data())};
   });
   has_all_rows_ = in_bag.empty();
   splits_.clear();
@@ -37,24 +49,24 @@ void RowOrder::reset(std::span<const std::uint8_t> in_bag) {
 
 std::size_t RowOrder::n_rows(LeafId leaf) const {
   std::size_t total = 0;
-  for (std::size_t s = 0; s < slices_.size(); ++s) total += range(leaf, s).size;
+  for (std::size_t s = 0; s < n_slices_; ++s) total += range(leaf, s).size;
   return total;
 }
 
 template <class Value>
 void RowOrder::partition(LeafId leaf, const Value* column, const std::uint8_t* goes_left) {
-  threads_.for_work(2 * n_rows(leaf)).run(slices_.size(), [&](std::size_t s, auto) {
+  threads_.for_work(2 * n_rows(leaf)).run(n_slices_, [&](std::size_t s, auto) {
     const auto [begin, size] = range(leaf, s);
-    n_left_[s] = partition_rows(slices_[s].order.subspan(begin, size), slices_[s].spare + begin,
-                                column, goes_left);
+    n_left_[s] =
+        partition_rows(order_.subspan(begin, size), spare_.data() + begin, column, goes_left);
   });
 }
 
 LeafId RowOrder::record_split(LeafId leaf) {
-  for (std::size_t s = 0; s < slices_.size(); ++s) {
+  for (std::size_t s = 0; s < n_slices_; ++s) {
     const auto [begin, size] = range(leaf, s);
     ranges_.push_back({begin + n_left_[s], size - n_left_[s]});
-    ranges_[leaf * slices_.size() + s].size = n_left_[s];
+    ranges_[leaf * n_slices_ + s].size = n_left_[s];
   }
   return n_leaves() - 1;
 }
@@ -73,7 +85,7 @@ void RowOrder::partition_sparse(const SplitRequest& request) {
   for (std::size_t i = begin; i < end; ++i) exceptions_[bins.column_rows[i]] = 0;
 }
 
-void RowOrder::partition(const SplitRequest& request) {
+std::span<const std::size_t> RowOrder::move(const SplitRequest& request) {
   const Feature& feature = data_.layout().features[request.feature];
   const GroupBins& bins = data_.bins(feature.group);
   switch (data_.layout().groups[feature.group].storage) {
@@ -84,6 +96,7 @@ void RowOrder::partition(const SplitRequest& request) {
     case Storage::wide: partition(request.leaf, bins.wide.data(), request.goes_left.data()); break;
     case Storage::sparse: partition_sparse(request); break;
   }
+  return n_left_;
 }
 
 LeafId RowOrder::split(const SplitRequest& request, std::span<const std::size_t> moved_left) {
@@ -92,36 +105,35 @@ LeafId RowOrder::split(const SplitRequest& request, std::span<const std::size_t>
         {request.leaf, request.feature, {request.goes_left.begin(), request.goes_left.end()}});
     n_split_ += n_rows(request.leaf);
   }
-  if (moved_left.empty()) partition(request);
+  if (moved_left.empty()) move(request);
   std::ranges::copy(moved_left, n_left_.begin());
   return record_split(request.leaf);
 }
 
 std::span<const std::span<const Row>> RowOrder::rows_in_bag(LeafId leaf) {
   runs_.clear();
-  for (std::size_t s = 0; s < slices_.size(); ++s) {
+  for (std::size_t s = 0; s < n_slices_; ++s) {
     const auto [begin, size] = range(leaf, s);
-    runs_.emplace_back(slices_[s].order.subspan(begin, size));
+    runs_.emplace_back(order_.subspan(begin, size));
   }
   return runs_;
 }
 
 template <class Leaf>
 std::span<const Leaf> RowOrder::write_leaves(std::span<Leaf> out) const {
-  threads_.run(slices_.size(), [&](std::size_t s, auto) {
+  threads_.run(n_slices_, [&](std::size_t s, auto) {
     Leaf* const leaves = out.data();
     for (LeafId leaf = 0; leaf < n_leaves(); ++leaf) {
       const auto [begin, size] = range(leaf, s);
 #pragma GCC unroll 4
-      for (const Row row : slices_[s].order.subspan(begin, size))
-        leaves[row] = static_cast<Leaf>(leaf);
+      for (const Row row : order_.subspan(begin, size)) leaves[row] = static_cast<Leaf>(leaf);
     }
   });
   return out;
 }
 
-RowLeaves RowOrder::find_leaves(std::span<LeafId> room) {
-  const std::span bytes(reinterpret_cast<std::uint8_t*>(room.data()), room.size());
+RowLeaves RowOrder::find_leaves() {
+  const std::span bytes(reinterpret_cast<std::uint8_t*>(spare_.data()), spare_.size());
   if (!has_all_rows_) {
     const std::vector<PastSplit> splits = std::exchange(splits_, {});
     const double depth = static_cast<double>(n_split_) / static_cast<double>(n_in_bag_ + 1);
@@ -133,7 +145,7 @@ RowLeaves RowOrder::find_leaves(std::span<LeafId> room) {
     for (const PastSplit& past : splits) split({past.leaf, past.feature, past.goes_left});
   }
   if (n_leaves() <= kByteLeaves) return write_leaves(bytes);
-  return write_leaves(room);
+  return write_leaves(spare_);
 }
 
 }  // namespace silvic::cpu

@@ -17,42 +17,35 @@ namespace silvic::cpu {
 
 class RowOrder {
  public:
-  // Borrowed memory for the `order.size()` rows from `first_row` on.
-  struct Slice {
-    std::size_t first_row;
-    std::span<Row> order;
-    Row* spare;  // as long as `order`
-  };
-
-  // Positions in a slice's order.
+  // Positions in the order.
   struct Range {
     std::size_t begin = 0;
     std::size_t size = 0;
   };
 
-  RowOrder(const Dataset& data, std::vector<Slice> slices, Threads threads);
+  // Borrows two arrays with room for all rows.
+  RowOrder(const Dataset& data, std::span<Row> order, std::span<Row> spare, Threads threads);
 
   // Puts every row of the bag in leaf 0.
   void reset(std::span<const std::uint8_t> in_bag);
-  // Returns the right child's id. If the caller has already moved the rows, `moved_left`
-  // says how many went left in each slice.
+  // Moves the rows without making the children, and returns how many went left in each slice.
+  std::span<const std::size_t> move(const SplitRequest& request);
+  // Returns the right child's id. If the rows have been moved already, `moved_left` is as above.
   LeafId split(const SplitRequest& request, std::span<const std::size_t> moved_left = {});
 
-  Range range(LeafId leaf, std::size_t slice) const {
-    return ranges_[leaf * slices_.size() + slice];
-  }
+  std::size_t n_slices() const { return n_slices_; }
+  Range range(LeafId leaf, std::size_t slice) const { return ranges_[leaf * n_slices_ + slice]; }
   std::size_t n_rows(LeafId leaf) const;
   // Valid until the next call of any method.
   std::span<const std::span<const Row>> rows_in_bag(LeafId leaf);
   bool has_all_rows() const { return has_all_rows_; }
-  // For all rows, in the bag or not. `room` may be the slices' spare memory. No split may follow.
-  RowLeaves find_leaves(std::span<LeafId> room);
+  // For all rows, in the bag or not. They are written to the spare array, so no split may follow.
+  RowLeaves find_leaves();
 
  private:
-  LeafId n_leaves() const { return static_cast<LeafId>(ranges_.size() / slices_.size()); }
+  LeafId n_leaves() const { return static_cast<LeafId>(ranges_.size() / n_slices_); }
 
   // These count into n_left_.
-  void partition(const SplitRequest& request);
   template <class Value>
   void partition(LeafId leaf, const Value* column, const std::uint8_t* goes_left);
   void partition_sparse(const SplitRequest& request);
@@ -61,7 +54,9 @@ class RowOrder {
   std::span<const Leaf> write_leaves(std::span<Leaf> out) const;
 
   const Dataset& data_;
-  std::vector<Slice> slices_;
+  std::span<Row> order_;
+  std::span<Row> spare_;
+  std::size_t n_slices_;
   Threads threads_;
   Buffer<std::uint8_t> exceptions_;  // rows that part from a sparse feature's zeros; else all 0
   std::vector<Range> ranges_;        // by leaf and slice

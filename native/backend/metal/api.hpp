@@ -3,6 +3,7 @@
 // No compiler sees Apple's declarations beside these, so `make cross` compares the two.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 namespace silvic::metal {
@@ -20,6 +21,16 @@ template <class Signature>
 struct Method {
   const char* owner;
   const char* selector;
+};
+
+// What proc_pidinfo fills in for the flavour kShortInfo.
+struct ProcessInfo {
+  static constexpr int kShortInfo = 13;
+  static constexpr std::uint32_t kHasCalledExec = 0x4000;
+
+  std::array<std::uint32_t, 8> ids_and_name{};
+  std::uint32_t flags = 0;
+  std::array<std::uint32_t, 7> users{};
 };
 
 namespace api {
@@ -43,6 +54,8 @@ inline constexpr Method<const char*()> kUtf8String{"NSString", "UTF8String"};
 inline constexpr Method<Id()> kLocalizedDescription{"NSError", "localizedDescription"};
 
 inline constexpr Method<Id()> kName{"MTLDevice", "name"};
+inline constexpr Method<bool()> kHasUnifiedMemory{"MTLDevice", "hasUnifiedMemory"};
+inline constexpr Method<Size()> kMaxThreadsPerThreadgroup{"MTLDevice", "maxThreadsPerThreadgroup"};
 inline constexpr Method<Uint()> kMaxBufferLength{"MTLDevice", "maxBufferLength"};
 inline constexpr Method<Uint()> kMaxThreadgroupMemoryLength{"MTLDevice", "maxThreadgroupMemoryLength"};
 inline constexpr Method<Id()> kNewCommandQueue{"MTLDevice", "newCommandQueue"};

@@ -5,16 +5,13 @@
 #include <utility>
 
 #include "backend/metal/source.hpp"
-#include "data/layout.hpp"
 
 namespace silvic::metal {
 namespace {
 
-constexpr std::array kKernelNames{"add_blocks", "reduce_blocks", "partition_rows", "copy_rows"};
+constexpr std::array kKernelNames{"add_blocks", "partition_rows", "copy_rows"};
 // A threadgroup of add_blocks fills a core's memory, so it needs all the threads it can get.
-constexpr std::array<Uint, 4> kWantedThreads{1024, 256, 256, 256};
-// The system kills command buffers that keep the GPU from drawing the screen for long.
-constexpr std::size_t kUpdatesPerCommandBuffer = std::size_t{1} << 28;
+constexpr std::array<Uint, 3> kWantedThreads{1024, 256, 256};
 
 bool validates_shaders() {
   const char* setting = std::getenv("MTL_SHADER_VALIDATION");  // NOLINT(concurrency-mt-unsafe)
@@ -26,7 +23,8 @@ bool validates_shaders() {
 Gpu::Gpu(const std::string& stand_in) : runtime_(stand_in) {
   const AutoreleasePool pool = runtime_.pool();
   device_ = runtime_.default_device();
-  name_ = runtime_.text(runtime_.send(device_.get(), api::kName));
+  facts_ = {runtime_.text(runtime_.send(device_.get(), api::kName)),
+            runtime_.send(device_.get(), api::kHasUnifiedMemory)};
   queue_ = runtime_.own(runtime_.send(device_.get(), api::kNewCommandQueue), "create a queue");
   compile();
 
@@ -36,8 +34,17 @@ Gpu::Gpu(const std::string& stand_in) : runtime_(stand_in) {
                      runtime_.send(pipelines_[0].state.get(), api::kStaticThreadgroupMemoryLength));
   // Shader validation can double the memory that a kernel takes.
   if (validates_shaders()) memory /= 2;
-  max_cells_ = std::min<std::size_t>(memory / 16 * 4, Group::kMaxDenseBins);
+  max_cells_ = std::min<std::size_t>(memory / 16 * 2, 4096);
   if (max_cells_ < 256) throw DeviceError("the GPU has too little threadgroup memory");
+}
+
+// On an Intel Mac, a pipeline may offer more threads than its device allows.
+Uint Gpu::max_threads() const {
+#ifdef __x86_64__
+  return runtime_.send(device_.get(), api::kMaxThreadsPerThreadgroup).width;
+#else
+  return kWantedThreads[0];
+#endif
 }
 
 void Gpu::compile() {
@@ -56,9 +63,12 @@ void Gpu::compile() {
     pipelines_[k].state = runtime_.own(made, what, error);
     // A dispatch with more threads than this would be skipped without an error.
     pipelines_[k].n_threads =
-        std::min(kWantedThreads[k], runtime_.send(made, api::kMaxTotalThreads));
+        std::min({kWantedThreads[k], max_threads(), runtime_.send(made, api::kMaxTotalThreads)});
     if (pipelines_[k].n_threads == 0) throw DeviceError("could not " + what);
   }
+  // These two share a grid.
+  pipelines_[1].n_threads = pipelines_[2].n_threads =
+      std::min(pipelines_[1].n_threads, pipelines_[2].n_threads);
 }
 
 SharedBuffer Gpu::allocate(std::size_t bytes) const {
@@ -81,13 +91,10 @@ Submission::~Submission() {
 }
 
 void Submission::encode(const Launch& launch, std::span<const std::byte> job,
-                        std::initializer_list<const SharedBuffer*> buffers) {
+                        std::span<const SharedBuffer* const> buffers) {
   const Runtime& runtime = gpu_.runtime_;
-  const Gpu::Pipeline& pipeline = gpu_.pipelines_[static_cast<std::size_t>(launch.kernel)];
-  const std::size_t n_groups =
-      launch.n_groups + (launch.n_threads + pipeline.n_threads - 1) / pipeline.n_threads;
-  if (n_groups == 0) return;
-  if (n_updates_ >= kUpdatesPerCommandBuffer) commit();
+  const Gpu::Pipeline& pipeline = gpu_.pipeline(launch.kernel);
+  if (launch.n_groups == 0) return;
   if (encoder_ == nullptr) {
     commands_ = runtime.send(gpu_.queue_.get(), api::kCommandBuffer);
     if (commands_ != nullptr) encoder_ = runtime.send(commands_, api::kComputeCommandEncoder);
@@ -103,8 +110,7 @@ void Submission::encode(const Launch& launch, std::span<const std::byte> job,
     const Uint length = (launch.threadgroup_bytes + 15) / 16 * 16;
     runtime.send(encoder_, api::kSetThreadgroupMemoryLength, length, 0);
   }
-  runtime.send(encoder_, api::kDispatchThreadgroups, {n_groups}, {pipeline.n_threads});
-  n_updates_ += launch.n_updates;
+  runtime.send(encoder_, api::kDispatchThreadgroups, {launch.n_groups}, {pipeline.n_threads});
 }
 
 void Submission::commit() {
@@ -112,7 +118,6 @@ void Submission::commit() {
   committed_.push_back(commands_);
   gpu_.runtime_.send(std::exchange(encoder_, nullptr), api::kEndEncoding);
   gpu_.runtime_.send(commands_, api::kCommit);
-  n_updates_ = 0;
 }
 
 void Submission::wait() {

@@ -12,7 +12,7 @@
 
 namespace silvic::metal {
 
-enum class Kernel : std::uint8_t { add_blocks, reduce_blocks, partition_rows, copy_rows };
+enum class Kernel : std::uint8_t { add_blocks, partition_rows, copy_rows };
 
 // Memory that the CPU and the GPU both address.
 struct SharedBuffer {
@@ -30,9 +30,11 @@ class Gpu {
  public:
   explicit Gpu(const std::string& stand_in);
 
-  const std::string& name() const { return name_; }
+  const GpuFacts& facts() const { return facts_; }
   std::size_t max_buffer_bytes() const { return max_buffer_bytes_; }
-  // The 32-bit cells that fit one threadgroup's memory.
+  // In each threadgroup.
+  std::size_t n_threads(Kernel kernel) const { return pipeline(kernel).n_threads; }
+  // The 64-bit cells that fit one threadgroup's memory.
   std::size_t max_cells() const { return max_cells_; }
   // Its contents start as zeros.
   SharedBuffer allocate(std::size_t bytes) const;
@@ -42,16 +44,20 @@ class Gpu {
 
   struct Pipeline {
     Object state;
-    std::size_t n_threads = 0;  // in each threadgroup
+    std::size_t n_threads = 0;
   };
 
+  const Pipeline& pipeline(Kernel kernel) const {
+    return pipelines_[static_cast<std::size_t>(kernel)];
+  }
+  Uint max_threads() const;
   void compile();
 
   Runtime runtime_;
   Object device_;
   Object queue_;
-  std::array<Pipeline, 4> pipelines_;  // by Kernel
-  std::string name_;
+  std::array<Pipeline, 3> pipelines_;  // by Kernel
+  GpuFacts facts_;
   std::size_t max_buffer_bytes_ = 0;
   std::size_t max_cells_ = 0;
 };
@@ -59,9 +65,7 @@ class Gpu {
 struct Launch {
   Kernel kernel{};
   std::size_t n_groups = 0;
-  std::size_t n_threads = 0;  // at least this many in all, as an alternative to n_groups
   std::size_t threadgroup_bytes = 0;
-  std::size_t n_updates = 0;  // a measure of its duration
 };
 
 // Kernels that run in order, and one wait for them all.
@@ -72,25 +76,28 @@ class Submission {
   Submission(const Submission&) = delete;
   Submission& operator=(const Submission&) = delete;
 
-  // The job is the kernel's buffer 0, and `buffers` follow in order.
+  // The job is the kernel's buffer 0, and `buffers` and then `shelves` follow in order.
   template <class Job>
   void dispatch(const Launch& launch, const Job& job,
-                std::initializer_list<const SharedBuffer*> buffers) {
-    encode(launch, std::as_bytes(std::span(&job, 1)), buffers);
+                std::initializer_list<const SharedBuffer*> buffers,
+                std::span<const SharedBuffer* const> shelves = {}) {
+    std::vector<const SharedBuffer*> all(buffers);
+    all.insert(all.end(), shelves.begin(), shelves.end());
+    encode(launch, std::as_bytes(std::span(&job, 1)), all);
   }
 
+  // Starts what has been dispatched. The rest goes into another command buffer.
+  void commit();
   void wait();
 
  private:
   void encode(const Launch& launch, std::span<const std::byte> job,
-              std::initializer_list<const SharedBuffer*> buffers);
-  void commit();
+              std::span<const SharedBuffer* const> buffers);
 
   const Gpu& gpu_;
   AutoreleasePool pool_;  // owns the objects below
   Id commands_ = nullptr;
   Id encoder_ = nullptr;
-  std::size_t n_updates_ = 0;
   std::vector<Id> committed_;
 };
 

@@ -1,34 +1,33 @@
 #include "backend/metal/metal_backend.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 
 namespace silvic::metal {
 
-MetalBackend::MetalBackend(const Dataset& data, Threads threads, const Options& options)
+MetalBackend::MetalBackend(const Dataset& data, Threads threads, const GpuOptions& options)
     : layout_(data.layout()),
       threads_(threads),
-      cpu_cutoff_(options.cpu_cutoff),
+      options_(options),
       gpu_(options.stand_in),
-      resident_(gpu_, data, options.slice_rows),
-      launcher_(layout_, resident_, gpu_.max_cells()),
-      gradients_(data.n_rows()),
-      leaf_of_row_(data.n_rows()),
-      order_(data, resident_.order_slices(), threads),
-      all_on_cpu_(data, gradients_.span(), threads),
-      rest_on_cpu_(data, gradients_.span(), threads) {}
+      shelves_(gpu_, data, options.shelf_bytes, threads),
+      gradients_(gpu_.allocate(data.n_rows() * sizeof(IntegerGradient))),
+      rows_(gpu_.allocate(data.n_rows() * sizeof(Row))),
+      spare_(gpu_.allocate(data.n_rows() * sizeof(Row))),
+      order_(data, rows_.as<Row>(), spare_.as<Row>(), threads),
+      histograms_(gpu_, layout_, shelves_, options_),
+      partition_(gpu_, shelves_, order_, rows_, spare_, histograms_.most_leaves()),
+      all_on_cpu_(data, gradients_.as<IntegerGradient>(), threads),
+      rest_on_cpu_(data, gradients_.as<IntegerGradient>(), threads) {}
 
-Sums MetalBackend::upload_gradients(std::span<const std::uint8_t> in_bag) {
-  std::vector<Sums> totals(resident_.slices.size());
-  threads_.run(totals.size(), [&](std::size_t s, auto) {
-    const ResidentData::Slice& slice = resident_.slices[s];
-    const auto own = gradients_.span().subspan(slice.first_row, slice.n_rows);
-    std::ranges::copy(own, slice.gradients.as<IntegerGradient>().begin());
+Sums MetalBackend::sum_root() {
+  const auto runs = order_.rows_in_bag(0);
+  const auto values = gradients();
+  std::vector<Sums> totals(runs.size());
+  threads_.run(runs.size(), [&](std::size_t s, auto) {
     Sums total;
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      const std::int64_t n = in_bag.empty() ? 1 : in_bag[slice.first_row + i];
-      total = total + Sums{n * own[i].gradient, n * own[i].hessian, n};
-    }
+    for (const Row row : runs[s]) total = total + Sums::of(values[row]);
     totals[s] = total;
   });
   return std::accumulate(totals.begin(), totals.end(), Sums{});
@@ -37,109 +36,69 @@ Sums MetalBackend::upload_gradients(std::span<const std::uint8_t> in_bag) {
 void MetalBackend::start_tree(const TreeSetup& setup, Histogram& root) {
   std::vector<std::size_t> rest;
   dense_features_.clear();
-  for (const std::size_t index : setup.features) {
-    const bool dense = layout_.groups[layout_.features[index].group].storage == Storage::dense;
-    (dense ? dense_features_ : rest).push_back(index);
-  }
-  std::ranges::sort(dense_features_, {},
-                    [&](auto index) { return layout_.features[index].offset; });
-  launcher_.start_tree(setup.precision, dense_features_);
+  for (const std::size_t index : setup.features)
+    (is_dense(index) ? dense_features_ : rest).push_back(index);
+  histograms_.start_tree(setup.precision, dense_features_);
   all_on_cpu_.start_tree(setup.features);
   rest_on_cpu_.start_tree(rest);
   order_.reset(setup.in_bag);
-  const Sums totals = upload_gradients(setup.in_bag);
 
+  // The root is a leaf whose rows have all gone left.
+  std::vector<std::size_t> sizes;
+  for (const auto run : order_.rows_in_bag(0)) sizes.push_back(run.size());
+  partition_.start_batch();
+  partition_.add_divided(0, sizes);
+  const Wanted wanted{0, false, order_.n_rows(0), &root};
+  run_on_gpu({&wanted, 1});
+  rest_on_cpu_.build(order_.rows_in_bag(0), root);
+  verify(root, sum_root());
+  has_used_gpu_ |= !dense_features_.empty() && wanted.most_rows > 0;
+}
+
+void MetalBackend::run_on_gpu(std::span<const Wanted> wanted) {
   Submission submission(gpu_);
-  launch_histogram(submission, 0, kWholeRange, 0);
+  partition_.launch(submission);
+  histograms_.launch(submission, wanted, partition_, gradients_);
   submission.wait();
-  finish_histogram(0, 0, root);
-  verify(root, totals);
-  has_used_gpu_ |= !dense_features_.empty() && totals.count > 0;
+  histograms_.read(wanted, threads_);
 }
 
 void MetalBackend::split(std::span<const SplitRequest> requests) {
+  for (std::size_t first = 0; first < requests.size(); first += most_requests()) {
+    split_batch(requests.subspan(first, std::min(most_requests(), requests.size() - first)));
+  }
+}
+
+void MetalBackend::split_batch(std::span<const SplitRequest> requests) {
+  std::vector<Wanted> wanted;
+  std::size_t n_values = 0;
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    for (Histogram* out : {requests[i].left, requests[i].right}) {
+      if (out == nullptr) continue;
+      const std::size_t most_rows = std::min(out->n_rows(), order_.n_rows(requests[i].leaf));
+      wanted.push_back({i, out == requests[i].right, most_rows, out});
+      n_values += most_rows * dense_features_.size();
+    }
+  }
+  const bool uses_gpu = n_values > options_.cpu_cutoff * threads_.count();
+  partition_.start_batch();
   for (const SplitRequest& request : requests) {
-    const bool checkable = request.left != nullptr || request.right != nullptr;
-    if (!checkable || order_.n_rows(request.leaf) * dense_features_.size() < cpu_cutoff_) {
-      split_on_cpu(request);
+    const bool is_checked = request.left != nullptr || request.right != nullptr;
+    if (uses_gpu && is_checked && is_dense(request.feature)) {
+      partition_.add_to_divide(request, layout_.features[request.feature]);
     } else {
-      split_on_gpu(request);
+      partition_.add_divided(request.leaf, order_.move(request));
     }
   }
-}
+  if (uses_gpu) run_on_gpu(wanted);
 
-void MetalBackend::split_on_cpu(const SplitRequest& request) {
-  const LeafId right = order_.split(request);
-  if (request.left != nullptr) all_on_cpu_.build(order_.rows_in_bag(request.leaf), *request.left);
-  if (request.right != nullptr) all_on_cpu_.build(order_.rows_in_bag(right), *request.right);
-}
-
-void MetalBackend::split_on_gpu(const SplitRequest& request) {
-  const bool dense =
-      layout_.groups[layout_.features[request.feature].group].storage == Storage::dense;
-  Submission submission(gpu_);
-  // Until a partition on the GPU is recorded, both children are parts of the parent's ranges.
-  LeafId right = dense ? request.leaf : order_.split(request);
-  for (std::size_t s = 0; dense && s < resident_.slices.size(); ++s) {
-    launch_partition(submission, request, s);
+  cpu::HistogramBuilder& builder = uses_gpu ? rest_on_cpu_ : all_on_cpu_;
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    const SplitRequest& request = requests[i];
+    const LeafId right = order_.split(request, partition_.count_left(i));
+    if (request.left != nullptr) builder.build(order_.rows_in_bag(request.leaf), *request.left);
+    if (request.right != nullptr) builder.build(order_.rows_in_bag(right), *request.right);
   }
-  if (request.left != nullptr) {
-    launch_histogram(submission, request.leaf, dense ? kLeftRows : kWholeRange, 0);
-  }
-  if (request.right != nullptr) {
-    launch_histogram(submission, right, dense ? kRightRows : kWholeRange, 1);
-  }
-  submission.wait();
-  if (dense) right = order_.split(request, count_moved_left(request.leaf));
-  if (request.left != nullptr) finish_histogram(request.leaf, 0, *request.left);
-  if (request.right != nullptr) finish_histogram(right, 1, *request.right);
-}
-
-void MetalBackend::launch_partition(Submission& submission, const SplitRequest& request,
-                                    std::size_t s) const {
-  const Feature& feature = layout_.features[request.feature];
-  const ResidentData::Slice& slice = resident_.slices[s];
-  std::ranges::fill(slice.moved.as<std::uint32_t>(), 0);
-  PartitionJob job{};
-  job.first_row = slice.first_row;
-  job.row_bytes = layout_.groups[feature.group].row_bytes();
-  job.column = feature.column;
-  for (std::size_t bin = 0; bin < request.goes_left.size(); ++bin) {
-    job.left_bins[bin / 32] |= std::uint32_t{request.goes_left[bin]} << (bin % 32);
-  }
-  const auto [begin, size] = order_.range(request.leaf, s);
-  job.range = {static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(size)};
-  submission.dispatch({.kernel = Kernel::partition_rows,
-                       .n_threads = (size + kRowsPerThread - 1) / kRowsPerThread,
-                       .threadgroup_bytes = 2 * sizeof(std::uint32_t),
-                       .n_updates = 4 * size},
-                      job, {&slice.moved, &slice.order, &slice.bins[feature.group], &slice.spare});
-  submission.dispatch({.kernel = Kernel::copy_rows, .n_threads = size}, job,
-                      {&slice.spare, &slice.order});
-}
-
-std::vector<std::size_t> MetalBackend::count_moved_left(LeafId leaf) const {
-  std::vector<std::size_t> n_left(resident_.slices.size());
-  for (std::size_t s = 0; s < n_left.size(); ++s) {
-    const auto moved = resident_.slices[s].moved.as<std::uint32_t>();
-    n_left[s] = moved[0];
-    if (n_left[s] + moved[1] != order_.range(leaf, s).size) {
-      throw DeviceError("a partition on the GPU lost count of its rows");
-    }
-  }
-  return n_left;
-}
-
-void MetalBackend::launch_histogram(Submission& submission, LeafId leaf, std::uint32_t part,
-                                    std::size_t child) const {
-  for (std::size_t s = 0; s < resident_.slices.size(); ++s) {
-    launcher_.launch(submission, resident_.slices[s], order_.range(leaf, s), part, child);
-  }
-}
-
-void MetalBackend::finish_histogram(LeafId leaf, std::size_t child, Histogram& out) {
-  launcher_.read(child, out);
-  rest_on_cpu_.build(order_.rows_in_bag(leaf), out);
 }
 
 void MetalBackend::verify(Histogram& histogram, Sums totals) const {
@@ -150,21 +109,26 @@ void MetalBackend::verify(Histogram& histogram, Sums totals) const {
   }
 }
 
+void MetalBackend::check_order() const {
+  const auto rows = rows_.as<Row>();
+  std::atomic<std::uint64_t> excess = 0;
+  threads_.run_blocks(rows.size(), 1 << 14, [&](std::size_t begin, std::size_t end, auto) {
+    std::uint64_t own = 0;
+    Row highest = 0;
+    for (std::size_t i = begin; i < end; ++i) {
+      own += std::uint64_t{rows[i]} * rows[i] - i * i;
+      highest = std::max(highest, rows[i]);
+    }
+    if (highest >= rows.size()) throw DeviceError("a partition on the GPU made up rows");
+    excess += own;
+  });
+  if (excess != 0) throw DeviceError("a partition on the GPU lost rows");
+}
+
 RowLeaves MetalBackend::finish_tree() {
   // Histograms vouch only for the rows that they cover. With a bag, the CPU finds the leaves anew.
-  threads_.run(order_.has_all_rows() ? resident_.slices.size() : 0, [&](std::size_t s, auto) {
-    const ResidentData::Slice& slice = resident_.slices[s];
-    const auto rows = slice.order.as<Row>();
-    std::uint64_t excess = 0;
-    bool inside = true;
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const std::uint64_t own = rows[i] - slice.first_row;
-      excess += own * own - i * i;
-      inside &= own < rows.size();
-    }
-    if (!inside || excess != 0) throw DeviceError("a partition on the GPU lost rows");
-  });
-  return order_.find_leaves(leaf_of_row_.span());
+  if (order_.has_all_rows()) check_order();
+  return order_.find_leaves();
 }
 
 }  // namespace silvic::metal

@@ -1,10 +1,12 @@
 #include "backend/metal/runtime.hpp"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 namespace silvic::metal {
 namespace {
 
+constexpr const char* kSystem = "/usr/lib/libSystem.B.dylib";
 constexpr const char* kObjectiveC = "/usr/lib/libobjc.A.dylib";
 constexpr const char* kMetal = "/System/Library/Frameworks/Metal.framework/Metal";
 constexpr const char* kCoreGraphics =
@@ -16,20 +18,34 @@ void look_up(void* library, const char* name, Pointer& out) {
   if (out == nullptr) throw DeviceError(std::string("the system lacks the function ") + name);
 }
 
+void* open(const char* path, const std::string& stand_in) {
+  return dlopen(stand_in.empty() ? path : stand_in.c_str(), RTLD_LAZY | RTLD_LOCAL);
+}
+
 }  // namespace
+
+bool is_forked(const std::string& stand_in) {
+  void* system = open(kSystem, stand_in);
+  if (system == nullptr) return false;
+  int (*describe)(int, int, std::uint64_t, void*, int) = nullptr;
+  look_up(system, "proc_pidinfo", describe);
+  ProcessInfo own;
+  return describe(getpid(), ProcessInfo::kShortInfo, 0, &own, sizeof(own)) == sizeof(own) &&
+         (own.flags & ProcessInfo::kHasCalledExec) == 0;
+}
 
 void Release::operator()(Id object) const noexcept { runtime->send(object, api::kRelease); }
 
 Runtime::Runtime(const std::string& stand_in) {
-  const auto open = [&](const char* path) {
-    return dlopen(stand_in.empty() ? path : stand_in.c_str(), RTLD_LAZY | RTLD_LOCAL);
-  };
-  void* objective_c = open(kObjectiveC);
-  void* metal = open(kMetal);
+  void* objective_c = open(kObjectiveC, stand_in);
+  void* metal = open(kMetal, stand_in);
   if (objective_c == nullptr || metal == nullptr) throw NoDeviceError("this system has no Metal");
   // The default device is only found once this is loaded.
-  open(kCoreGraphics);
+  open(kCoreGraphics, stand_in);
   look_up(objective_c, "objc_msgSend", send_);
+#ifdef __x86_64__
+  look_up(objective_c, "objc_msgSend_stret", send_for_size_);
+#endif
   look_up(objective_c, "sel_registerName", selector_);
   look_up(objective_c, "objc_getClass", class_);
   look_up(objective_c, "objc_autoreleasePoolPush", push_pool_);

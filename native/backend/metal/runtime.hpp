@@ -5,24 +5,17 @@
 #pragma once
 
 #include <memory>
-#include <stdexcept>
 #include <string>
 #include <type_traits>
 
+#include "backend/gpu.hpp"
 #include "backend/metal/api.hpp"
 
 namespace silvic::metal {
 
-// The GPU failed, or gave a wrong result.
-class DeviceError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
-class NoDeviceError : public DeviceError {
- public:
-  using DeviceError::DeviceError;
-};
+// Whether this process was forked and has not called exec since. Objective-C may abort there, so
+// this doesn't touch it.
+bool is_forked(const std::string& stand_in);
 
 class Runtime;
 
@@ -48,7 +41,8 @@ class Runtime {
   Result send(Id receiver, Method<Result(Args...)> method,
               std::type_identity_t<Args>... args) const {
     using Typed = Result (*)(Id, void*, Args...);
-    return reinterpret_cast<Typed>(send_)(receiver, selector_(method.selector), args...);
+    void* function = std::is_same_v<Result, Size> ? send_for_size_ : send_;
+    return reinterpret_cast<Typed>(function)(receiver, selector_(method.selector), args...);
   }
 
   // Takes over a reference. For a null object, throws with `what` and the error's text.
@@ -66,6 +60,7 @@ class Runtime {
   Id class_named(const char* name) const;
 
   void* send_ = nullptr;
+  void* send_for_size_ = nullptr;  // x86-64 has another function for a result in memory
   void* (*selector_)(const char*) = nullptr;
   Id (*class_)(const char*) = nullptr;
   void* (*push_pool_)() = nullptr;

@@ -1,0 +1,53 @@
+#include "engine/cuda/driver.hpp"
+
+#include <dlfcn.h>
+
+#include "engine/cuda/image.hpp"
+
+namespace silvic::cuda {
+namespace {
+
+template <class Pointer>
+void look_up(void* library, const char* name, Pointer& out) {
+  out = reinterpret_cast<Pointer>(dlsym(library, name));
+  if (out == nullptr)
+    throw DeviceError(std::string("the NVIDIA driver is too old: it lacks ") + name);
+}
+
+}  // namespace
+
+Driver::Driver(const std::string& stand_in) {
+  if (kImage == nullptr && stand_in.empty()) {
+    throw NoDeviceError(
+        "this build has no CUDA kernels; install from source with nvcc on the PATH");
+  }
+  void* library = dlopen(stand_in.empty() ? "libcuda.so.1" : stand_in.c_str(), RTLD_NOW);
+  if (library == nullptr) throw NoDeviceError("this system has no NVIDIA driver");
+#define SILVIC_LOOK_UP(name, ...) look_up(library, #name, name);
+  SILVIC_CUDA_FUNCTIONS(SILVIC_LOOK_UP)
+#undef SILVIC_LOOK_UP
+
+  const Result started = cuInit(0);
+  if (started == api::CUDA_ERROR_NO_DEVICE || started == api::CUDA_ERROR_STUB_LIBRARY)
+    throw NoDeviceError("the NVIDIA driver finds no GPU");
+  if (started == api::CUDA_ERROR_NOT_INITIALIZED)
+    throw DeviceError(
+        "the NVIDIA driver does not start, as in a process forked from one that used it");
+  check(started, "start the NVIDIA driver");
+  int version = 0;
+  check(cuDriverGetVersion(&version), "ask for the driver's version");
+  if (version / 1000 < kToolkitVersion) {
+    throw DeviceError("the NVIDIA driver is too old: it supports CUDA " +
+                      std::to_string(version / 1000) + ", and this build needs CUDA " +
+                      std::to_string(kToolkitVersion));
+  }
+}
+
+void Driver::check(Result result, const std::string& what) const {
+  if (result == 0) return;
+  const char* cause = nullptr;
+  if (cuGetErrorString(result, &cause) != 0 || cause == nullptr) cause = "unknown error";
+  throw DeviceError("could not " + what + ": " + cause + " (" + std::to_string(result) + ")");
+}
+
+}  // namespace silvic::cuda

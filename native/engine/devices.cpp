@@ -1,0 +1,26 @@
+#include "engine/devices.hpp"
+
+#include "backend/cpu/cpu_backend.hpp"
+#include "backend/metal/metal_backend.hpp"
+#include "engine/cuda/cuda_engine.hpp"
+#include "engine/host_engine.hpp"
+#include "numeric/require.hpp"
+
+namespace silvic {
+
+std::unique_ptr<Backend> make_backend(const Dataset& data, Threads threads, const GpuOptions* gpu) {
+  if (gpu == nullptr) return std::make_unique<cpu::CpuBackend>(data, threads);
+  require(gpu->device == "metal", "the device is unknown");
+  return std::make_unique<metal::MetalBackend>(data, threads, *gpu);
+}
+
+std::unique_ptr<Engine> make_engine(const Dataset& data, Objective& objective,
+                                    const TreeParams& params, const Context& context,
+                                    const GpuOptions* gpu) {
+  if (gpu != nullptr && gpu->device == "cuda")
+    return std::make_unique<cuda::CudaEngine>(data, objective, params, context, *gpu);
+  return std::make_unique<HostEngine>(data, objective, params,
+                                      make_backend(data, context.threads, gpu), context);
+}
+
+}  // namespace silvic

@@ -1,0 +1,147 @@
+"""The GPU's models and sums are the CPU's, byte for byte. These run on a real GPU too."""
+
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from sklearn.base import clone
+from support.core import make_dataset, model_bytes, trees_of
+from support.data import (
+    REGRESSION_LOSSES,
+    classes,
+    every_storage,
+    in_range,
+    mixed_frame,
+    numerical,
+    queries,
+)
+from support.drawn_fits import drawn_fits
+
+from sklearn_silvic import SilvicClassifier, SilvicRanker, SilvicRegressor, _core
+
+BLOCK_ROWS = 8191
+SMALL = {"n_estimators": 2, "num_leaves": 6}
+
+
+def squared(y, raw):
+    return raw - y, np.ones_like(y)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"subsample": 0.6},
+        {"colsample_bytree": 0.5, "colsample_bynode": 0.7},
+        {"extra_trees": True},
+        {"path_smooth": 20, "early_stopping": True},
+        {"split_sample": 0.4},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_losses_and_options_on_nan_levels_and_sparse_columns(
+    same_model, n_classes, weighted, settings
+):
+    X, y, categorical = every_storage(2000)
+    weights = np.random.default_rng(0).lognormal(size=len(y)) if weighted else None
+    kind = SilvicClassifier if n_classes else SilvicRegressor
+    model = kind(n_estimators=2, num_leaves=12, categorical_features=categorical, **settings)
+    same_model(model, X, classes(y, n_classes) if n_classes else y, weights)
+
+
+@pytest.mark.parametrize("bits", range(2, 25))
+def test_every_precision(same_model, bits):
+    X, y = numerical(400)
+    same_model(SilvicRegressor(**SMALL, gradient_bits=bits), X, y)
+    same_model(SilvicClassifier(**SMALL, gradient_bits=bits), X, y > 0)
+
+
+@given(drawn_fits())
+@pytest.mark.usefixtures("gpu")
+def test_drawn_fits(device, drawn):
+    assert model_bytes(drawn.run(device=device)) == model_bytes(drawn.run(device="cpu"))
+
+
+@pytest.mark.parametrize("loss", [*REGRESSION_LOSSES, {"objective": squared}], ids=range(9))
+def test_every_regression_loss_under_constraints(same_model, loss):
+    X, y = numerical(600)
+    model = SilvicRegressor(**SMALL, **loss, monotone_constraints={0: 1}, subsample=0.9)
+    same_model(model, X, in_range(y, loss))
+
+
+def test_ranking(same_model):
+    X, y, qid = queries(40)
+    same_model(SilvicRanker(**SMALL), X, y, qid=qid)
+
+
+def test_several_groups_of_which_one_is_full(same_model):
+    X, y = numerical(3000, 110)
+    X[:, 32] = np.arange(3000) % 32
+    X[:, 33:45] = X[:, 33:45].round()
+    X[:, 45:] = X[:, 45:] > 0
+    features = _core.describe_features(make_dataset(X))
+    bins = np.bincount([f["group"] for f in features], [f["n_bins"] for f in features])
+    assert (len(bins), bins[0]) == (3, 8192)
+    same_model(SilvicRegressor(**SMALL), X, y + X[:, 32] / 9 + X[:, 40] + X[:, -1])
+
+
+@pytest.mark.parametrize("excess", [-1, 0, 1])
+@pytest.mark.parametrize("limit", [16 * 32, 2048, BLOCK_ROWS, 2 * BLOCK_ROWS])
+def test_row_counts_around_each_block_limit(same_model, options, limit, excess):
+    options.wanted_blocks = 1
+    X, y = numerical(limit + excess, 3)
+    same_model(SilvicClassifier(n_estimators=1, num_leaves=4), X, y > 0)
+
+
+@pytest.mark.parametrize("weight", [None, 2])
+@pytest.mark.parametrize("bits", [6, 12, 13, 19, 20, 24])
+def test_blocks_that_each_fill_one_bin_at_the_extreme_gradient(same_model, options, bits, weight):
+    options.wanted_blocks = 1
+    y = np.repeat([1.0, -1.0], BLOCK_ROWS + 1)
+    model = SilvicRegressor(n_estimators=1, gradient_bits=bits)
+    same_model(model, y[:, None], y, weight and np.full(len(y), weight), kernels=["add_blocks"])
+
+
+def test_several_targets(same_model):
+    X, y = numerical(600)
+    same_model(SilvicRegressor(**SMALL, early_stopping=True), X, np.column_stack([y, X[:, 0]]))
+
+
+def test_more_leaves_than_a_block_or_a_batch_holds(same_model):
+    X, y = numerical(4000, 3)
+    model = SilvicRegressor(n_estimators=1, num_leaves=1100, min_child_samples=1, max_bin=32)
+    assert len(trees_of(same_model(model, X, y + np.arange(4000) % 7))[0].leaves) > 900
+
+
+def test_a_warm_start_moves_between_devices(same_model, device):
+    X, y = numerical(600)
+    model = SilvicRegressor(**SMALL, warm_start=True, device="cpu").fit(X, y)
+    model.set_params(n_estimators=3, device=device).fit(X, y)
+    model.set_params(n_estimators=4, device="cpu").fit(X, y)
+    assert model_bytes(model) == model_bytes(same_model(clone(model), X, y))
+
+
+def test_a_model_from_the_gpu_loads_and_predicts_without_one(same_model, options):
+    X, y = mixed_frame(1000)
+    fitted = same_model(SilvicRegressor(**SMALL, early_stopping=True), X, y)
+    options.stand_in = "no such library"
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(fitted)).predict(X), fitted.predict(X))
+
+
+def depth(tree, node=0):
+    if node < 0:
+        return 0
+    return 1 + max(depth(tree, tree.branches[node].left), depth(tree, tree.branches[node].right))
+
+
+def test_the_host_waits_about_once_for_each_level_of_a_tree(same_model, stand_in, device):
+    X, y = numerical(5000, 100)
+    model = SilvicClassifier(n_estimators=2, num_leaves=31, max_bin=15, split_sample=1)
+    trees = trees_of(same_model(model, X, y > 0))
+    assert [len(tree.leaves) for tree in trees] == [31, 31]
+    # CUDA also waits for the gradients' sizes, the root's sums and the leaves' sums.
+    allowed = sum(depth(tree) + (5 if device == "cuda" else 2) for tree in trees)
+    assert stand_in.count("wait") <= allowed < 40
