@@ -137,11 +137,13 @@ def depth(tree, node=0):
     return 1 + max(depth(tree, tree.branches[node].left), depth(tree, tree.branches[node].right))
 
 
-def test_the_host_waits_about_once_for_each_level_of_a_tree(same_model, stand_in, device):
+def test_the_host_waits_about_once_for_each_level_of_a_tree(stand_in, device):
     X, y = numerical(5000, 100)
-    model = SilvicClassifier(n_estimators=2, num_leaves=31, max_bin=15, split_sample=1)
-    trees = trees_of(same_model(model, X, y > 0))
-    assert [len(tree.leaves) for tree in trees] == [31, 31]
+    waits = []
+    model = SilvicClassifier(n_estimators=2, num_leaves=31, max_bin=15, device=device)
+    model.fit(X, y > 0, callback=lambda *_: waits.append(stand_in.count("wait")))
+    # The first tree also waits while its memory is allocated.
+    tree = trees_of(model)[1]
+    assert len(tree.leaves) == 31
     # CUDA also waits for the gradients' sizes, the root's sums and the leaves' sums.
-    allowed = sum(depth(tree) + (5 if device == "cuda" else 2) for tree in trees)
-    assert stand_in.count("wait") <= allowed < 40
+    assert 0 < waits[1] - waits[0] <= depth(tree) + (5 if device == "cuda" else 2) < 20
