@@ -97,6 +97,7 @@ bench: .venv/built .venv/extra-bench .venv/lleaves bench-kernel
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.speed --workloads very-tall --rounds 1
 	$(BIN)/python -m benchmarks.prediction --lleaves .venv/lleaves/bin/python
+	$(BIN)/python -m benchmarks.serving
 	$(BIN)/python -m benchmarks.sampling
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.accuracy

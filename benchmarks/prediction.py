@@ -34,7 +34,7 @@ def _seconds(call: Callable[[], Any], repeats: int) -> float:
     return (time.perf_counter() - start) / repeats
 
 
-def _medians(calls: dict[str, Callable[[], Any]], repeats: int = 1) -> dict[str, float]:
+def median_seconds(calls: dict[str, Callable[[], Any]], repeats: int = 1) -> dict[str, float]:
     rounds = []
     for _ in range(ROUNDS):
         rounds.append([])
@@ -85,7 +85,7 @@ def main() -> None:
             calls["silvic-avx2"] = partial(_with_isa, "avx2", ours, X)
         calls["lightgbm"] = partial(ours.to_lightgbm().predict, X, num_threads=THREADS)
         calls |= {peer: partial(model.predict_proba, X) for peer, model in models.items()}
-        results[name] = _medians(calls)
+        results[name] = median_seconds(calls)
         # lleaves takes many minutes to compile the deep trees.
         if options.lleaves and (name != "deep" or options.patient):
             results[name]["lleaves"] = _lleaves(options.lleaves, ours, X)
@@ -93,7 +93,7 @@ def main() -> None:
             models = _fit_all(31, X, y, ["lightgbm"]) | models | {"silvic": ours}
             row = np.array(X[:1])
             calls = {peer: partial(model.predict_proba, row) for peer, model in models.items()}
-            results["one row"] = _medians(calls, repeats=200)
+            results["one row"] = median_seconds(calls, repeats=200)
     print_times("ms", {name: {p: 1e3 * s for p, s in row.items()} for name, row in results.items()})
 
 

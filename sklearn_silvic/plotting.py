@@ -48,7 +48,7 @@ def plot_importance(estimator: Any, *, max_features: int | None = 20, ax: Any = 
     -------
     ax : matplotlib Axes
     """
-    labels = _model_of(estimator).schema.labels()
+    labels = _model_of(estimator).schema.titles()
     shares = estimator.feature_importances_
     if max_features is not None:
         check_scalar(max_features, "max_features", Integral, min_val=1)
@@ -98,9 +98,10 @@ def _caption(node: dict[str, Any], is_cut: bool) -> str:
     if levels:
         more = [f"{len(levels) - _SHOWN_LEVELS} more"] * (len(levels) > _SHOWN_LEVELS)
         test = "in " + ", ".join(levels[:_SHOWN_LEVELS] + more)
+    elif not isinstance(at := node["threshold"], float):
+        test = f"≤ {at}"
     else:
         # The bin of zero ends at 1e-35 either way.
-        at = node["threshold"]
         test = f"≤ {at:.6g}" if not 1e-35 < abs(at) < 2e-35 else "< 0" if at < 0 else "≤ 0"
     takes_missing = node["missing_type"] != "None" and node["missing_direction"] == "left"
     return f"{node['split_feature']}\n{test}" + (" or missing" if takes_missing else "")

@@ -7,6 +7,17 @@
 #include "numeric/require.hpp"
 
 namespace silvic {
+namespace {
+
+// To just above the last level that goes left. A threshold beyond all levels stays.
+void move_threshold(double& threshold, const std::map<std::uint32_t, std::uint32_t>& codes) {
+  if (!(threshold >= 0 && threshold < static_cast<double>(codes.size()))) return;
+  const auto found = codes.find(static_cast<std::uint32_t>(threshold));
+  require(found != codes.end(), "a split uses a level that is not listed");
+  threshold = found->second + 0.5;
+}
+
+}  // namespace
 
 Ensemble::Ensemble(std::size_t feature_count, Link output_link, std::vector<double> start)
     : n_features(feature_count), link(output_link), intercept(std::move(start)) {
@@ -88,17 +99,21 @@ Ensemble Ensemble::with_sample_advice(const std::vector<double>& advice) const {
 
 Ensemble Ensemble::recoded(const Recoding& recoding) const {
   Ensemble changed = *this;
+  if (recoding.empty()) return changed;
   for (auto& shared : changed.trees) {
     Tree tree = *shared;
     for (Branch& branch : tree.branches) {
       const auto codes = recoding.find(branch.condition.feature);
       if (codes == recoding.end()) continue;
+      if (branch.condition.levels.empty()) {
+        move_threshold(branch.condition.threshold, codes->second);
+        continue;
+      }
       for (const std::uint32_t code : std::exchange(branch.condition.levels, {}).codes()) {
         const auto found = codes->second.find(code);
         require(found != codes->second.end(), "a split uses a level that is not listed");
         branch.condition.levels.insert(found->second);
       }
-      require(!branch.condition.levels.empty(), "a split on a categorical feature has no levels");
     }
     shared = std::make_shared<const Tree>(std::move(tree));
   }

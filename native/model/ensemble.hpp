@@ -30,7 +30,7 @@ struct Ensemble {
 
   // The same scores from an intercept of zero, which the first iteration's values take over.
   Ensemble without_intercept() const;
-  // For each feature listed, the new code of every level in its splits.
+  // For each feature listed, the new code of every level. Ordered levels must keep their order.
   using Recoding = std::map<std::uint32_t, std::map<std::uint32_t, std::uint32_t>>;
   Ensemble recoded(const Recoding& recoding) const;
 

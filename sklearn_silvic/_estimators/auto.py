@@ -70,6 +70,10 @@ class _Auto(StoredEstimator):
         return self.best_estimator_
 
     @property
+    def categories_(self) -> dict[Any, list[Any]]:
+        return dict(self._best().categories_)
+
+    @property
     def feature_importances_(self) -> Floats:
         return np.asarray(self._best().feature_importances_)
 
@@ -95,7 +99,7 @@ class SilvicAutoRegressor(RegressorMixin, RegressorParameters, _Auto):  # type: 
         The model, fitted on all rows.
     best_params_ : dict
         The settings chosen. Empty for under 200 rows, which get the ordinary defaults.
-    n_features_in_, feature_names_in_, feature_importances_
+    n_features_in_, feature_names_in_, categories_, feature_importances_
         Those of `best_estimator_`.
 
     Examples
@@ -132,7 +136,7 @@ class SilvicAutoClassifier(ClassifierMixin, _Auto):  # type: ignore[misc]
         The model, fitted on all rows.
     best_params_ : dict
         The settings chosen. Empty for under 200 rows, which get the ordinary defaults.
-    classes_, n_features_in_, feature_names_in_, feature_importances_
+    classes_, n_features_in_, feature_names_in_, categories_, feature_importances_
         Those of `best_estimator_`.
 
     Examples

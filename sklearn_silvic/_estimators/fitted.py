@@ -12,7 +12,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_silvic._estimators.stored import StoredEstimator
-from sklearn_silvic._formats.lightgbm.export import model_text, write_atomically
+from sklearn_silvic._formats.files import write_atomically
+from sklearn_silvic._formats.lightgbm.columns import exported_levels
+from sklearn_silvic._formats.lightgbm.export import model_text
 from sklearn_silvic._formats.pickles import to_state
 from sklearn_silvic._model import outputs
 from sklearn_silvic._model.fitted_model import FittedModel
@@ -27,7 +29,10 @@ n_features_in_ : int
 feature_names_in_ : ndarray of shape (n_features_in_,)
     Their names, if X was a data frame whose column names are strings.
 is_categorical_ : ndarray of shape (n_features_in_,)
-    Which features are categorical.
+    Which features are categorical. An ordered category is not, since it is split like a number.
+categories_ : dict
+    The levels of each categorical or ordered column, by its label or else its position. They are
+    in the order of their codes in model.txt.
 feature_importances_ : ndarray of shape (n_features_in_,)
     Each feature's share of all splits or gains. All zero if no tree has a split.
 device_ : {"cpu", "metal", "cuda"}
@@ -109,6 +114,11 @@ class FittedEstimator(StoredEstimator, SharedParameters):
         return self._compute(outputs.contributions, X, init_score=init_score)
 
     @property
+    def categories_(self) -> dict[Any, list[Any]]:
+        schema = self._fitted().schema
+        return {schema.label(j): exported_levels(own) for j, own in schema.levels.items()}
+
+    @property
     def feature_importances_(self) -> Floats:
         totals = self._fitted().trees.importances(by_gain=self.importance_type == "gain")
         return totals / totals.sum() if totals.any() else totals
@@ -116,7 +126,8 @@ class FittedEstimator(StoredEstimator, SharedParameters):
     def trees_to_dataframe(self) -> Any:
         """Return a pandas frame with a row for each node, and LightGBM's columns.
 
-        A categorical split's threshold lists the levels that go left, joined by "||". The first
+        A categorical split's threshold lists the levels that go left, joined by "||". That of an
+        ordered category is the last level that does, and that of dates is a date. The first
         iteration's values include the intercept.
         """
         import pandas as pd

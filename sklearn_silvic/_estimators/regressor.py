@@ -11,6 +11,7 @@ from sklearn.utils import Tags, check_scalar
 
 from sklearn_silvic import _core
 from sklearn_silvic._estimators.base import BaseSilvic
+from sklearn_silvic._inputs.columns import as_array
 from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._inputs.targets import read_numbers, read_weights
 from sklearn_silvic._model import outputs
@@ -91,7 +92,7 @@ class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type:
         """
         model = self._fitted()
         if model.trees.link.curve != _core.Curve.sorted:
-            return float(super().score(X, y, sample_weight))
+            return float(super().score(X, as_array(y), sample_weight))
         scores = model.raw_scores(X, count_threads(self.n_jobs))
         n_rows = scores.shape[1]
         weights = read_weights(sample_weight, "sample_weight", n_rows)

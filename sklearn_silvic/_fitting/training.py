@@ -78,7 +78,7 @@ class Training(Run):
             loss.kind.lightgbm_name,
             problem.schema,
             problem.classes,
-            self._constant if start is None else start.trees,
+            self._constant if start is None else start.trees_for(problem.schema),
             History(0) if start is None else start.history,
         )
         self.scores = self._first_scores(problem.table, sample)

@@ -61,11 +61,12 @@ def choose(settings: Settings, data: Inputs) -> Choice:
 
 class _Search:
     def __init__(self, settings: Settings, data: Inputs) -> None:
-        problem = Reader(settings).read(data)
+        problem = Reader(settings, warns=False).read(data)
         sample, loss = problem.training, problem.loss
         self._n_rows = len(sample.rows)
         self._most_levels = max(
-            (len(own.values) for own in problem.schema.levels.values()), default=0
+            (len(own.values) for own in problem.schema.levels.values() if not own.is_ordered),
+            default=0,
         )
         weights = np.ones(self._n_rows) if sample.weights is None else sample.weights
         has_own_penalty = loss.kind.hessian == "varying" or loss.custom is not None
@@ -88,7 +89,11 @@ class _Search:
             settings = self._settings.replace(
                 **choice | _TRIAL, validation_fraction=share, seed=seed % 2**32
             )
-            model = boost(settings, Training(settings, Reader(settings).read(self._data), None), [])
+            model = boost(
+                settings,
+                Training(settings, Reader(settings, warns=False).read(self._data), None),
+                [],
+            )
             n_iterations.append(model.trees.n_iterations)
             scores.append(model.history.validation_scores[n_iterations[-1]])
         if self._settings.verbose > 0:

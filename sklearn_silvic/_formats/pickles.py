@@ -23,7 +23,14 @@ FORMAT = 2
 
 State = dict[str, Any]
 # What decides a prediction, apart from the trees.
-_CHECKED = ("_levels", "_origin", "classes_", "feature_names_in_", "is_categorical_")
+_CHECKED: tuple[str, ...] = (
+    "_levels",
+    "_origin",
+    "classes_",
+    "feature_names_in_",
+    "is_categorical_",
+)
+_CHECKED += ("_times", "_labels")
 
 
 def to_state(attributes: State, model: FittedModel | None) -> State:
@@ -32,7 +39,9 @@ def to_state(attributes: State, model: FittedModel | None) -> State:
         levels = model.schema.levels
         state |= {
             "_model": model.trees.to_bytes(),
-            "_levels": {index: (own.values, own.source) for index, own in levels.items()},
+            "_levels": {j: (own.values, own.source, own.listed) for j, own in levels.items()},
+            "_times": model.schema.times,
+            "_labels": model.schema.other_labels,
             "_origin": model.schema.origin,
             "_loss": model.loss,
             "_losses": model.history.losses,
@@ -94,7 +103,7 @@ def _migrate_format_1(attributes: State, task: Task) -> None:
     quantiles = attributes.pop("_fitted_quantiles", None)
     if _core.Ensemble.from_bytes(attributes["_model"]).link.curve == _core.Curve.sorted:
         parameters |= {"objective": "quantile", "quantile": list(quantiles)}
-    attributes.update(_parameters=parameters, _losses=())
+    attributes.update(_parameters=parameters, _losses=(), _times={}, _labels=None)
     attributes.setdefault("_origin", None)
     if "device_" not in attributes:  # a callback's checkpoint
         attributes.update(device_="cpu", train_score_=np.empty(0), validation_score_=np.empty(0))
@@ -103,15 +112,16 @@ def _migrate_format_1(attributes: State, task: Task) -> None:
 def _take_model(attributes: State, task: Task) -> FittedModel:
     """Remove the private entries, and return the model that they describe."""
     trees = _core.Ensemble.from_bytes(attributes["_model"])
-    levels = {index: Levels(*stored) for index, stored in attributes.pop("_levels").items()}
     names, mask = attributes.get("feature_names_in_"), attributes["is_categorical_"]
+    stored = attributes.pop("_levels").items()
+    levels = {j: Levels(*own, is_ordered=not mask[j]) for j, own in stored}
     classes, origin = attributes.get("classes_"), attributes.pop("_origin")
     n_names = len(mask if names is None else names)
     if not trees.n_features == attributes["n_features_in_"] == len(mask) == n_names:
         raise ValueError("its parts disagree on the number of features")
     # A model from LightGBM may take a categorical feature's values as its codes.
     unlisted = set(mask.nonzero()[0].tolist()) - set(levels)
-    if not all(mask[index] for index in levels) or (unlisted and not origin):
+    if unlisted and not origin:
         raise ValueError("its levels don't match its categorical features")
     if classes is not None and len(classes) != max(trees.n_outputs, 2):
         raise ValueError("its trees don't match its classes")
@@ -121,7 +131,7 @@ def _take_model(attributes: State, task: Task) -> FittedModel:
     return FittedModel(
         Settings.from_stored(task, attributes.pop("_seed"), attributes.pop("_parameters")),
         attributes.pop("_loss"),
-        Schema(names, mask, levels, origin),
+        Schema(names, mask, levels, origin, attributes.pop("_times"), attributes.pop("_labels")),
         classes,
         trees,
         History(

@@ -1,17 +1,27 @@
 """One column of X, from any kind of table, read as numbers or as levels."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any, Literal, NoReturn
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-# What levels came from: a pandas category, another type that holds levels, or any other column.
-Source = Literal["pandas", "typed", "plain"]
+from sklearn_silvic._inputs import arrow, times
+from sklearn_silvic._inputs.times import Kind
+from sklearn_silvic._types import Floats
 
+# What levels came from: a pandas category, another type that lists its levels, or any other column.
+# "renumbered" is a pandas category whose own codes the model doesn't keep.
+Source = Literal["pandas", "renumbered", "typed", "plain"]
+# The distinct values, and each row's position among them or -1 for missing. The values may include
+# some that no row has, and missing ones.
+Factorized = tuple[list[Any], NDArray[np.integer]]
+
+_KINDS: dict[str, Kind] = {"M": "dates", "m": "durations", **dict.fromkeys("biuf", "numbers")}
 _CORE_DTYPES = tuple(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "u2", "i1", "u1")))
 
 
@@ -28,16 +38,22 @@ def _fill_masked(values: np.ma.MaskedArray[Any, Any]) -> NDArray[Any]:
     """Return a plain array, with NaN for the masked entries."""
     if not np.ma.is_masked(values):
         return np.asarray(values)
+    if values.dtype.kind in "mM":
+        return np.asarray(np.ma.filled(values, values.dtype.type("NaT", "s")))
     wider = values.astype(np.float64 if values.dtype.kind in "biuf" else object)
     return np.asarray(np.ma.filled(wider, np.nan))
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, Real | Decimal | np.bool_)
+    return isinstance(value, Real | Decimal | np.bool_) and not isinstance(value, np.timedelta64)
 
 
 def as_array(values: Any) -> NDArray[Any]:
     """Like `np.asarray`, but missing entries stay missing."""
+    if arrow.is_table(values):
+        return np.column_stack([arrow.to_array(column) for column in values.columns])
+    if (column := arrow.column_in(values)) is not None:
+        return arrow.to_array(column)
     array = _fill_masked(values) if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
     # NumPy makes text of a whole list, NaN included, if it has any.
     is_text_list = isinstance(values, list | tuple) and array.dtype.kind in "US"
@@ -55,145 +71,121 @@ def is_missing(value: Any) -> bool:
 
 
 class Column(ABC):
+    """A subclass says what the column's type declares. The rest follows from its values."""
+
+    source: Source = "plain"
+    is_ordered = False
+    _has_text_type = False
+    _declared_kind: Kind | None = None  # if set, `_array` gives the values
+
     def __init__(self, label: object) -> None:
         self.label = label
 
-    @property
-    def holds_levels(self) -> bool:
-        """Whether the column's type says that it is categorical."""
-        return False
-
-    @property
-    def source(self) -> Source:
-        return "typed" if self.holds_levels else "plain"
+    @abstractmethod
+    def _array(self) -> NDArray[Any]:
+        """Return numbers with NaN for missing, datetime64 or timedelta64."""
 
     @abstractmethod
-    def factorize(self) -> tuple[list[Any], NDArray[np.integer]]:
-        """Return the distinct values, and each row's position among them or -1 for missing.
+    def _factorize(self) -> Factorized: ...
 
-        The values may include some that no row has, and missing ones.
-        """
+    def categories(self) -> list[Any] | None:
+        """Return the levels that the type lists, if their order means something."""
+        return None
 
-    def numbers(self) -> NDArray[Any]:
+    @cached_property
+    def factorized(self) -> Factorized:
+        try:
+            return self._factorize()
+        except TypeError as error:
+            self._refuse(f"object ({error})")
+
+    @property
+    def holds_levels(self) -> bool:
+        if self.source != "plain" or self._has_text_type:
+            return True
+        return not self._declared_kind and any(isinstance(v, str) for v in self.factorized[0])
+
+    @property
+    def kind(self) -> Kind | None:
+        """None if neither the type nor any value shows it."""
+        return self._declared_kind or self._measured[0]
+
+    def numbers(self, expected: Kind) -> NDArray[Any]:
         """Return the values in a type that the core reads, with NaN for missing."""
-        values, positions = self.factorize()
-        floats = np.full(len(values) + 1, np.nan)
+        if self._declared_kind is None:
+            values = self._measured[1].take(self.factorized[1])
+        elif (values := self._array()).dtype.kind in "mM":
+            values = times.array_seconds(values)
+        if self.kind != expected and not np.isnan(values).all():
+            refuse_kind(self.label, self.kind, expected)
+        return values.astype(core_dtype(values.dtype), copy=False)
+
+    @cached_property
+    def _measured(self) -> tuple[Kind | None, Floats]:
+        """The kind, and a number for each distinct value and last for missing."""
+        values, positions = self.factorized
+        floats, kinds = np.full(len(values) + 1, np.nan), set()
         for i in np.unique(positions[positions >= 0]).tolist():
             if not is_missing(values[i]):
-                floats[i] = self._as_float(values[i])
-        return floats.take(positions)
+                kind, floats[i] = self._measure(values[i])
+                kinds.add(kind)
+        if len(kinds) > 1:
+            mixture = " and ".join(sorted(kinds))
+            raise ValueError(f"Column {self.label!r} of X mixes {mixture}. Convert it to one kind.")
+        return next(iter(kinds), None), floats
 
-    def _as_float(self, value: Any) -> float:
+    def _measure(self, value: Any) -> tuple[Kind, float]:
+        if is_number(value):
+            return "numbers", float(value)
         if isinstance(value, str | bytes):
             raise ValueError(
                 f"Column {self.label!r} of X holds text such as {value!r}, but is not a "
-                "categorical feature. Convert it to numbers, or name it in categorical_features."
+                "categorical feature. Convert it to numbers or dates, or name it in "
+                "categorical_features."
             )
-        if not is_number(value):
-            self._refuse(type(value).__name__)
-        return float(value)
+        return times.measure(value) or self._refuse(type(value).__name__)
 
     def _refuse(self, kind: object) -> NoReturn:
         raise TypeError(
             f"Column {self.label!r} of X holds values of type {kind}, but each value in the X "
-            "argument must be a string, a category or a real number. Convert the column (a date "
-            "to days since some day, for example) or drop it."
+            "argument must be a string, a category, a date or a real number. Convert the column "
+            "or drop it."
         )
+
+
+def refuse_kind(label: object, found: Kind | None, expected: Kind) -> NoReturn:
+    raise ValueError(
+        f"Column {label!r} of X holds {found}, but the model reads it as {expected}. Pass it in "
+        "one form, the same in fit as afterwards."
+    )
+
+
+def factorize_objects(values: Iterable[Any]) -> Factorized:
+    seen: dict[Any, int] = {}
+    positions = [seen.setdefault(value, len(seen)) for value in values]
+    return list(seen), np.array(positions, np.int32)
 
 
 class ArrayColumn(Column):
     def __init__(self, label: object, values: NDArray[Any]) -> None:
         super().__init__(label)
-        if values.dtype.kind == "c":
+        letter = values.dtype.kind
+        if letter == "c":
             raise ValueError(
                 f"Complex data not supported. Column {label!r} of X has the type {values.dtype}. "
                 "Convert it to two columns, of its real and its imaginary parts."
             )
-        if values.dtype.kind not in "biufOUST":
+        if letter not in "biufmMOUST":
             self._refuse(values.dtype)
-        self._values = values
+        self._values, self._declared_kind = values, _KINDS.get(letter)
 
-    def numbers(self) -> NDArray[Any]:
-        if self._values.dtype.kind in "biuf":
-            return self._values.astype(core_dtype(self._values.dtype), copy=False)
-        return super().numbers()
+    def _array(self) -> NDArray[Any]:
+        return self._values
 
-    def factorize(self) -> tuple[list[Any], NDArray[np.integer]]:
-        if self._values.dtype.kind != "O":
-            values, inverse = np.unique(self._values, return_inverse=True)
-            return values.tolist(), inverse
-        seen: dict[Any, int] = {}
-        try:
-            positions = [seen.setdefault(value, len(seen)) for value in self._values]
-        except TypeError as error:
-            self._refuse(f"object ({error})")
-        return list(seen), np.array(positions)
-
-
-def _factorize_arrow(chunks: Any) -> tuple[list[Any], NDArray[np.integer]]:
-    if chunks.null_count == len(chunks):
-        return [], np.full(len(chunks), -1)
-    encoded = chunks.dictionary_encode().unify_dictionaries().combine_chunks()
-    return encoded.dictionary.to_pylist(), encoded.indices.cast("int64").fill_null(-1).to_numpy()
-
-
-class FrameColumn(Column):
-    def __init__(self, series: nw.Series[Any]) -> None:
-        super().__init__(series.name)
-        self._series = series
-        self._dtype = series.dtype
-        if self._dtype.is_temporal() or self._dtype.is_nested():
-            self._refuse(self._dtype)
-
-    @property
-    def holds_levels(self) -> bool:
-        if self._dtype == nw.Object or self._is_pandas_object():
-            # The first rows may all be missing, so the type's name is no guide.
-            return any(isinstance(value, str) for value in self._series.to_numpy())
-        return isinstance(self._dtype, nw.String | nw.Categorical | nw.Enum)
-
-    @property
-    def source(self) -> Source:
-        series = self._series
-        if series.implementation.is_pandas() and series.to_native().dtype == "category":
-            return "pandas"
-        return super().source
-
-    def _is_pandas_object(self) -> bool:
-        series = self._series
-        return series.implementation.is_pandas_like() and bool(series.to_native().dtype == object)
-
-    def numbers(self) -> NDArray[Any]:
-        if not (self._dtype.is_numeric() or self._dtype == nw.Boolean):
-            return super().numbers()
-        series = self._series
-        if isinstance(self._dtype, nw.Int128 | nw.UInt128):  # NumPy has no such type
-            series = series.cast(nw.Float64)
-        values = series.to_numpy()
-        if values.dtype == object:
-            values = series.cast(nw.Float64).to_numpy()
-        return ArrayColumn(self.label, values).numbers()
-
-    def factorize(self) -> tuple[list[Any], NDArray[np.integer]]:
-        native = self._series.to_native()
-        if self.source == "pandas" and len(native.array.categories) <= len(native):
-            return native.array.categories.tolist(), native.array.codes
-        if hasattr(getattr(native, "dtype", None), "pyarrow_dtype"):
-            # pandas fails on nulls among a dictionary's unsigned indices.
-            return _factorize_arrow(native.array.__arrow_array__())
-        if self._series.implementation.is_pandas_like():
-            try:
-                positions, values = native.factorize()
-            except TypeError as error:
-                self._refuse(f"object ({error})")
-            return values.tolist(), positions
-        if self._series.implementation.is_pyarrow():
-            return _factorize_arrow(native)
-        if self._series.null_count() == len(self._series):
-            return [], np.full(len(self._series), -1)
-        if self._dtype == nw.Object:
-            return ArrayColumn(self.label, self._series.to_numpy()).factorize()
-        series = self._series.cast(nw.String) if self.holds_levels else self._series
-        distinct = series.drop_nulls().unique().to_list()
-        found = series.replace_strict(distinct, range(len(distinct)), return_dtype=nw.Int64)
-        return distinct, found.fill_null(-1).to_numpy()
+    def _factorize(self) -> Factorized:
+        letter = self._values.dtype.kind
+        if letter in "OT":
+            return factorize_objects(self._values)
+        values, inverse = np.unique(self._values, return_inverse=True)
+        # In a finer unit they would become integers.
+        return (values.astype(f"{letter}8[us]") if letter in "mM" else values).tolist(), inverse

@@ -4,7 +4,12 @@ from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sklearn_silvic._inputs.schema import Schema
+from sklearn_silvic._settings.settings import Settings
+from sklearn_silvic._warnings import warn
 
 
 def find_columns(parameter: str, items: Collection[Any], names: Any, n_columns: int) -> list[int]:
@@ -17,6 +22,43 @@ def find_columns(parameter: str, items: Collection[Any], names: Any, n_columns: 
                 f"position from 0 to {n_columns - 1}."
             )
     return [int(j) for j in found if j is not None]
+
+
+def _is_mask(items: Collection[Any]) -> bool:
+    return all(isinstance(item, bool | np.bool_) for item in items)
+
+
+def categorical_mask(choice: Any, names: Any, n_columns: int) -> NDArray[np.bool_]:
+    """Mark the columns that `categorical_features` names."""
+    mask = np.zeros(n_columns, dtype=bool)
+    items = [] if choice is None or isinstance(choice, str) else list(choice)
+    if not items or not _is_mask(items):
+        mask[find_columns("categorical_features", items, names, n_columns)] = True
+        return mask
+    if len(items) != n_columns:
+        raise ValueError(
+            f"categorical_features is a mask of length {len(items)}, but X has {n_columns} columns."
+        )
+    return np.array(items)
+
+
+def warn_of_positions_that_are_labels(settings: Settings, schema: Schema) -> None:
+    labels = schema.other_labels or []
+    places: dict[Any, int] = {label: j for j, label in enumerate(labels) if isinstance(label, Real)}
+    choice, directions = settings.categorical_features, settings.monotone_constraints
+    groups = interaction_groups(settings.interaction_constraints, schema)
+    for parameter, items in {
+        "categorical_features": [] if choice is None or _is_mask(choice) else choice,
+        "monotone_constraints": dict(directions) if hasattr(directions, "keys") else [],
+        "interaction_constraints": [j for group in groups for j in group],
+    }.items():
+        if clashes := [j for j in items if j in range(len(labels)) and places.get(j, j) != j]:
+            j = int(clashes[0])
+            warn(
+                f"{parameter} contains {j}, which is taken as a position and so means the column "
+                f"labelled {labels[j]!r}. The column labelled {j} is at position {places[j]}. To "
+                "choose columns by name, make the labels text."
+            )
 
 
 def monotone_directions(given: Any, schema: Schema) -> list[int]:
@@ -40,10 +82,9 @@ def monotone_directions(given: Any, schema: Schema) -> list[int]:
         if not isinstance(direction, Real) or float(direction) not in (-1, 0, 1):
             raise ValueError(f"monotone_constraints may hold -1, 0 and 1, not {direction!r}.")
         if direction and schema.is_categorical[j]:
-            label = j if schema.names is None else schema.names[j]
             raise ValueError(
-                f"monotone_constraints applies to column {label!r}, which is categorical. Convert "
-                "its levels to numbers in their order."
+                f"monotone_constraints applies to column {schema.label(j)!r}, which is "
+                "categorical. Make it an ordered category, or convert its levels to numbers."
             )
     return [int(direction) for direction in given]
 

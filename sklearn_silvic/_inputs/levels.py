@@ -1,128 +1,144 @@
 """The levels of a categorical feature, and the codes that stand for them in the core."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, NoReturn, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sklearn_silvic._inputs.columns import Source, is_missing, is_number
-from sklearn_silvic._types import Rows
+from sklearn_silvic._inputs import times
+from sklearn_silvic._inputs.census import Census, plain
+from sklearn_silvic._inputs.columns import Column, Source, is_missing, is_number
 
-Factorized = tuple[list[Any], NDArray[np.integer]]
-
-
-def _plain(value: Any) -> Any:
-    """Give equal levels one form, whichever dtype they came in."""
-    if isinstance(value, np.number | np.bool_ | np.str_):
-        value = value.item()
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+# A pandas category column with more levels than this keeps its rare ones out of the model.
+MOST_LISTED = 1000
 
 
-def _is_fraction(value: Any) -> bool:
-    return isinstance(value, float | np.floating) and abs(float(value)) < 2**23 and value % 1 != 0
+def _loose_form(value: Any) -> Any:
+    """Return what matches a value that equals no level, or None. 0.1 differs in float32."""
+    if isinstance(value, str) or is_missing(value):
+        return None
+    if isinstance(value, float | np.floating | Decimal):
+        return np.float32(value) if abs(float(value)) < 2**23 and value % 1 != 0 else None
+    return times.measure(value)
 
 
-@dataclass(frozen=True)
-class Census:
-    """How many rows have each value that could be a level, in a column or a part of it."""
-
-    label: object
-    source: Source
-    counts: dict[Any, int]
-
-    @classmethod
-    def merge(cls, parts: Sequence["Census"]) -> "Census":
-        counts: Counter[Any] = Counter()
-        for part in parts:
-            counts.update(part.counts)
-        # A part whose values are all missing may not show the column's type.
-        typed = max(parts, key=lambda part: part.source != "plain")
-        return cls(typed.label, typed.source, counts)
-
-
-def level_counts(counts: Iterable[tuple[Any, int]], *, allow_negative: bool) -> dict[Any, int]:
-    """Keep the values that could be levels."""
-    return {
-        _plain(value): int(n)
-        for value, n in counts
-        if not is_missing(value) and (allow_negative or not is_number(value) or value >= 0)
-    }
-
-
-def count_values(
-    column: Factorized, rows: Rows, least: int, *, allow_negative: bool
-) -> dict[Any, int]:
-    """Leave out missing values, and those that fewer than `least` of `rows` have."""
-    values, positions = column
-    counts = np.bincount(positions[rows].astype(np.intp) + 1, minlength=len(values) + 1)[1:]
-    frequent = ((values[i], counts[i]) for i in np.flatnonzero(counts >= least))
-    return level_counts(frequent, allow_negative=allow_negative)
+def _kind_of(value: Any) -> object:
+    return measured[0] if (measured := times.measure(value)) else is_number(value)
 
 
 class Levels:
-    """Values in the order of their codes. They match by equality, so 10 and 10.0 are one level."""
+    """Values in the order of their codes. They match by equality, so 10 and 10.0 are one level.
 
-    def __init__(self, values: Sequence[Any], source: Source) -> None:
-        self.source = source
-        self.values = list(values)
-        self._codes = {value: code for code, value in enumerate(self.values)}
-        if len(self._codes) < len(self.values) or source not in get_args(Source):
+    Unless they are ordered, their codes don't depend on the order in a frame, and so neither do the
+    trees. `listed` then has the frame's own list, if that differs, for the export.
+    """
+
+    def __init__(
+        self,
+        values: Sequence[Any],
+        source: Source,
+        listed: Sequence[Any] | None = None,
+        *,
+        is_ordered: bool = False,
+    ) -> None:
+        self.values, self.source, self.is_ordered = list(values), source, is_ordered
+        self.listed = None if listed is None or list(listed) == self.values else list(listed)
+        self.codes = {value: code for code, value in enumerate(self.values)}
+        whole = self.listed or self.values
+        is_sound = len(self.codes) == len(self.values) and len({*whole, *values}) == len(whole)
+        if not is_sound or len(set(whole)) < len(whole) or source not in get_args(Source):
             raise ValueError("a list of levels is damaged")
 
-    @classmethod
-    def learn(cls, census: Census, min_rows: int) -> "Levels":
-        """Take, in sorted order, the values that at least `min_rows` rows have.
+    def with_frequent(self, census: Census, min_rows: int) -> "Levels":
+        """Append, in sorted order, the new values that at least `min_rows` rows have.
 
         Rarer ones could get no bin, and leaving them out keeps names and ids out of the model.
         """
-        kept = [value for value, n in census.counts.items() if n >= min_rows]
+        frequent = [value for value, n in census.counts.items() if n >= min_rows]
+        new = [value for value in frequent if self.code_of(value) < 0]
         try:
-            kept.sort(key=lambda value: (isinstance(value, str), value))
+            new.sort(key=lambda value: (isinstance(value, str), value))
         except TypeError as error:
             raise TypeError(
                 f"The levels of column {census.label!r} of X cannot be sorted ({error}). "
                 "Convert them to strings."
             ) from error
-        _refuse_other_forms(census.label, kept, kept)
-        return cls(kept, census.source)
+        self._check_kind(census.label, new, is_any_known=len(new) < len(frequent))
+        values = self.values + new
+        _refuse_other_forms(census.label, new, values)
+        if census.source != "pandas" or census.categories is None:
+            listed = self.listed and list(dict.fromkeys(self.listed + new))
+            return Levels(values, self.source if self.values else census.source, listed)
+        listed = list(dict.fromkeys(census.categories + values))
+        if len(census.categories) > MOST_LISTED and len(listed) > len(values):
+            return Levels(values, "renumbered")
+        return Levels(values, "pandas", listed)
+
+    def with_ordered(self, census: Census) -> "Levels":
+        """Put each new category after the known one that comes before it in the column's type."""
+        if census.categories is None:
+            if all(self.code_of(value) >= 0 for value in census.counts):
+                return self
+            raise ValueError(
+                f"Column {census.label!r} of X is an ordered category, but the order of its levels "
+                "is not clear. Give all its parts one ordered type that lists them all, or fit "
+                "anew with the column in categorical_features."
+            )
+        following, last = defaultdict(list), -1
+        for value in census.categories:
+            if (code := self.code_of(value)) < 0:
+                following[last].append(value)
+            else:
+                last = code
+        self._check_kind(census.label, following[-1], is_any_known=last >= 0)
+        values = following[-1]
+        for code, value in enumerate(self.values):
+            values += [value, *following[code]]
+        return Levels(values, census.source, is_ordered=True)
 
     @cached_property
-    def _fraction_codes(self) -> dict[np.float32, int]:
-        return {np.float32(v): code for v, code in self._codes.items() if _is_fraction(v)}
+    def _loose_codes(self) -> dict[Any, int]:
+        forms = ((_loose_form(value), code) for value, code in self.codes.items())
+        return {form: code for form, code in forms if form is not None}
 
     @cached_property
     def codes_zero_as_zero(self) -> bool:
-        """Whether all levels are numbers, of which 0 is the first."""
-        return all(map(is_number, self.values)) and self._codes.get(0) == 0
+        """Whether all levels are numbers without an order, of which 0 is the first."""
+        return all(map(is_number, self.values)) and self.codes.get(0) == 0 and not self.is_ordered
 
     def code_of(self, value: Any) -> int:
         """Return -1 for a missing or unknown value."""
-        code = self._codes.get(value, -1)
-        if code < 0 and self._fraction_codes and _is_fraction(value):
-            return self._fraction_codes.get(np.float32(value), -1)  # 0.1 differs in float32
+        code = self.codes.get(value, -1)
+        if code < 0 and self._loose_codes:
+            return self._loose_codes.get(_loose_form(value), -1)
         return code
 
-    def encode(self, label: object, column: Factorized) -> NDArray[np.signedinteger]:
-        """Return each row's code, or -1 for a missing or unknown value."""
-        values, positions = column
-        codes = np.array([*map(self.code_of, values), -1])
-        found = codes.astype(np.min_scalar_type(-1 - len(self.values))).take(positions)
-        if self.values and (codes[:-1] < 0).any():
-            unknown = [values[i] for i in np.unique(positions[found < 0]).tolist() if i >= 0]
-            self._check_kind(label, unknown, is_any_known=found.max() >= 0)
-        return found
+    def encode(self, column: Column) -> tuple[NDArray[Any], int]:
+        """Return each row's code and, if none has a known level, how many have an unknown one.
+
+        A missing or unknown value gets -1, or NaN if the levels are ordered.
+        """
+        values, positions = column.factorized
+        codes = [*map(self.code_of, values), -1]
+        found = np.array(codes, np.min_scalar_type(-1 - len(self.values))).take(positions)
+        n_unknown = 0
+        if self.values and codes.count(-1) > 1:
+            counts = np.bincount(positions[found < 0].astype(np.intp) + 1)[1:]
+            unknown = [i for i in np.flatnonzero(counts).tolist() if not is_missing(values[i])]
+            is_any_known = found.max(initial=-1) >= 0
+            self._check_kind(column.label, [values[i] for i in unknown], is_any_known=is_any_known)
+            n_unknown = 0 if is_any_known else int(counts[unknown].sum())
+        return np.where(found < 0, np.nan, found) if self.is_ordered else found, n_unknown
 
     def _check_kind(self, label: object, unknown: list[Any], *, is_any_known: bool) -> None:
-        """Tell numbers in place of text, or the reverse, from levels that are merely new."""
-        unknown = [value for value in unknown if not is_missing(value)]
-        if not unknown:
+        """Tell numbers in place of text, and the like, from levels that are merely new."""
+        if not unknown or not self.values:
             return
-        kinds = set(map(is_number, unknown))
-        if not is_any_known and kinds.isdisjoint(map(is_number, self.values)):
+        if not is_any_known and set(map(_kind_of, unknown)).isdisjoint(map(_kind_of, self.values)):
             _refuse(label, unknown[0], self.values[0])
         _refuse_other_forms(label, unknown, self.values)
 
@@ -133,7 +149,7 @@ def _refuse_other_forms(label: object, values: list[Any], levels: list[Any]) -> 
         return
     by_form = {(str(level), isinstance(level, str)): level for level in levels}
     for value in values:
-        twin = by_form.get((str(_plain(value)), not isinstance(value, str)))
+        twin = by_form.get((str(plain(value)), not isinstance(value, str)))
         if twin is not None:
             _refuse(label, value, twin)
 

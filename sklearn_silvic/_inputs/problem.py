@@ -8,7 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sklearn_silvic import _core
+from sklearn_silvic._inputs.constraints import warn_of_positions_that_are_labels
+from sklearn_silvic._inputs.doubts import warn_of
 from sklearn_silvic._inputs.features import Features
+from sklearn_silvic._inputs.learning import learn_schema
 from sklearn_silvic._inputs.sample import Inputs, Sample
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._inputs.shards import WHOLE, Shards
@@ -39,12 +42,13 @@ class Problem:
 
 @dataclass
 class Reader:
-    """Reads one fit's inputs. Unless a warm start gives them, it learns the schema and classes."""
+    """Reads one fit's inputs. A warm start gives it the classes, and a schema to add levels to."""
 
     settings: Settings
     schema: Schema | None = None
     classes: NDArray[Any] | None = None
     shards: Shards = WHOLE
+    warns: bool = True  # of columns that are lost
 
     def read(self, data: Inputs, validation: Inputs | None = None) -> Problem:
         settings = self.settings
@@ -54,20 +58,17 @@ class Reader:
             training, held_out = training.split(
                 settings.validation_fraction, settings.seed, stratify=self.classes is not None
             )
-        if self.schema is None:
-            is_categorical = features.find_categorical(settings.categorical_features)
-            indices = np.flatnonzero(is_categorical).tolist()
-            levels = features.learn_levels(indices, training.rows, settings.min_data_in_bin)
-            self.schema = Schema(
-                features.names, is_categorical, dict(zip(indices, levels, strict=True))
-            )
-        table = other_table = features.table(self.schema)
+        self.schema, problems = learn_schema(features, training.rows, settings, self.schema)
+        table = other_table = features.table(self.schema, warns=False)
         if validation is not None:
             features = self._features(validation.X, "X_val")
             held_out = self._sample(validation, "_val", features.n_rows)
             if held_out.y.shape[1:] != training.y.shape[1:]:
                 raise ValueError("y_val and y differ in their number of columns.")
-            other_table = features.table(self.schema)
+            other_table = features.table(self.schema, warns=self.warns)
+        if self.warns:
+            warn_of(problems, "X")
+            warn_of_positions_that_are_labels(settings, self.schema)
         return Problem(
             self.schema, self.classes, self._loss(), training, held_out, table, other_table
         )
@@ -76,7 +77,10 @@ class Reader:
         return self.settings.loss(0 if self.classes is None else len(self.classes))
 
     def _features(self, X: Any, name: str) -> Features:
-        return Features(X, name, self.schema)
+        features = Features(X, name, self.schema)
+        if 0 in (shape := (features.n_rows, features.n_columns)):
+            raise ValueError(f"{name} is empty: its shape is {shape}.")
+        return features
 
     def _sample(self, data: Inputs, suffix: str, n_rows: int) -> Sample:
         """`suffix` ends the arguments' names: "" for training, and "_val" for validation."""

@@ -1,8 +1,11 @@
 """What a model knows of the columns that it was fitted on, and the check of an X against it."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from types import SimpleNamespace
-from typing import Any, TypedDict
+from typing import Any, TypedDict, get_args
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -11,7 +14,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from sklearn_silvic._compat import SKLEARN
+from sklearn_silvic._inputs import times
+from sklearn_silvic._inputs.frames import Frame
 from sklearn_silvic._inputs.levels import Levels
+from sklearn_silvic._inputs.times import Kind
 
 
 class Origin(TypedDict):
@@ -23,52 +29,128 @@ class Origin(TypedDict):
     category_lists: list[list[Any]]
 
 
+def _plain_number(value: Any) -> float:
+    if value is not None and type(value) not in (float, int, bool):
+        raise TypeError
+    return math.nan if value is None else float(value)
+
+
+def _plain_time(kind: Kind, value: Any) -> float:
+    measured = (kind, math.nan) if value is None or value != value else times.measure(value)
+    if measured is None or measured[0] != kind:
+        raise TypeError
+    return measured[1]
+
+
 @dataclass(frozen=True, eq=False)
 class Schema:
+    """Dicts are by the column's position."""
+
     names: NDArray[Any] | None  # if X was a data frame whose column names are strings
     is_categorical: NDArray[np.bool_]
-    levels: dict[int, Levels]  # by the column's position
+    levels: dict[int, Levels]  # of the categorical and the ordered columns
     origin: Origin | None = None
+    times: dict[int, Kind] = field(default_factory=dict)
+    other_labels: list[Any] | None = None  # if X was a data frame with labels of another type
+
+    def __post_init__(self) -> None:
+        numerical = set(self.times) - set(self.levels)
+        if not (
+            all(0 <= j < self.n_columns and j in numerical for j in self.times)
+            and set(self.times.values()) <= set(get_args(Kind)[1:])
+            and (self.other_labels is None or len(set(self.other_labels)) == self.n_columns)
+        ):
+            raise ValueError("its dates or labels don't match its features")
 
     @property
     def n_columns(self) -> int:
         return len(self.is_categorical)
 
-    def labels(self) -> list[str]:
+    @cached_property
+    def labels(self) -> list[Any] | None:
+        return self.other_labels if self.names is None else list(self.names)
+
+    def label(self, index: int) -> Any:
+        return index if self.labels is None else self.labels[index]
+
+    def titles(self) -> list[str]:
         """Return the names, or LightGBM's for unnamed columns."""
         if self.names is None:
             return [f"Column_{j}" for j in range(self.n_columns)]
         return list(self.names)
 
+    @cached_property
+    def lookups(self) -> list[tuple[Any, Callable[[Any], float]]]:
+        """Each label, with a function that reads the usual values and raises for any other."""
+        is_guess = self.origin and len(self.origin["category_lists"]) != len(self.levels)
+        if self.labels is None or is_guess:
+            return []
+        found: dict[int, Callable[[Any], float]] = {
+            j: partial(_plain_time, kind) for j, kind in self.times.items()
+        }
+        for j, levels in self.levels.items():
+            found[j] = {**levels.codes, None: math.nan}.__getitem__
+        return [(label, found.get(j, _plain_number)) for j, label in enumerate(self.labels)]
+
     def check(self, X: Any) -> None:
-        """Raise unless X has these columns. Warn if only one of the two has names."""
-        if isinstance(X, nw.DataFrame):
-            if self.origin is not None and self.names is not None:
-                as_in_lightgbm = [str(label).replace(" ", "_") for label in X.columns]
-                if as_in_lightgbm == list(self.names):
-                    return
-        elif self.names is None and X.shape[1] == self.n_columns:
-            return  # scikit-learn's check takes longer than predicting a row
+        """Raise unless a frame or a matrix has these columns. Warn if only one side has names."""
+        if not isinstance(X, Frame):
+            # scikit-learn's check takes longer than predicting a row.
+            if self.names is not None or X.shape[1] != self.n_columns:
+                self._check_names(X)
+            return
+        if self.labels is not None and self.labels == X.labels:
+            return
+        if self.origin and self.labels == [str(label).replace(" ", "_") for label in X.labels]:
+            return
+        moved = self._find_moved(X.labels)
+        try:
+            self._check_names(_with_visible_names(X))
+        except ValueError as error:
+            raise ValueError(f"{error} {moved or self._find_changed(X.labels)}".strip()) from None
+        if moved:
+            raise ValueError(f"X has the columns of fit in another order. {moved}")
+
+    def _check_names(self, X: Any) -> None:
         stand_in = Silvic()
         stand_in.n_features_in_, stand_in.feature_names_in_ = self.n_columns, self.names
-        validate_data(stand_in, _with_visible_names(X), reset=False, skip_check_array=True)
+        validate_data(stand_in, X, reset=False, skip_check_array=True)
+
+    def _find_moved(self, labels: list[Any]) -> str:
+        shared = set(labels) & set(self.labels or ())
+        now, then = ([own for own in side if own in shared] for side in (labels, self.labels or ()))
+        for first, second in zip(now, then, strict=False):
+            if first != second:
+                return f"Column {first!r} comes before {second!r}, and came after it in fit."
+        return ""
+
+    def _find_changed(self, labels: list[Any]) -> str:
+        """scikit-learn lists them itself if they are text."""
+        if self.names is not None or self.other_labels is None:
+            return ""
+        now, then = set(labels), set(self.other_labels)
+        absent = [label for label in self.other_labels if label not in now]
+        return (
+            f"It lacks {absent[:10]}, and adds {[own for own in labels if own not in then][:10]}."
+        )
 
 
 class Silvic(BaseEstimator):  # type: ignore[misc]
     """Stands in for an estimator, which `validate_data` needs. Its messages name this class."""
 
 
-def _with_visible_names(X: Any) -> Any:
+def _with_visible_names(X: Frame) -> Any:
     """Before 1.9, scikit-learn reads names through `__dataframe__`, which polars 2 lacks."""
-    if not isinstance(X, nw.DataFrame):
-        return X
-    if X.implementation.is_pandas() or SKLEARN >= (1, 9):
-        return X.to_native()
-    header = SimpleNamespace(column_names=lambda: X.columns)
-    return SimpleNamespace(shape=X.shape, __dataframe__=lambda: header)
+    frame = nw.from_native(X.native, eager_only=True)  # which refuses a label that is repeated
+    if frame.implementation.is_pandas() or SKLEARN >= (1, 9):
+        return X.native
+    header = SimpleNamespace(column_names=lambda: X.labels)
+    return SimpleNamespace(shape=frame.shape, __dataframe__=lambda: header)
 
 
-def read_names(X: Any) -> NDArray[Any] | None:
+def read_names(X: Frame) -> NDArray[Any] | None:
+    if isinstance(X.native, list | tuple):
+        return np.array(X.labels, object) if all(type(own) is str for own in X.labels) else None
     stand_in = Silvic()
     validate_data(stand_in, _with_visible_names(X), skip_check_array=True)
     return getattr(stand_in, "feature_names_in_", None)

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sklearn_silvic._inputs import columns
-from sklearn_silvic._inputs.levels import Census, Levels, level_counts
+from sklearn_silvic._inputs.census import Census
+from sklearn_silvic._inputs.levels import Levels
 
 
 def canonical_rows(matrix: Any) -> Any:
@@ -52,9 +53,7 @@ def take_censuses(matrix: Any, indices: Sequence[int]) -> list[Census]:
         if value != 0:
             found[j][value] = n
             found[j][0] -= n
-    return [
-        Census(j, "plain", level_counts(found[j].items(), allow_negative=False)) for j in indices
-    ]
+    return [Census.of_numbers(j, found[j]) for j in indices]
 
 
 def recode(matrix: Any, levels: Mapping[int, Levels]) -> Any:
@@ -72,6 +71,6 @@ def recode(matrix: Any, levels: Mapping[int, Levels]) -> Any:
     parts = [coded[:, kept]]
     for j in others:
         column = columns.ArrayColumn(j, by_column[:, [j]].toarray().ravel())
-        parts.append(sparse.coo_array(levels[j].encode(j, column.factorize())[:, None]))
+        parts.append(sparse.coo_array(levels[j].encode(column)[0][:, None]))
     joined = sparse.hstack(parts, format="csr", dtype=np.float64)
     return canonical_rows(joined[:, np.argsort([*kept, *others])])

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sklearn_silvic import _core
-from sklearn_silvic._inputs.features import Features
+from sklearn_silvic._inputs.features import read_table
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._inputs.targets import read_offsets
 from sklearn_silvic._model.scores import KnownScores, RunningScores
@@ -65,8 +65,17 @@ class FittedModel:
     def first(self, n_iterations: int) -> "FittedModel":
         return replace(self, trees=self.trees.first(n_iterations), known_scores=None)
 
+    def trees_for(self, schema: Schema) -> _core.Ensemble:
+        """Return the trees for a schema that has more levels, which may have moved these."""
+        moved = {
+            j: dict(enumerate(map(schema.levels[j].code_of, own.values)))
+            for j, own in self.schema.levels.items()
+            if own.is_ordered and own.values != schema.levels[j].values[: len(own.values)]
+        }
+        return self.trees.recoded(moved)
+
     def read(self, X: Any) -> tuple[_core.Table, Rows]:
-        table = Features(X, "X", self.schema).table(self.schema)
+        table = read_table(X, self.schema)
         return table, np.arange(table.n_rows, dtype=np.uint32)
 
     def read_offsets(self, init_score: Any, n_rows: int) -> Floats | None:

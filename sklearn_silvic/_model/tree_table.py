@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sklearn_silvic import _core
+from sklearn_silvic._inputs.times import from_seconds
 from sklearn_silvic._model.fitted_model import FittedModel
 
 # LightGBM's, in its order.
@@ -15,17 +16,24 @@ COLUMNS = _NAMES.split()
 class TreeTable:
     def __init__(self, model: FittedModel) -> None:
         self._trees = model.trees.without_intercept()
-        self._labels = model.schema.labels()
-        self._levels = model.schema.levels
+        self._titles = model.schema.titles()
+        self._levels, self._times = model.schema.levels, model.schema.times
         self.n_trees = model.trees.n_iterations * model.trees.n_outputs
+
+    def _threshold(self, branch: _core.Branch, ordered: list[Any]) -> Any:
+        if branch.feature in self._times:
+            return from_seconds(branch.threshold, self._times[branch.feature])
+        if ordered and branch.threshold >= 0:
+            return str(ordered[int(min(branch.threshold, len(ordered) - 1))])
+        return branch.threshold
 
     def _describe_split(self, branch: _core.Branch) -> dict[str, Any]:
         known = self._levels[branch.feature].values if branch.feature in self._levels else []
         levels = [str(known[code] if code < len(known) else code) for code in branch.levels]
         return {
-            "split_feature": self._labels[branch.feature],
+            "split_feature": self._titles[branch.feature],
             "split_gain": branch.gain,
-            "threshold": "||".join(levels) if levels else branch.threshold,
+            "threshold": "||".join(levels) if levels else self._threshold(branch, known),
             "decision_type": "==" if levels else "<=",
             "missing_direction": "left" if branch.goes_left(float("nan")) else "right",
             "missing_type": ("None", "Zero", "NaN")[branch.missing_type],

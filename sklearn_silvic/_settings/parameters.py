@@ -128,8 +128,9 @@ class SharedParameters(Declared):
         How many rows are sampled to place the bins of numerical features.""")
     categorical_features: Any = parameter(
         [StrOptions({"from_dtype"}), "array-like", None], default="from_dtype", doc="""
-        "from_dtype" takes a data frame's category, enum and string columns. Otherwise column names,
-        positions or a boolean mask. Levels are matched by value, and unseen ones are missing.""")
+        "from_dtype" takes a data frame's category, enum and string columns, but leaves an ordered
+        category to be split in its order. Otherwise column names, positions or a boolean mask.
+        Levels are matched by value, and unseen ones are missing.""")
     cat_smooth: float | str = parameter(
         [_AUTO, _NON_NEGATIVE], default="auto", if_absent=10.0, doc="""
         Added to a level's Hessian when levels are ordered. Levels with fewer rows than this in a

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import dask
 import dask.array as da
-import narwhals.stable.v2 as nw
+import distributed
 import numpy as np
 from distributed import Client
 from numpy.typing import NDArray
@@ -16,6 +15,7 @@ from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.outputs import Output
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
+from sklearn_silvic._warnings import collected
 from sklearn_silvic.dask._collections import count_rows, cut, is_collection, overlaps, partitions_of
 
 
@@ -51,8 +51,12 @@ def _offsets_for(X: Any, tables: list[Any], init_score: Any, client: Client | No
 def _apply(
     output: Output, model: FittedModel, X: Any, n_jobs: int | None, empty: Any, **options: Any
 ) -> Any:
-    # Dask runs a task on each of a worker's threads, so None means one.
-    return output(model, X, count_threads(n_jobs or 1), **options) if X.shape[0] else empty
+    with collected() as caught:
+        # Dask runs a task on each of a worker's threads, so None means one.
+        result = output(model, X, count_threads(n_jobs or 1), **options) if X.shape[0] else empty
+    for message, category in caught:
+        distributed.warn(message, category)  # on the client too
+    return result
 
 
 def map_rows(
@@ -65,13 +69,9 @@ def map_rows(
     **options: Any,
 ) -> Any:
     """Return a lazy array. Wrong columns are reported at once, and on the client."""
-    schema = model.schema
-    if hasattr(X, "columns"):
-        schema.check(nw.from_native(X._meta, eager_only=True))
-    elif X.ndim == 2 and not math.isnan(X.shape[1]):
-        schema.check(np.empty((0, X.shape[1])))
-    unnamed = replace(model, schema=replace(schema, names=None))
-    empty = output(unnamed, np.full((1, schema.n_columns), np.nan), 1, **options)[:0]
+    if X.ndim == 2 and not hasattr(X, "columns") and not math.isnan(X.shape[1]):
+        model.schema.check(np.empty((0, X.shape[1])))
+    empty = output(model, X._meta if hasattr(X, "columns") else [], 1, **options)
 
     tables = partitions_of(X)
     extras: list[dict[str, Any]] = [{}] * len(tables)

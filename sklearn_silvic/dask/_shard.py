@@ -1,5 +1,6 @@
 """One worker's partitions, read as a shard of the whole by the code that reads local data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -8,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sklearn_silvic import _core
-from sklearn_silvic._inputs.features import Features
-from sklearn_silvic._inputs.levels import Census, Levels
+from sklearn_silvic._inputs.census import Census
+from sklearn_silvic._inputs.features import Features, Survey
+from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.problem import Reader
 from sklearn_silvic._inputs.sample import Inputs, Sample
 from sklearn_silvic._inputs.schema import Schema
@@ -47,19 +49,32 @@ class PartitionedFeatures:
         self._parts = [Features(table, name, schema) for table in X.tables]
         self._starts = X.starts()
         self.n_rows = int(self._starts[-1])
-        own = {(p.n_columns, None if p.names is None else tuple(p.names)) for p in self._parts}
-        (self._n_columns, names), *others = set().union(*shards.share(own))
-        if others:
+        own = [(p.n_columns, p.labels, p.names) for p in self._parts]
+        headers = [*chain(*shards.share(own[:1])), *own]
+        self._n_columns, self.labels, self.names = headers[0]
+        if shards.any(any(header[:2] != headers[0][:2] for header in headers)):
             raise ValueError("The partitions of X differ in their columns.")
-        self.names = None if names is None else np.array(names, dtype=object)
 
-    def find_categorical(self, choice: Any) -> NDArray[np.bool_]:
-        mask = np.zeros(self._n_columns, dtype=bool)
-        for part in self._parts:
-            mask |= part.find_categorical(choice)
-        return np.asarray(np.any(self._shards.share(mask), axis=0))
+    def survey(self, choice: Any) -> Survey:
+        own = self._join(part.survey(choice) for part in self._parts)
+        return self._join(self._shards.share(own))
 
-    def learn_levels(self, indices: list[int], rows: Rows, min_rows: int) -> list[Levels]:
+    def _join(self, surveys: Iterable[Survey]) -> Survey:
+        whole = Survey(np.zeros(self._n_columns, dtype=bool))
+        for part in surveys:
+            whole.is_categorical |= part.is_categorical
+            whole.ordered |= part.ordered
+            whole.times |= part.times
+        return whole
+
+    def place_levels(self, schema: Schema) -> dict[int, Levels]:
+        if schema.origin is None:
+            return schema.levels
+        own = [part.place_levels(schema) for part in self._parts[:1]]
+        return next(chain(*self._shards.share(own)))
+
+    def take_censuses(self, indices: list[int], rows: Rows, least: int) -> list[Census]:
+        """A value that is rare in each partition may be frequent in all, so none is left out."""
         rows = np.sort(rows)
         ends = np.searchsorted(rows, self._starts)
         by_part = [
@@ -68,12 +83,10 @@ class PartitionedFeatures:
         ]
         own = [Census.merge(column) for column in zip(*by_part, strict=True)]
         by_worker = filter(None, self._shards.share(own))
-        return [
-            Levels.learn(Census.merge(column), min_rows) for column in zip(*by_worker, strict=True)
-        ]
+        return [Census.merge(column) for column in zip(*by_worker, strict=True)]
 
-    def table(self, schema: Schema) -> _core.Table:
-        tables = [part.table(schema) for part in self._parts]
+    def table(self, schema: Schema, *, warns: bool) -> _core.Table:
+        tables = [part.table(schema, warns=warns) for part in self._parts]
         return _core.Table.stack(tables, self._n_columns)
 
 

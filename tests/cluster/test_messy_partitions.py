@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
-from support.cluster import on_cluster, place
+from support.cluster import eventually, on_cluster, place
 from support.core import model_bytes
 from support.data import mixed_frame, numerical
 from support.kinds import ORDINARY, for_each, scores
 
+from sklearn_silvic import SilvicRegressor
 from sklearn_silvic.dask import DaskSilvicClassifier, DaskSilvicRegressor
 
 # Each partition holds whole queries of 25 rows.
@@ -57,9 +58,9 @@ def test_other_columns_are_refused_before_anything_is_computed(client, columns):
         remote.predict(place(client, frame[columns], *LAYOUT))
 
 
-def test_a_date_is_refused_by_its_columns_name(client):
-    frame = pd.DataFrame({"x": Y, "day": pd.date_range("2020-01-01", periods=200)})
-    with pytest.raises(TypeError, match="Column 'day'"):
+def test_an_interval_is_refused_by_its_columns_name(client):
+    frame = pd.DataFrame({"x": Y, "span": pd.interval_range(0, 200)})
+    with pytest.raises(TypeError, match="Column 'span'"):
         DaskSilvicRegressor().fit(place(client, frame, *LAYOUT), Y)
 
 
@@ -103,3 +104,46 @@ def test_a_few_columns_of_many_files(client, tmp_path):
     frame = files.compute()
     local = clone(remote.to_local()).fit(frame[list("abcd")], frame.y)
     assert model_bytes(remote) == model_bytes(local)
+
+
+def raw_table():
+    days = pd.Timestamp("2024-01-01", tz="Europe/Oslo") + pd.to_timedelta(Y.round(1), "D")
+    frame = pd.DataFrame({"when": days, "grade": pd.cut(X[:, 1], 5, labels=list("edcba"))})
+    frame["shop"] = pd.Categorical(np.array(list("xyz"))[np.arange(200) // 67], list("zqyx"))
+    frame["born"] = pd.Series(days.date).where(np.arange(200) < 100, None)
+    return frame
+
+
+def test_dates_ordered_categories_and_a_warm_start_with_new_levels(client):
+    frame = raw_table()
+    local = SilvicRegressor(n_estimators=2, min_child_samples=5, warm_start=True)
+    remote = on_cluster(local)
+    for n_rows, n_estimators in ((120, 2), (200, 4)):
+        own, y = frame[:n_rows], (Y + 9 * (frame.shop == "z"))[:n_rows]
+        given = place(client, own, *LAYOUT)
+        local.set_params(n_estimators=n_estimators).fit(own, y)
+        remote.set_params(n_estimators=n_estimators).fit(given, y)
+        assert model_bytes(remote) == model_bytes(local)
+    assert remote.categories_ == {"grade": list("edcba"), "shop": list("zqyx")}
+    np.testing.assert_array_equal(remote.predict(given).compute(), local.predict(frame))
+    numbers = place(client, frame.assign(when=1.0), *LAYOUT)
+    with pytest.raises(ValueError, match="'when' of X holds numbers"):
+        remote.predict(numbers).compute()
+
+
+def test_lost_columns_are_named_on_the_client(client):
+    frame = pd.DataFrame({"amount": [*Y[1:].astype(str), "?"], "shop": ["A", "B"] * 100})
+    with pytest.warns(UserWarning, match=r"'amount' is text, .* such as '\?'") as caught:
+        model = DaskSilvicRegressor(n_estimators=1).fit(place(client, frame, *LAYOUT), Y)
+    assert len(caught) == 1
+    unseen = place(client, frame.assign(shop="a"), *LAYOUT)
+    with pytest.warns(UserWarning, match="'shop' has only levels") as caught:  # noqa: PT031
+        model.predict(unseen).compute()
+        eventually(lambda: len(caught) > 0)
+
+
+def test_labels_in_another_order_are_refused_at_once(client):
+    frame = pd.DataFrame(X)
+    model = DaskSilvicRegressor(n_estimators=1).fit(place(client, frame, *LAYOUT), Y)
+    with pytest.raises(ValueError, match="Column 4 comes before 0"):
+        model.predict(place(client, frame.iloc[:, ::-1], *LAYOUT))

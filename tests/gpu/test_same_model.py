@@ -9,6 +9,7 @@ from sklearn.base import clone
 from support.core import make_dataset, model_bytes, trees_of
 from support.data import (
     REGRESSION_LOSSES,
+    allow_rare_levels,
     classes,
     every_storage,
     in_range,
@@ -59,6 +60,7 @@ def test_every_precision(same_model, bits):
     same_model(SilvicClassifier(**SMALL, gradient_bits=bits), X, y > 0)
 
 
+@allow_rare_levels
 @given(drawn_fits())
 @pytest.mark.usefixtures("gpu")
 def test_drawn_fits(device, drawn):

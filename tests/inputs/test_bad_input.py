@@ -47,9 +47,7 @@ def test_bad_data(arguments, message):
     [
         (X.astype(str), "Column 0 of X holds text"),
         (X.astype(complex), "Column 0 .* complex"),
-        (np.arange(100).astype("datetime64[D]")[:, None], "Column 0 .* Convert"),
-        (pd.DataFrame({"day": pd.date_range("2020", periods=100)}), "Column 'day' .* Convert"),
-        (pd.DataFrame({"wait": pd.to_timedelta(range(100))}), "Column 'wait' .* Convert"),
+        (pd.DataFrame({"span": pd.interval_range(0, 100)}), "Column 'span' .* Convert"),
         (pd.DataFrame({"z": X[:, 0] * 1j}), "Column 'z' .* Convert"),
         (pd.DataFrame({"items": [[1]] * 100}), "Column 'items' .* Convert"),
         (pd.DataFrame(index=range(100)), "X is empty"),

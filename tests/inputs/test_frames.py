@@ -85,7 +85,8 @@ def test_a_search_for_settings_is_the_same_on_another_form(kind):
 def test_an_unseen_level_is_missing(kind):
     X = FRAME[["age", "city"]]
     model = kind.fit(X, kind.target(Y), n_estimators=10, min_data_per_group=10)
-    unseen = scores(model, X.assign(city="elsewhere"))
+    with pytest.warns(UserWarning, match="'city' has only levels that the model doesn't know"):
+        unseen = scores(model, X.assign(city="elsewhere"))
     np.testing.assert_array_equal(unseen, scores(model, X.assign(city=None)))
     assert not np.array_equal(unseen, scores(model, X))
 
@@ -133,7 +134,7 @@ def test_a_level_as_both_a_number_and_text_is_refused_whatever_their_counts(n_te
 def test_a_level_as_a_number_here_and_as_text_there_is_refused(forms):
     fitted, given = (pd.DataFrame({"a": [one, "X"] * 30}) for one in forms)
     with pytest.raises(ValueError, match=r"'a' of X holds values such as '?1"):
-        SilvicRegressor().fit(fitted, Y[:60]).predict(given)
+        SilvicRegressor(categorical_features=["a"]).fit(fitted, Y[:60]).predict(given)
 
 
 @for_each(KINDS)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from support.core import assert_close, model_bytes, trees_of
 from support.data import (
     REGRESSION_LOSSES,
+    allow_rare_levels,
     awkward_data,
     classes,
     in_range,
@@ -43,6 +44,8 @@ def fit_any(loss, X, y, **params):
     ids=lambda loss: str(loss).split(" at ")[0],
 )
 @settings(max_examples=15)
+@pytest.mark.filterwarnings("ignore:The training loss ended higher")
+@allow_rare_levels
 @given(awkward_data(), tree_settings(), st.sampled_from([2, 3, "auto"]), st.sampled_from([-1, 1]))
 def test_scores_are_monotone(loss, data, params, bits, direction):
     X, y, categorical = data
@@ -69,6 +72,7 @@ def test_constrained_trees_are_lightgbms(constraints):
     assert_close(SilvicRegressor(**params).fit(X, y).predict(X), theirs, 1e-5)
 
 
+@allow_rare_levels
 @given(problems_of_every_kind())
 def test_each_path_stays_within_one_group(problem):
     model, X, *rest = problem

@@ -13,7 +13,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss, mean_pinball_loss
 from sklearn.model_selection import train_test_split
 from support.core import assert_close, raw_scores, trees_of
-from support.data import REGRESSION_LOSSES, classes, in_range, mixed_frame, numerical, queries
+from support.data import (
+    REGRESSION_LOSSES,
+    allow_rare_levels,
+    classes,
+    in_range,
+    mixed_frame,
+    numerical,
+    queries,
+)
 from support.kinds import KINDS, for_each, scores
 from support.naive import resolve_auto
 
@@ -58,6 +66,7 @@ def hard_fits(draw):
     return model, X, y, weights, arguments
 
 
+@allow_rare_levels
 @given(hard_fits())
 @settings(max_examples=settings().max_examples * 3)
 def test_no_default_fit_ends_worse_than_a_constant(drawn):

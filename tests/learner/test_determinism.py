@@ -6,7 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from support.core import make_dataset, model_bytes
-from support.data import classes, every_storage, numerical, problems_of_every_kind
+from support.data import (
+    allow_rare_levels,
+    classes,
+    every_storage,
+    numerical,
+    problems_of_every_kind,
+)
 from support.shards import run_shards
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
@@ -33,6 +39,7 @@ def test_outputs_that_grow_side_by_side(objective):
     assert len(fits) == 1
 
 
+@allow_rare_levels
 @given(problems_of_every_kind())
 def test_instruction_sets(problem):
     model, *data = problem
@@ -45,6 +52,7 @@ def test_instruction_sets(problem):
     assert len(results) == 1
 
 
+@allow_rare_levels
 @given(problems_of_every_kind(), st.sampled_from([sparse.csr_array, sparse.csc_matrix]))
 def test_dense_and_sparse_input(problem, to_sparse):
     model, X, *rest = problem
@@ -79,6 +87,7 @@ def boost(model, X, y, weights, ids, shards):
     return start.to_bytes()
 
 
+@allow_rare_levels
 @given(problems_of_every_kind(), st.sampled_from([(0.1, 0.2, 0.7), (0, 0.03, 0.97)]))
 def test_three_uneven_shards(problem, shares):
     model, X, y, weights = problem

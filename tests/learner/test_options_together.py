@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from support.core import assert_close, model_bytes, raw_scores, trees_of
+from support.data import allow_rare_levels
 from support.drawn_fits import drawn_fits
 
 from sklearn_silvic import SilvicClassifier, load_model
@@ -18,6 +19,7 @@ def hessians_can_vanish(model):
     return model.objective not in ("squared_error", "absolute_error", "huber", "quantile")
 
 
+@allow_rare_levels
 @given(drawn_fits())
 def test_predictions_are_finite_and_limits_are_kept(drawn):
     model = drawn.run()
@@ -47,6 +49,7 @@ def test_predictions_are_finite_and_limits_are_kept(drawn):
     assert max(map(len, thresholds)) <= model.max_bin
 
 
+@allow_rare_levels
 @given(drawn_fits())
 def test_constraints_are_kept(drawn):
     model, X = drawn.run(), drawn.X
@@ -85,6 +88,7 @@ def neutral_settings(model, n_columns):
     }
 
 
+@allow_rare_levels
 @given(drawn_fits())
 def test_neutral_values_change_nothing(drawn):
     model, (n_rows, n_columns) = drawn.run(), drawn.X.shape
@@ -97,6 +101,7 @@ def test_neutral_values_change_nothing(drawn):
 
 
 @pytest.mark.usefixtures("eager_threads")
+@allow_rare_levels
 @given(drawn_fits())
 def test_threads_change_nothing(drawn):
     models = [drawn.run(n_jobs=n) for n in (1, 2, 3, 8)]
@@ -104,6 +109,7 @@ def test_threads_change_nothing(drawn):
 
 
 @pytest.mark.filterwarnings("ignore:To predict with this model, LightGBM needs")
+@allow_rare_levels
 @given(drawn_fits())
 def test_saving_changes_nothing(tmp_path, drawn):
     model, X = drawn.run(), drawn.X

@@ -4,12 +4,13 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from support.core import model_bytes, rows_of_nodes, trees_of
-from support.data import awkward_data, classes, numerical, tree_settings
+from support.data import allow_rare_levels, awkward_data, classes, numerical, tree_settings
 from support.naive import resolve_auto
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor
 
 
+@allow_rare_levels
 @given(awkward_data(), tree_settings())
 def test_prediction_sends_training_rows_where_training_did(data, settings):
     X, y, categorical = data
@@ -21,6 +22,7 @@ def test_prediction_sends_training_rows_where_training_did(data, settings):
     np.testing.assert_array_equal(model.train_score_, model.validation_score_)
 
 
+@allow_rare_levels
 @given(awkward_data(), tree_settings(), st.booleans())
 def test_no_leaf_is_under_its_minimum(data, settings, classify):
     X, y, categorical = data
@@ -37,6 +39,7 @@ def test_no_leaf_is_under_its_minimum(data, settings, classify):
             assert leaf.weight >= least_weight
 
 
+@allow_rare_levels
 @given(awkward_data(), tree_settings())
 def test_random_thresholds_lie_within_their_nodes_range(data, settings):
     X, y, _ = data

@@ -90,9 +90,9 @@ def test_swapped_levels_are_noticed(levels):
     X = pd.DataFrame({"k": pd.Series(levels * 50, dtype=object).astype("category")})
     state = SilvicRegressor(n_estimators=1).fit(X, np.arange(100) % 2).__getstate__()
     SilvicRegressor().__setstate__(pickle.loads(pickle.dumps(state)))
-    values, source = state["_levels"][0]
+    values, *rest = state["_levels"][0]
     with pytest.raises(ValueError, match="checksum"):
-        SilvicRegressor().__setstate__(state | {"_levels": {0: (values[::-1], source)}})
+        SilvicRegressor().__setstate__(state | {"_levels": {0: (values[::-1], *rest)}})
 
 
 def test_a_parameter_that_a_pickle_lacks_gets_the_behaviour_from_before_it(model):

@@ -7,12 +7,21 @@ from hypothesis import given
 from scipy import sparse
 from scipy.special import expit, softmax
 from support.core import assert_batches_equal_walks, rows_of_nodes, trees_of
-from support.data import AWKWARD, awkward_data, classes, every_storage, numerical, tree_settings
+from support.data import (
+    AWKWARD,
+    allow_rare_levels,
+    awkward_data,
+    classes,
+    every_storage,
+    numerical,
+    tree_settings,
+)
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor
 
 
 @pytest.mark.usefixtures("eager_threads")
+@allow_rare_levels
 @given(awkward_data(), tree_settings())
 def test_the_predictor_equals_a_plain_walk(data, settings):
     X, y, _ = data

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import strategies as st
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor
@@ -48,6 +49,10 @@ def every_storage(n_rows, seed=0):
     rare = rng.normal(size=(n_rows, 30)) * (rng.random((n_rows, 30)) < 0.05)
     y = y + np.sin(few) + 2 * np.sin(many) + 3 * rare[:, :5].sum(axis=1)
     return np.column_stack([dense, few, many, rare]), y, [4, 5]
+
+
+# For tests on drawn data, in which most of a column's levels may be rare.
+allow_rare_levels = pytest.mark.filterwarnings("ignore:The model can make little use")
 
 
 @st.composite

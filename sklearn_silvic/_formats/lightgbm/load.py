@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sklearn_silvic import _core
-from sklearn_silvic._formats.lightgbm.export import FORMAT, exports_by_value
+from sklearn_silvic._formats.lightgbm.columns import read_schema
 from sklearn_silvic._formats.lightgbm.objectives import read_objective, task_of
 from sklearn_silvic._formats.lightgbm.params import translate
 from sklearn_silvic._formats.lightgbm.sections import (
@@ -25,6 +25,7 @@ from sklearn_silvic._model.fitted_model import FittedModel, History
 from sklearn_silvic._settings.losses import CUSTOM, Task
 from sklearn_silvic._settings.settings import Settings
 
+FORMAT = 2
 _FEATURE_KEYS = ("feature_names", "monotone_constraints", "feature_infos")
 
 
@@ -65,7 +66,7 @@ def read_text(
         if "sample_shares" in record:
             trees = trees.with_sample_advice(record["sample_shares"])
         if "levels" in record:
-            schema, trees = _read_own_schema(record, trees)
+            schema, trees = read_schema(record, trees)
     schema = schema or _read_lightgbm_schema(sections)
     settings = settings or _read_lightgbm_settings(sections, task, loss, schema, trees)
     with sections.blaming("objective"):
@@ -120,28 +121,6 @@ def _check_classes(classes: NDArray[Any] | None, trees: _core.Ensemble) -> NDArr
     if classes is not None and classes.shape != (n_classes,):
         raise ValueError(f"it has {n_classes} classes, but there are {classes.size} labels")
     return np.arange(n_classes) if classes is None else classes
-
-
-def _read_own_schema(
-    record: dict[str, Any], trees: _core.Ensemble
-) -> tuple[Schema, _core.Ensemble]:
-    """Also return the trees with codes in place of the levels that were exported by value."""
-    n_features = trees.n_features
-    if (names := record["names"]) is not None:
-        if len(names) != n_features or not all(isinstance(name, str) for name in names):
-            raise ValueError("the names don't match the features")
-        names = np.array(list(names), dtype=object)
-    by_column, to_codes = {}, {}
-    for index, source, values in record["levels"]:
-        if type(index) is not int or not 0 <= index < n_features:
-            raise ValueError("there are levels for a feature that doesn't exist")
-        levels = by_column[index] = Levels(decode(values), source)
-        if exports_by_value(levels):
-            if levels.values != sorted(levels.values):
-                raise ValueError("levels are out of order")
-            to_codes[index] = {int(value): code for code, value in enumerate(levels.values)}
-    schema = Schema(names, np.isin(np.arange(n_features), list(by_column)), by_column)
-    return schema, trees.recoded(to_codes) if to_codes else trees
 
 
 def _read_lightgbm_schema(sections: Sections) -> Schema:

@@ -1,0 +1,53 @@
+"""The schema that a fit learns from its training rows, or extends in a warm start."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sklearn_silvic._inputs import doubts
+from sklearn_silvic._inputs.features import Features
+from sklearn_silvic._inputs.levels import Levels
+from sklearn_silvic._inputs.schema import Origin, Schema
+from sklearn_silvic._settings.settings import Settings
+from sklearn_silvic._types import Rows
+
+
+def _without_levels(features: Features, settings: Settings) -> Schema:
+    found = features.survey(settings.categorical_features)
+    indices = sorted({*np.flatnonzero(found.is_categorical).tolist(), *found.ordered})
+    levels = {j: Levels([], "plain", is_ordered=not found.is_categorical[j]) for j in indices}
+    times = {j: kind for j, kind in sorted(found.times.items()) if j not in levels}
+    other_labels = features.labels if features.names is None else None
+    return Schema(features.names, found.is_categorical, levels, None, times, other_labels)
+
+
+def _with_levels(schema: Schema, levels: dict[int, Levels]) -> Schema:
+    if schema.origin is None or not levels:
+        return replace(schema, levels=levels or schema.levels)
+    origin = Origin(**schema.origin)
+    origin["category_lists"] = [own.values for own in levels.values()]
+    if any(own.is_ordered for own in levels.values()):  # which X alone can place
+        return replace(schema, origin=origin, levels={})
+    plain = {j: Levels(own.values, "pandas") for j, own in levels.items()}
+    return replace(schema, origin=origin, levels=plain)
+
+
+def learn_schema(
+    features: Features, rows: Rows, settings: Settings, earlier: Schema | None
+) -> tuple[Schema, list[str]]:
+    """Also return what is wrong with any columns."""
+    schema = earlier or _without_levels(features, settings)
+    min_rows, is_named = (
+        settings.min_data_in_bin,
+        not isinstance(settings.categorical_features, str),
+    )
+    levels, problems = dict(features.place_levels(schema)), []
+    # The trees of a model from LightGBM keep their codes, which leaves no room in an order.
+    indices = [j for j, own in levels.items() if not (schema.origin and own.is_ordered)]
+    for j, census in zip(indices, features.take_censuses(indices, rows, min_rows), strict=True):
+        if levels[j].is_ordered:
+            levels[j] = levels[j].with_ordered(census)
+        else:
+            levels[j] = levels[j].with_frequent(census, min_rows)
+            problems.append(doubts.describe_loss(census, levels[j], min_rows, is_named=is_named))
+    return _with_levels(schema, levels), list(filter(None, problems))

@@ -1,0 +1,66 @@
+"""X as a dict, or a list of dicts, with a key for each column."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sklearn_silvic._inputs.columns import ArrayColumn
+from sklearn_silvic._inputs.frames import Frame
+from sklearn_silvic._inputs.schema import Schema
+
+Records = Sequence[Mapping[Any, Any]]
+
+
+def as_records(X: Any) -> Records | None:
+    """Return None for anything else. An empty list counts."""
+    if isinstance(X, list | tuple):
+        return X if not X or isinstance(X[0], Mapping) else None
+    return [X] if isinstance(X, Mapping) and not sparse.issparse(X) else None
+
+
+def to_frame(records: Records, name: str, schema: Schema | None) -> Frame:
+    """Keys that the model has no column for are passed over."""
+    for i, record in enumerate(records):
+        if not isinstance(record, Mapping):
+            raise TypeError(f"Row {i} of {name} is a {type(record).__name__}, but row 0 is a dict.")
+    if schema is None:
+        keys = list(dict.fromkeys(key for record in records for key in record))
+    elif schema.labels is None and records:
+        raise ValueError(
+            f"{name} has keys, but the model was fitted without column names. Pass the values as "
+            "an array, or fit on a data frame."
+        )
+    else:
+        keys = list(schema.labels or range(schema.n_columns))
+    if schema is not None and schema.origin is not None and records:
+        spelt = {str(key).replace(" ", "_"): key for key in records[0]}
+        keys = [key if key in records[0] else spelt.get(key, key) for key in keys]
+    for i, record in enumerate(records):
+        if absent := [key for key in keys if key not in record]:
+            raise ValueError(
+                f"Row {i} of {name} lacks the key{'s' * (len(absent) > 1)} "
+                f"{', '.join(map(repr, absent[:10]))}. Give None for a missing value."
+            )
+    n = len(records)
+    columns = [np.fromiter((record[key] for record in records), object, n) for key in keys]
+    return Frame(records, keys, n, columns, ArrayColumn)
+
+
+def look_up(records: Records, schema: Schema) -> list[list[float]] | None:
+    """Return the rows if every value is a plain number, a known level or None.
+
+    That is several times as quick for a few rows. All other cases are left to `to_frame`.
+    """
+    if not records or len(records) > 16 or not schema.lookups:
+        return None
+    try:
+        rows = [
+            [find(record[key]) for key, find in schema.lookups]
+            for record in records
+            if type(record) is dict
+        ]
+    except (ArithmeticError, KeyError, TypeError):
+        return None
+    return rows if len(rows) == len(records) else None
