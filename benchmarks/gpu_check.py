@@ -6,13 +6,15 @@ the time is up is stopped, and reported as such.
 
 import argparse
 import json
+import math
 import multiprocessing
 import shutil
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from hashlib import sha256
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,10 @@ DATA = {
     "10M x 28": EXTRA_WORKLOADS["very-tall"],
     "400k x 2,000": Workload(dense(400_000, 2_000, 2)),
 }
+_MOST_SECONDS_A_STEP = 180
+_SECONDS_FOR_DATA = 30
+# The seconds with binning, the held-out loss, and a digest of the model if it is ours.
+Result = tuple[float, float, str]
 # Each fit has a forked process of its own, which finds the data here.
 _parts: dict[str, tuple[bool, Any, Any, Any, Any]] = {}
 
@@ -42,8 +48,7 @@ class Fit:
     device: str = "cpu"
     threads: int | None = None
 
-    def run(self) -> tuple[float, float, str]:
-        """Return the seconds with binning, the held-out loss, and a digest of our own models."""
+    def run(self) -> Result:
         classify, X, y, X_test, y_test = _parts[self.data]
         model = PEERS[self.library](classify, self.leaves, self.threads)
         # Starting the driver is not timed.
@@ -51,55 +56,86 @@ class Fit:
         if self.library == "xgboost":
             config = json.loads(model.get_booster().save_config())["learner"]["generic_param"]
             if not config["device"].startswith(self.device):
-                raise ImportError("this XGBoost cannot use the GPU")
+                raise RuntimeError("this XGBoost cannot use the GPU")
         start = time.perf_counter()
         model.set_params(n_estimators=self.trees).fit(X, y)
         seconds = time.perf_counter() - start
-        trees = model._model.trees.to_bytes() if self.library == "silvic" else b""
+        trees = model._model.trees.to_bytes() if self.library.startswith("silvic") else b""
         digest = sha256(trees).hexdigest()[:8] if trees else ""
         return seconds, held_out_loss(model, X_test[:100_000], y_test[:100_000]), digest
 
 
 def _plan(has_gpu: bool) -> list[Fit]:
-    """The slowest come last, where the end of the time costs least."""
-    shapes = [(data, 500, leaves) for data in list(DATA)[1:] for leaves in (63, 255)]
-    on_gpu = [Fit(*shape, name, "cuda") for shape in shapes for name in ("silvic", "xgboost")]
+    """The most telling come first, in case the time runs out."""
+    large = list(DATA)[1:]
+    shapes = [(data, 500, leaves) for data in large for leaves in (63, 255)]
+    on_gpu = [
+        *(Fit(data, 5, 255, "silvic", device) for data in large for device in ("cuda", "cpu")),
+        *(Fit(*shape, name, "cuda") for shape in shapes for name in ("silvic", "xgboost")),
+    ]
     cores = count_threads(None)
     counts = sorted({min(2**k, cores) for k in range(cores.bit_length() + 1)})
     libraries = ("silvic", "lightgbm", "xgboost")
     scaling = [Fit("1M x 28", 100, 31, name, threads=n) for name in libraries for n in counts]
-    return [*(on_gpu if has_gpu else []), *scaling, *(Fit(*shape, "silvic") for shape in shapes)]
+    on_cpu = [*scaling, *(Fit(*shape, "silvic") for shape in shapes)]
+    all_rows = [Fit(*shape, "silvic-all-rows", "cuda") for shape in shapes]
+    return [*on_gpu, *on_cpu, *all_rows] if has_gpu else on_cpu
+
+
+def _reply(fit: Fit, pipe: Connection) -> None:
+    try:
+        pipe.send(fit.run())
+    except Exception as error:
+        pipe.send(f"failed: {' '.join(str(error).split())[:300]}")
+
+
+def _attempt(fit: Fit, share: float, deadline: float) -> Result | str:
+    """Return the result, or why there is none."""
+    if fit.data not in _parts and time.time() < deadline - _SECONDS_FOR_DATA * share:
+        _parts[fit.data] = DATA[fit.data].parts(share)
+    if fit.data not in _parts or time.time() > deadline:
+        return "out of time"
+    here, there = multiprocessing.Pipe()
+    process = multiprocessing.get_context("fork").Process(target=_reply, args=(fit, there))
+    process.start()
+    there.close()
+    try:
+        seconds = min(deadline - time.time(), _MOST_SECONDS_A_STEP)
+        return here.recv() if here.poll(seconds) else "out of time"
+    except EOFError:
+        return "failed: its process died"
+    finally:
+        process.kill()
+        process.join()
 
 
 def _time_fits(fits: list[Fit], share: float, deadline: float) -> bool:
-    """Print a table. Return whether all that ended gave the same model on any device."""
-    print("| data | trees | leaves | library | device | threads | seconds | loss | model |")
-    print("|---|--:|--:|---|---|--:|--:|--:|---|")
-    models: dict[tuple[str, int], str] = {}
-    agree = True
+    """Print a table. Return whether our fits worked, and a GPU was seen to give the CPU's model."""
+    print("| data | trees | leaves | library | device | threads | s | over ours | loss | model |")
+    print("|---|--:|--:|---|---|--:|--:|--:|--:|---|")
+    results: dict[Fit, Result] = {}
+    verdicts = []
     for fit in fits:
-        try:
-            if time.time() > deadline:
-                raise multiprocessing.TimeoutError
-            if fit.data not in _parts:
-                _parts[fit.data] = DATA[fit.data].parts(share)
-            with multiprocessing.get_context("fork").Pool(1) as pool:
-                seconds, loss, digest = pool.apply_async(fit.run).get(deadline - time.time())
-            result = f"{seconds:.2f} | {loss:.4f} | {digest}"
-            agree &= not digest or models.setdefault((fit.data, fit.leaves), digest) == digest
-        except multiprocessing.TimeoutError:
-            result = "out of time | | "
-        except ImportError as error:
-            result = f"{error} | | "
-        settings = " | ".join(str(value or "all") for value in vars(fit).values())
-        print(f"| {settings} | {result} |", flush=True)
-    return agree
+        result = _attempt(fit, share, deadline)
+        if isinstance(result, str):
+            cells = f"{result} | | |"
+            verdicts += [False] * (result.startswith("failed") and "silvic" in fit.library)
+        else:
+            seconds, loss, digest = results[fit] = result
+            ours = results.get(replace(fit, library="silvic"), [math.nan])[0]
+            cells = f"{seconds:.2f} | {seconds / ours:.2f} | {loss:.4f} | {digest}"
+            twin = results.get(replace(fit, device="cuda"))
+            verdicts += [twin[2] == digest] if twin and fit.device == "cpu" else []
+        print(f"| {' | '.join(str(own or 'all') for own in astuple(fit))} | {cells} |", flush=True)
+    print("\nOnly silvic-all-rows and the peers search all rows for their splits.")
+    return bool(verdicts) and all(verdicts)
 
 
 def _passes(title: str, command: list[str], deadline: float) -> bool:
     print(f"\n{title}:", flush=True)
+    seconds = min(deadline - time.time(), _MOST_SECONDS_A_STEP)
     try:
-        return subprocess.run(command, timeout=deadline - time.time()).returncode == 0
+        return subprocess.run(command, timeout=seconds).returncode == 0
     except (OSError, subprocess.TimeoutExpired) as error:
         print(error)
         return False
@@ -123,20 +159,24 @@ def main() -> int:
     parser.add_argument("--share", type=float, default=1, help="of each data set's rows")
     parser.add_argument("--seconds", type=float, default=560, help="from the start to the end")
     parser.add_argument("--start", type=float, default=time.time(), help="as Unix time")
+    parser.add_argument("--only", choices=["tests", "times"])
     options = parser.parse_args()
     deadline = options.start + options.seconds
 
     print("```")
     show_versions()
     has_gpu = gpu_access.status("cuda").is_present
-    passed = _test(has_gpu, deadline)
+    verdicts = {}
+    if options.only != "times":
+        verdicts["The tests passed"] = _test(has_gpu, deadline)
     print("```\n")
-    agree = _time_fits(_plan(has_gpu), options.share, deadline)
-    print(f"\nThe tests {'passed' if passed else 'FAILED'}.")
-    print(f"The models that were finished {'agree' if agree else 'DIFFER'}.")
-    if not has_gpu:
-        print("Nothing ran on a GPU, since there is none.")
-    return 0 if has_gpu and passed and agree else 1
+    if options.only != "tests":
+        agree = _time_fits(_plan(has_gpu), options.share, deadline)
+        verdicts["The GPU's large models were shown to be the CPU's"] = agree
+    verdicts["There is a GPU"] = has_gpu
+    for question, answer in verdicts.items():
+        print(f"{question}: {'yes' if answer else 'NO'}")
+    return 0 if all(verdicts.values()) else 1
 
 
 if __name__ == "__main__":

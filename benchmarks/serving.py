@@ -32,7 +32,7 @@ def main() -> None:
     row = X[:1]
     calls = {name: partial(own.predict_proba, row) for name, own in _fit_both(X, y).items()}
     # LightGBM takes no dict, so its row of a frame stands for both.
-    calls["dict"] = partial(calls["silvic"].func, row.iloc[0].to_dict())
+    calls["dict"] = partial(calls["silvic"].func, row.iloc[0].to_dict() | {"c1": None, "c8": "new"})
     found = median_seconds(calls, repeats=200)
     results = {
         "one row of a frame": {"silvic": found["silvic"], "lightgbm": found["lightgbm"]},

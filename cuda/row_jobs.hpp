@@ -58,7 +58,7 @@ struct Entry {
 // One block of `draw_rows` or of `partition_rows` takes this many.
 inline constexpr unsigned kDealtRows = 2048;
 
-// Makes the root's entries, in any order. Tallies their Sums.
+// Makes the root's entries, in any order. Tallies their Sums, and then the rows in the bag.
 struct DrawRows {
   static constexpr const char* kKernel = "draw_rows";
   std::size_t n_rows = 0;

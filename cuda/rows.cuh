@@ -9,10 +9,12 @@ __device__ inline bool is_in(const BagDraw& bag, Remote<const Row> ids, std::siz
 
 SILVIC_KERNEL(kThreads) draw_rows(const DrawRows job) {
   Sums sums;
+  std::int64_t n_in_bag = 0;
   const auto make = [&](Row row) -> Dealt {
     const Row id = job.ids[row];
     auto [gradient, hessian] = job.derivatives[row];
     if (!is_in(job.bag, job.ids, row)) return {{}, Side::neither};
+    ++n_in_bag;
     if (!job.chances.is_for_all) {
       if (!job.chances.draws(gradient, hessian, job.for_sample.of_row(id)))
         return {{}, Side::neither};
@@ -30,7 +32,7 @@ SILVIC_KERNEL(kThreads) draw_rows(const DrawRows job) {
   deal(first, min(first + kDealtRows, n_rows), job.out.get(), n_rows,
        reinterpret_cast<unsigned*>(&job.tally[kTallies - 1]), make);
   __syncthreads();
-  add_to_tally<3>(job.tally, {sums.gradient, sums.hessian, sums.count}, 0);
+  add_to_tally<4>(job.tally, {sums.gradient, sums.hessian, sums.count, n_in_bag}, 0);
 }
 
 SILVIC_KERNEL(kThreads) route_rows(const RouteRows job) {

@@ -10,16 +10,17 @@ namespace silvic {
 namespace {
 
 // A block of 12-bit gradients holds 8,191 rows. These rows fill one, all in the first bin of the
-// last column, and start another. The columns fill a strip or a pass, and start another too.
+// last column, and start another. There are also more columns than one block of threads takes.
 constexpr std::size_t kFullRows = 8200;
 constexpr std::size_t kRows = kFullRows + 600;
-constexpr std::size_t kColumns = 33;
+constexpr std::size_t kColumns = 34;
 constexpr std::size_t kLevels = 9;
 
-// Column 0 is categorical, and column 1 has missing values.
+// Columns 0 and 4 are categorical, the second with too many levels for a byte. Column 1 has NaN.
 double value_at(Row row, std::size_t column) {
   const std::uint32_t random = Draws(0, Purpose::node).of(column).of_row(row);
   if (column == 0) return random % kLevels;
+  if (column == 4) return random % 300;
   if (column == 1 && random % 7 == 0) return std::numeric_limits<double>::quiet_NaN();
   if (column + 1 == kColumns) return row < kFullRows ? 1 : 2 + row % 31;
   return 1 + random % 255;
@@ -34,7 +35,7 @@ Dataset make_data(std::span<const Row> rows, const Context& context) {
                        kRows, Element::float64});
   }
   std::vector<bool> is_categorical(kColumns);
-  is_categorical[0] = true;
+  is_categorical[0] = is_categorical[4] = true;
   const Table table = Table::from_columns(columns);
   return {{table, rows, rows}, is_categorical, {}, 0, context};
 }
@@ -42,19 +43,23 @@ Dataset make_data(std::span<const Row> rows, const Context& context) {
 struct Outcome {
   std::string trees;
   std::vector<double> scores;
+  double loss = 0;
   GpuFacts gpu;
 };
 
 Outcome fit_once(const Dataset& data, Objective& objective, const TreeParams& params,
                  std::vector<double> start, const Context& context, const GpuOptions* gpu) {
   const std::size_t n_outputs = objective.n_outputs();
-  Outcome outcome{{}, std::move(start), {}};
+  Outcome outcome{{}, std::move(start), 0, {}};
   const Scores scores{outcome.scores.data(), n_outputs, kRows};
   Booster booster({data, objective, params, std::vector<Units>(n_outputs)},
                   make_engine(data, objective, params, context, gpu), context.threads);
   const Ensemble none(kColumns, objective.link(), std::vector<double>(n_outputs));
+  KeptScores* kept = booster.kept_scores();
+  if (kept != nullptr) kept->watch(data, scores, objective, objective);
   outcome.trees = write_state(booster.grow(0, none, scores));
-  if (const KeptScores* kept = booster.kept_scores()) kept->fetch(scores);
+  if (kept != nullptr) kept->fetch(scores);
+  outcome.loss = kept != nullptr ? kept->mean_losses()[0] : objective.mean_loss(scores, context);
   if (const GpuFacts* used = booster.used_gpu()) outcome.gpu = *used;
   return outcome;
 }
@@ -74,7 +79,8 @@ GpuFacts self_test(GpuOptions options) {
     const auto objective = make_objective(loss, targets);
     Outcome found = fit_once(data, *objective, params, start, context, &options);
     const Outcome expected = fit_once(data, *objective, params, start, context, nullptr);
-    if (found.trees != expected.trees || found.scores != expected.scores)
+    if (found.trees != expected.trees || found.scores != expected.scores ||
+        found.loss != expected.loss)
       throw DeviceError("the GPU and the CPU disagree in the self-test");
     return std::move(found.gpu);
   };
@@ -90,6 +96,7 @@ GpuFacts self_test(GpuOptions options) {
 
   // The highest precision, a sample of a bag, splits of each kind, and gradients that use every
   // bit.
+  start.resize(2 * kRows);
   for (const Row row : rows) {
     const bool is_odd = static_cast<int>(value_at(row, 0)) % 2 == 1;
     y[row] = (is_odd ? value_at(row, 1) < 100 : value_at(row, 2) < 200) ? 1 : 0;
@@ -100,7 +107,7 @@ GpuFacts self_test(GpuOptions options) {
   params.subsample = 0.5;
   params.split_sample = 0.3;
   params.gradient_bits = Precision::kMaxBits;
-  return compare("binary_log_loss", {y, {}, 2, 1, {}, {}}, params);
+  return compare("multiclass_log_loss", {y, {}, 2, 1, {}, {}}, params);
 }
 
 }  // namespace silvic

@@ -157,6 +157,10 @@ class SilvicAutoClassifier(ClassifierMixin, _Auto):  # type: ignore[misc]
         """Return `best_estimator_`'s most probable classes."""
         return np.asarray(self._best().predict(X, init_score=init_score))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return `best_estimator_`'s accuracy."""
+        return float(self._best().score(X, y, sample_weight))
+
     def predict_proba(self, X: Any, *, init_score: Any = None) -> Floats:
         """Return `best_estimator_`'s probabilities."""
         return np.asarray(self._best().predict_proba(X, init_score=init_score))

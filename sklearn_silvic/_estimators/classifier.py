@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from sklearn_silvic._estimators.base import BaseSilvic
-from sklearn_silvic._inputs.columns import as_array
+from sklearn_silvic._inputs.targets import labels_for_metrics
 from sklearn_silvic._model import outputs
 from sklearn_silvic._settings.declaration import with_parameters
 from sklearn_silvic._settings.parameters import ClassifierParameters
@@ -74,7 +74,7 @@ class SilvicClassifier(ClassifierMixin, ClassifierParameters, BaseSilvic):  # ty
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy: the weighted share of the rows whose class is predicted rightly."""
-        return float(super().score(X, as_array(y), sample_weight))
+        return float(super().score(X, labels_for_metrics(y), sample_weight))
 
     def staged_predict(self, X: Any, *, init_score: Any = None) -> Iterator[NDArray[Any]]:
         """Yield the result of `predict` after each iteration."""

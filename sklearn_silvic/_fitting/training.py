@@ -48,7 +48,8 @@ class Training(Run):
 
     _booster: DeviceBooster | None = None
     _lent: KnownScores | None = None
-    _is_watched = False  # by the device, which then has the monitors' scores and measures them
+    # Whether the device keeps the monitors' scores, and measures their losses.
+    _is_watched = False
 
     def __init__(
         self,

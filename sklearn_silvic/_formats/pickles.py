@@ -23,14 +23,15 @@ FORMAT = 2
 
 State = dict[str, Any]
 # What decides a prediction, apart from the trees.
-_CHECKED: tuple[str, ...] = (
+_CHECKED = (
     "_levels",
     "_origin",
     "classes_",
     "feature_names_in_",
     "is_categorical_",
+    "_times",
+    "_labels",
 )
-_CHECKED += ("_times", "_labels")
 
 
 def to_state(attributes: State, model: FittedModel | None) -> State:

@@ -3,8 +3,27 @@
 from typing import Any
 
 import numpy as np
-from narwhals.dependencies import get_pyarrow
+from narwhals.dependencies import get_pandas, get_pyarrow
 from numpy.typing import NDArray
+
+
+def is_from_pandas(kind: Any) -> bool:
+    """Whether it holds periods or intervals, which only pandas can read."""
+    return str(getattr(getattr(kind, "value_type", kind), "extension_name", "")).startswith(
+        "pandas"
+    )
+
+
+def to_pandas(column: Any) -> Any:
+    """Return an extension array. Arrow cannot convert a dictionary of periods or intervals."""
+    if not get_pyarrow().types.is_dictionary(column.type):
+        return column.to_pandas().array
+    pd, is_ordered = get_pandas(), column.type.ordered
+    parts = (
+        pd.Categorical.from_codes(own.indices.fill_null(-1), own.dictionary.to_pandas(), is_ordered)
+        for own in plain_column(column).chunks
+    )
+    return pd.concat(map(pd.Series, parts)).array
 
 
 def _plain_chunk(chunk: Any) -> Any:
@@ -13,7 +32,7 @@ def _plain_chunk(chunk: Any) -> Any:
     if pa.types.is_run_end_encoded(kind):
         rows = np.arange(chunk.offset, chunk.offset + len(chunk))
         return _plain_chunk(chunk.values).take(np.searchsorted(chunk.run_ends, rows, side="right"))
-    if pa.types.is_dictionary(kind):
+    if pa.types.is_dictionary(kind) and not is_from_pandas(kind):
         # A dictionary may hold nulls and repeats, and its indices may be too narrow to join others.
         levels = _plain_chunk(chunk.dictionary)
         if levels.null_count == len(levels):
@@ -30,18 +49,12 @@ def _plain_chunk(chunk: Any) -> Any:
 def plain_column(column: Any) -> Any:
     """Take an array or a chunked array, and return a chunked one."""
     pa = get_pyarrow()
-    if pa.types.is_float64(column.type) and isinstance(column, pa.ChunkedArray):
-        return column
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
     return pa.chunked_array([_plain_chunk(chunk) for chunk in chunks or [pa.nulls(0, column.type)]])
 
 
 def is_table(value: Any) -> bool:
     return (pa := get_pyarrow()) is not None and isinstance(value, pa.Table | pa.RecordBatch)
-
-
-def plain_table(table: Any) -> Any:
-    return get_pyarrow().table([plain_column(own) for own in table.columns], table.column_names)
 
 
 def column_in(value: Any) -> Any:

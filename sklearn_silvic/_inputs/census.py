@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,18 +16,20 @@ from sklearn_silvic._inputs.columns import Column, Source, is_missing, is_number
 from sklearn_silvic._types import Rows
 
 # Only to warn. No text is ever converted.
+_DATE = r"""
+    (?: \d{4}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/]\d\d?[-/]\d{2,4} | \d\d?\.\d\d?\.\d{4}
+      | \d{4}[-/]\d\d | \d\d/\d{4} | \d{4}-?q[1-4] | (?:-?\d+\ days?,?\ \+?)?\d\d?:\d\d(?::\d\d\S*)?
+      | (?:[a-z]+,\ )?(?:\d\d?[ -]?)?(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*
+        [ -]?(?:\d\d?,?\ )?\d{2,4}
+    )(?:[ T].*)?"""
+_NUMBER = r"""
+    [-+(\N{MINUS SIGN}]?(?:[$€£]\s?-?)?(?:\d+(?:[,.'\s]\d{3})*(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?
+    \s?[%$€£)]?"""
+_GAP = r"\W* | \#.* | n/?a | nan | null | none | missing | unknown"
 _LOOKS = re.compile(
-    r"""\s*(?:
-      (?P<dates>(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4} | \d{4}-\d\d | \d\d?:\d\d(?::\d\d\S*)?
-        | (?:\d\d?[ -])?(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*
-          [ -](?:\d\d?,?\ )?\d{2,4}
-        )(?:[ T].*)?)
-    | (?P<numbers>[-+(]?[$€£]?-?(?:\d+(?:[,. ']\d{3})*(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?\ ?[%$€£)]?)
-    | (?P<gaps>\W* | \#.* | n/?a | nan | null | none | missing | unknown)
-    )\s*""",
+    rf"\s*(?:(?P<dates>{_DATE})|(?P<numbers>{_NUMBER})|(?P<gaps>{_GAP}))\s*",
     re.VERBOSE | re.IGNORECASE,
 )
-_N_STRAYS = 3
 
 
 def plain(value: Any) -> Any:
@@ -43,14 +47,39 @@ def _look_of(value: Any) -> str:
     return "numbers" if is_number(value) else "dates" if times.measure(value) else "words"
 
 
+def _examine_text(present: list[tuple[Any, int]]) -> tuple[Counter[str], list[Any]]:
+    looks: Counter[str] = Counter()
+    strays = []
+    # A sample spares a million ids the full search.
+    sample = {_look_of(value) for value, _ in present[:: len(present) // 500 + 1]}
+    if len(present) > 500 and sample == {"words"}:
+        return Counter(words=sum(n for _, n in present)), []
+    if any(isinstance(value, str) for value, _ in present):
+        for value, n in present:
+            looks[look := _look_of(value)] += n
+            if look in ("gaps", "words"):
+                strays.append(value)
+    return looks, _a_few(strays)
+
+
+def _a_few(strays: Iterable[Any]) -> list[Any]:
+    return heapq.nsmallest(6, set(strays), key=lambda own: (not str(own).strip(), str(own)))
+
+
 def common_order(lists: Sequence[list[Any]]) -> list[Any] | None:
-    """Return the longest list, if it has the levels of every other in their order."""
-    longest = max(lists, key=len)
+    """Return all the lists' levels, if just one order of them agrees with each list."""
+    if all(own == lists[0] for own in lists):
+        return lists[0]
+    graph: TopologicalSorter[Any] = TopologicalSorter()
     for own in lists:
-        rest = iter(longest)
-        if not all(level in rest for level in own):
-            return None
-    return longest
+        for i, level in enumerate(own):
+            graph.add(level, *own[max(i - 1, 0) : i])
+    try:
+        order = list(graph.static_order())
+    except CycleError:
+        return None
+    neighbours = {pair for own in lists for pair in pairwise(own)}
+    return order if neighbours.issuperset(pairwise(order)) else None
 
 
 @dataclass(frozen=True)
@@ -72,13 +101,6 @@ class Census:
         counts = np.bincount(positions[rows].astype(np.intp) + 1, minlength=len(values) + 1)[1:]
         seen = zip(values, counts.tolist(), strict=True)
         present = _possible_levels(seen, allow_negative=allow_negative)
-        looks: Counter[str] = Counter()
-        strays = []
-        if any(isinstance(value, str) for value, _ in present):
-            for value, n in present:
-                looks[look := _look_of(value)] += n
-                if look in ("gaps", "words"):
-                    strays.append(value)
         categories = column.categories()
         return cls(
             column.label,
@@ -86,8 +108,7 @@ class Census:
             {plain(value): n for value, n in present if n >= least},
             sum(n for _, n in present),
             None if categories is None else [plain(value) for value in categories],
-            looks,
-            heapq.nsmallest(_N_STRAYS, strays, key=str),
+            *_examine_text(present),
         )
 
     @classmethod
@@ -111,8 +132,12 @@ class Census:
             sum(part.n_rows for part in parts),
             common_order(lists) if lists and is_listed else None,
             sum((part.looks for part in parts), Counter()),
-            sorted({value for part in parts for value in part.strays}, key=str)[:_N_STRAYS],
+            _a_few(value for part in parts for value in part.strays),
         )
+
+
+def could_be_level(value: Any, *, allow_negative: bool) -> bool:
+    return not is_missing(value) and (allow_negative or not is_number(value) or value >= 0)
 
 
 def _possible_levels(
@@ -121,5 +146,5 @@ def _possible_levels(
     return [
         (value, n)
         for value, n in counts
-        if n and not is_missing(value) and (allow_negative or not is_number(value) or value >= 0)
+        if n and (isinstance(value, str) or could_be_level(value, allow_negative=allow_negative))
     ]

@@ -1,13 +1,15 @@
 """One column of X, from any kind of table, read as numbers or as levels."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
 from typing import Any, Literal, NoReturn
 
 import numpy as np
+from narwhals.dependencies import get_pandas
 from numpy.typing import NDArray
 
 from sklearn_silvic._inputs import arrow, times
@@ -20,6 +22,9 @@ Source = Literal["pandas", "renumbered", "typed", "plain"]
 # The distinct values, and each row's position among them or -1 for missing. The values may include
 # some that no row has, and missing ones.
 Factorized = tuple[list[Any], NDArray[np.integer]]
+
+# Up to this many rows, Python finds the distinct values sooner than a library gets started.
+FEW_ROWS = 32
 
 _KINDS: dict[str, Kind] = {"M": "dates", "m": "durations", **dict.fromkeys("biuf", "numbers")}
 _CORE_DTYPES = tuple(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "u2", "i1", "u1")))
@@ -101,9 +106,10 @@ class Column(ABC):
 
     @property
     def holds_levels(self) -> bool:
-        if self.source != "plain" or self._has_text_type:
-            return True
-        return not self._declared_kind and any(isinstance(v, str) for v in self.factorized[0])
+        return self.source != "plain" or self._has_text_type or self._has_text()
+
+    def _has_text(self) -> bool:
+        return not self._declared_kind and any(isinstance(own, str) for own in self.factorized[0])
 
     @property
     def kind(self) -> Kind | None:
@@ -112,6 +118,8 @@ class Column(ABC):
 
     def numbers(self, expected: Kind) -> NDArray[Any]:
         """Return the values in a type that the core reads, with NaN for missing."""
+        if expected != "numbers" and self._has_text():
+            refuse_kind(self.label, "text", expected)
         if self._declared_kind is None:
             values = self._measured[1].take(self.factorized[1])
         elif (values := self._array()).dtype.kind in "mM":
@@ -153,17 +161,30 @@ class Column(ABC):
         )
 
 
-def refuse_kind(label: object, found: Kind | None, expected: Kind) -> NoReturn:
+def refuse_kind(label: object, found: str | None, expected: Kind) -> NoReturn:
     raise ValueError(
         f"Column {label!r} of X holds {found}, but the model reads it as {expected}. Pass it in "
         "one form, the same in fit as afterwards."
     )
 
 
-def factorize_objects(values: Iterable[Any]) -> Factorized:
-    seen: dict[Any, int] = {}
-    positions = [seen.setdefault(value, len(seen)) for value in values]
-    return list(seen), np.array(positions, np.int32)
+def _in_utc(value: Any) -> Any:
+    return value.astimezone(UTC) if isinstance(value, datetime) and value.tzinfo else value
+
+
+def factorize_objects(values: Collection[Any]) -> Factorized:
+    if len(values) > FEW_ROWS and (pandas := get_pandas()):  # which is three times as quick
+        objects = values if isinstance(values, np.ndarray) else np.fromiter(values, object)
+        positions, found = pandas.factorize(objects.astype(object, copy=False))
+        distinct = found.tolist()
+    else:
+        seen: dict[Any, int] = {}
+        positions = np.array([seen.setdefault(value, len(seen)) for value in values], np.intp)
+        distinct = list(seen)
+    # Within one zone, Python takes the two hours that repeat at the end of summer time as equal.
+    if any(isinstance(own, datetime) and own.tzinfo not in (None, UTC) for own in distinct):
+        return factorize_objects(list(map(_in_utc, values)))
+    return distinct, positions.astype(np.int32)
 
 
 class ArrayColumn(Column):

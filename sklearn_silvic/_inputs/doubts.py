@@ -2,8 +2,10 @@
 
 import heapq
 
+import numpy as np
+
 from sklearn_silvic._inputs.census import Census
-from sklearn_silvic._inputs.columns import Column, is_missing
+from sklearn_silvic._inputs.columns import Column
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._warnings import warn
 
@@ -13,15 +15,22 @@ _MOST_LEVELS = 65_535  # that get a bin in the core
 _MOST_SHOWN = 20
 
 
+def _shown(value: object) -> str:
+    return repr(value[:40]) if isinstance(value, str) else str(value)
+
+
 def describe_loss(census: Census, levels: Levels, min_rows: int, *, is_named: bool) -> str | None:
     """Say what is wrong with a categorical column in a fit, if anything."""
-    used = (n for value, n in census.counts.items() if n >= min_rows)
-    is_lost = 2 * sum(heapq.nlargest(_MOST_LEVELS, used)) < census.n_rows
+    frequent = (n for n in census.counts.values() if n >= min_rows)
+    n_rare = census.n_rows - sum(heapq.nlargest(_MOST_LEVELS, frequent))
+    is_lost = 2 * n_rare > census.n_rows
     is_declared = is_named or levels.source != "plain"
     looks = census.looks
     kind = "dates" if looks["dates"] > looks["numbers"] else "numbers"
-    if looks[kind] > looks["words"] and (is_lost or not is_declared):
-        strays = ", ".join(repr(value)[:40] for value in census.strays)
+    # Marks such as "-" may stand for missing numbers, or be levels like "0".
+    n_others = looks["words"] + (0 if n_rare else looks["gaps"])
+    if looks[kind] > n_others and (is_lost or not is_declared):
+        strays = ", ".join(map(_shown, census.strays))
         return (
             f"Column {census.label!r} is text, but holds mostly {kind}"
             + (f", beside cells such as {strays}" if strays else "")
@@ -37,18 +46,23 @@ def describe_loss(census: Census, levels: Levels, min_rows: int, *, is_named: bo
     return None
 
 
-def describe_unseen(column: Column, levels: Levels) -> str:
-    values, positions = column.factorized
-    example = next(values[i] for i in positions if i >= 0 and not is_missing(values[i]))
-    return (
-        f"Column {column.label!r} has only levels that the model doesn't know, such as "
-        f"{example!r:.40}, so all count as missing. It knows such levels as "
-        f"{levels.values[0]!r:.40}. Check the spelling, or fit again with the new levels."
+def describe_unseen(column: Column, levels: Levels, *, is_frame: bool) -> list[str]:
+    """For a column in which no row has a known level."""
+    census = Census.of(
+        column, np.arange(len(column.factorized[1]), dtype=np.uint32), 1, allow_negative=is_frame
     )
+    if census.n_rows < SIZEABLE_BATCH or not levels.values:
+        return []
+    return [
+        f"Column {column.label!r} has only levels that the model doesn't know, such as "
+        f"{_shown(next(iter(census.counts)))}, so all {census.n_rows:,} count as missing. It knows "
+        f"such levels as {_shown(levels.values[0])}. Check the spelling, or fit again with the new "
+        "levels."
+    ]
 
 
 def warn_of(problems: list[str], name: str) -> None:
     if problems:
         more = [f"And {len(problems) - _MOST_SHOWN} more."] * (len(problems) > _MOST_SHOWN)
-        title = f"The model can make little use of some of {name}."
+        title = f"Check these columns of {name}:"
         warn("\n- ".join([title, *problems[:_MOST_SHOWN], *more]))

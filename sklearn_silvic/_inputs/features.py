@@ -162,9 +162,11 @@ class Features:
         for j in range(self.n_columns):
             column = self._columns.pop(j, None) or self._column(j)
             if j in levels:
-                codes, n_unknown = levels[j].encode(column)
-                if warns and n_unknown >= doubts.SIZEABLE_BATCH:
-                    unseen.append(doubts.describe_unseen(column, levels[j]))
+                codes = levels[j].encode(column)
+                if warns and self.n_rows >= doubts.SIZEABLE_BATCH and not (codes >= 0).any():
+                    unseen += doubts.describe_unseen(
+                        column, levels[j], is_frame=self._frame is not None
+                    )
                 yield codes
             else:
                 yield column.numbers(schema.times.get(j, "numbers"))
@@ -190,7 +192,6 @@ class Features:
 
 def read_table(X: Any, schema: Schema) -> _core.Table:
     """For predictions."""
-    given = None if type(X) is np.ndarray else records.as_records(X)
-    if given and (rows := records.look_up(given, schema)):
+    if type(X) is not np.ndarray and (rows := records.look_up(X, schema)):
         return _core.Table.from_matrix(np.array(rows, np.float64))
     return Features(X, "X", schema).table(schema)

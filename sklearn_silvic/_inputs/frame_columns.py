@@ -8,13 +8,16 @@ from numpy.typing import NDArray
 
 from sklearn_silvic._inputs import arrow
 from sklearn_silvic._inputs.census import common_order
-from sklearn_silvic._inputs.columns import ArrayColumn, Column, Factorized, factorize_objects
+from sklearn_silvic._inputs.columns import (
+    FEW_ROWS,
+    ArrayColumn,
+    Column,
+    Factorized,
+    factorize_objects,
+)
 
-# Up to this many rows, Python finds the distinct values sooner than a library gets started.
-_FEW_ROWS = 32
 
-
-class ArrowColumn(Column):
+class _ArrowColumn(Column):
     def __init__(self, label: object, column: Any) -> None:
         super().__init__(label)
         self._column = arrow.plain_column(column)
@@ -50,7 +53,7 @@ class ArrowColumn(Column):
         column = self._column
         if column.null_count == len(column):
             return [], np.full(len(column), -1)
-        if len(column) <= _FEW_ROWS or isinstance(column.type, get_pyarrow().BaseExtensionType):
+        if len(column) <= FEW_ROWS or isinstance(column.type, get_pyarrow().BaseExtensionType):
             return factorize_objects(column.to_pylist())
         encoded = column.dictionary_encode().unify_dictionaries().combine_chunks()
         return encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy()
@@ -93,7 +96,7 @@ class PolarsColumn(Column):
         series, pl = self._series, get_polars()
         if series.null_count() == len(series):
             return [], np.full(len(series), -1)
-        if len(series) <= _FEW_ROWS or self._dtype == pl.Object or self._dtype.is_decimal():
+        if len(series) <= FEW_ROWS or self._dtype == pl.Object or self._dtype.is_decimal():
             return factorize_objects(series.to_list())
         series = series.cast(pl.String) if self.source == "typed" else series
         distinct = series.drop_nulls().unique()
@@ -127,8 +130,8 @@ class _PandasColumn(Column):
         array = self._values
         if self.source == "pandas" and len(array.categories) <= len(array):
             return array.categories.tolist(), array.codes
-        if len(array) <= _FEW_ROWS:
-            return factorize_objects(array[i] for i in range(len(array)))
+        if len(array) <= FEW_ROWS:
+            return factorize_objects([array[i] for i in range(len(array))])
         positions, values = array.factorize()
         return list(values.tolist()), positions.astype(np.int32)
 
@@ -136,9 +139,15 @@ class _PandasColumn(Column):
         return self._values.categories.tolist() if self.source == "pandas" else None
 
 
+def arrow_column(label: object, column: Any) -> Column:
+    if arrow.is_from_pandas(column.type):
+        return _PandasColumn(label, arrow.to_pandas(column))
+    return _ArrowColumn(label, column)
+
+
 def pandas_column(label: object, array: Any) -> Column:
     if isinstance(array, np.ndarray):
         return ArrayColumn(label, array)
     if (column := arrow.column_in(array)) is not None:
-        return ArrowColumn(label, column)
+        return arrow_column(label, column)
     return _PandasColumn(label, array)

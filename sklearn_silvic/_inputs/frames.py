@@ -8,10 +8,12 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals import dependencies
+from numpy.typing import NDArray
+from sklearn.utils import _safe_indexing
 
 from sklearn_silvic._inputs import arrow
 from sklearn_silvic._inputs.columns import Column, is_number
-from sklearn_silvic._inputs.frame_columns import ArrowColumn, PolarsColumn, pandas_column
+from sklearn_silvic._inputs.frame_columns import PolarsColumn, arrow_column, pandas_column
 
 
 @dataclass(frozen=True)
@@ -55,30 +57,35 @@ def _pandas_arrays(frame: Any) -> list[Any]:
     return arrays
 
 
-def _refuse_lazy(X: Any, name: str) -> None:
-    is_stream = hasattr(X, "read_all") or hasattr(X, "scanner")
-    # NumPy can compute a Dask frame by itself.
-    is_lazy = isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame)
-    if is_stream or (is_lazy and not dependencies.is_dask_dataframe(X)):
-        raise TypeError(
-            f"{name} is a lazy {type(X).__name__}. First collect it into a table in memory, with "
-            "a method such as collect(), read_all() or to_table()."
-        )
-
-
 def as_frame(X: Any, name: str) -> Frame | None:
-    """Return None for what is no data frame."""
+    """Return None for what is no data frame. That includes Dask's, which NumPy can compute."""
+    X = nw.to_native(X, pass_through=True)
     if dependencies.is_pandas_dataframe(X):
         return Frame(X, X.columns.tolist(), len(X), _pandas_arrays(X), pandas_column)
     if dependencies.is_polars_dataframe(X):
         return Frame(X, X.columns, len(X), X.get_columns(), PolarsColumn)
     if arrow.is_table(X):
-        return Frame(
-            dependencies.get_pyarrow().table(X), X.column_names, len(X), X.columns, ArrowColumn
+        table = dependencies.get_pyarrow().table(X)
+        return Frame(table, X.column_names, len(X), X.columns, arrow_column)
+    if dependencies.is_dask_dataframe(X):
+        return None
+    other = nw.from_native(X, pass_through=True)
+    if isinstance(other, nw.LazyFrame) or hasattr(X, "read_all") or hasattr(X, "to_batches"):
+        raise TypeError(
+            f"{name} is a lazy {type(X).__name__}. First collect it into a table in memory, with "
+            "a method such as collect(), read_all() or to_table()."
         )
-    _refuse_lazy(X, name)
-    if isinstance(other := nw.from_native(X, pass_through=True), nw.DataFrame):
-        return as_frame(
-            other.to_native() if other.implementation.is_pandas() else other.to_pandas(), name
-        )
-    return None
+    return as_frame(other.to_pandas(), name) if isinstance(other, nw.DataFrame) else None
+
+
+def take_rows(X: Any, rows: NDArray[np.intp]) -> Any:
+    """Return them in the form of X. Arrow cannot take rows from all of its layouts."""
+    if arrow.is_table(X):
+        columns = [arrow.plain_column(column).take(rows) for column in X.columns]
+        return dependencies.get_pyarrow().table(columns, X.column_names)
+    if dependencies.is_pandas_dataframe(X):
+        X = X.copy(deep=False)
+        for j, array in enumerate(_pandas_arrays(X)):
+            if (column := arrow.column_in(array)) is not None:
+                X.isetitem(j, type(array)(arrow.plain_column(column)))
+    return _safe_indexing(X, rows)

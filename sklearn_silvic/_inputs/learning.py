@@ -26,7 +26,8 @@ def _with_levels(schema: Schema, levels: dict[int, Levels]) -> Schema:
         return replace(schema, levels=levels or schema.levels)
     origin = Origin(**schema.origin)
     origin["category_lists"] = [own.values for own in levels.values()]
-    if any(own.is_ordered for own in levels.values()):  # which X alone can place
+    # As after loading the file, each X has to show which columns the lists belong to.
+    if any(own.is_ordered for own in levels.values()):
         return replace(schema, origin=origin, levels={})
     plain = {j: Levels(own.values, "pandas") for j, own in levels.items()}
     return replace(schema, origin=origin, levels=plain)

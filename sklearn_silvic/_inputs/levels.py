@@ -1,6 +1,6 @@
 """The levels of a categorical feature, and the codes that stand for them in the core."""
 
-from collections import defaultdict
+import math
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sklearn_silvic._inputs import times
-from sklearn_silvic._inputs.census import Census, plain
+from sklearn_silvic._inputs.census import Census, common_order, plain
 from sklearn_silvic._inputs.columns import Column, Source, is_missing, is_number
 
 # A pandas category column with more levels than this keeps its rare ones out of the model.
@@ -79,25 +79,17 @@ class Levels:
         return Levels(values, "pandas", listed)
 
     def with_ordered(self, census: Census) -> "Levels":
-        """Put each new category after the known one that comes before it in the column's type."""
-        if census.categories is None:
-            if all(self.code_of(value) >= 0 for value in census.counts):
-                return self
+        """Put the new categories in their places among the known ones."""
+        given = census.counts if census.categories is None else census.categories
+        if all(self.code_of(value) >= 0 for value in given) and (self.values or not census.n_rows):
+            return self
+        values = census.categories and common_order([self.values, census.categories])
+        if not values:
             raise ValueError(
                 f"Column {census.label!r} of X is an ordered category, but the order of its levels "
-                "is not clear. Give all its parts one ordered type that lists them all, or fit "
-                "anew with the column in categorical_features."
+                "is not clear. Give it one ordered type that lists them all, or fit anew with the "
+                "column in categorical_features."
             )
-        following, last = defaultdict(list), -1
-        for value in census.categories:
-            if (code := self.code_of(value)) < 0:
-                following[last].append(value)
-            else:
-                last = code
-        self._check_kind(census.label, following[-1], is_any_known=last >= 0)
-        values = following[-1]
-        for code, value in enumerate(self.values):
-            values += [value, *following[code]]
         return Levels(values, census.source, is_ordered=True)
 
     @cached_property
@@ -117,22 +109,28 @@ class Levels:
             return self._loose_codes.get(_loose_form(value), -1)
         return code
 
-    def encode(self, column: Column) -> tuple[NDArray[Any], int]:
-        """Return each row's code and, if none has a known level, how many have an unknown one.
-
-        A missing or unknown value gets -1, or NaN if the levels are ordered.
-        """
+    def encode(self, column: Column) -> NDArray[Any]:
+        """Return each row's code. A missing or unknown value gets -1, or among ordered ones NaN."""
         values, positions = column.factorized
         codes = [*map(self.code_of, values), -1]
         found = np.array(codes, np.min_scalar_type(-1 - len(self.values))).take(positions)
-        n_unknown = 0
         if self.values and codes.count(-1) > 1:
-            counts = np.bincount(positions[found < 0].astype(np.intp) + 1)[1:]
-            unknown = [i for i in np.flatnonzero(counts).tolist() if not is_missing(values[i])]
-            is_any_known = found.max(initial=-1) >= 0
-            self._check_kind(column.label, [values[i] for i in unknown], is_any_known=is_any_known)
-            n_unknown = 0 if is_any_known else int(counts[unknown].sum())
-        return np.where(found < 0, np.nan, found) if self.is_ordered else found, n_unknown
+            used = (values[i] for i in np.unique(positions[found < 0]).tolist() if i >= 0)
+            unknown = [value for value in used if not is_missing(value)]
+            self._check_kind(column.label, unknown, is_any_known=found.max(initial=-1) >= 0)
+        return np.where(found < 0, np.nan, found) if self.is_ordered else found
+
+    @cached_property
+    def _types(self) -> set[type]:
+        return set(map(type, self.values))
+
+    def encode_one(self, value: Any) -> float:
+        """Raise KeyError for a value that only `encode` can judge."""
+        if value in self.codes or not (
+            is_missing(value) or {type(value)} == self._types <= {str, int}
+        ):
+            return self.codes[value]
+        return math.nan
 
     def _check_kind(self, label: object, unknown: list[Any], *, is_any_known: bool) -> None:
         """Tell numbers in place of text, and the like, from levels that are merely new."""

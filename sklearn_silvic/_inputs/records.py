@@ -43,17 +43,23 @@ def to_frame(records: Records, name: str, schema: Schema | None) -> Frame:
                 f"Row {i} of {name} lacks the key{'s' * (len(absent) > 1)} "
                 f"{', '.join(map(repr, absent[:10]))}. Give None for a missing value."
             )
+    for key in keys if records else ():
+        if isinstance(value := records[0][key], list) or getattr(value, "shape", None):
+            raise TypeError(
+                f"Column {key!r} of {name} holds several values, but a dict stands for one row. "
+                "Pass a list of dicts, or a data frame."
+            )
     n = len(records)
     columns = [np.fromiter((record[key] for record in records), object, n) for key in keys]
     return Frame(records, keys, n, columns, ArrayColumn)
 
 
-def look_up(records: Records, schema: Schema) -> list[list[float]] | None:
-    """Return the rows if every value is a plain number, a known level or None.
+def look_up(X: Any, schema: Schema) -> list[list[float]] | None:
+    """Return the rows of a few dicts, if no value is in doubt.
 
     That is several times as quick for a few rows. All other cases are left to `to_frame`.
     """
-    if not records or len(records) > 16 or not schema.lookups:
+    if not (records := as_records(X)) or len(records) > 16 or not schema.lookups:
         return None
     try:
         rows = [

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import _safe_indexing
 
 from sklearn_silvic import _core
-from sklearn_silvic._inputs import arrow, records
+from sklearn_silvic._inputs import records
+from sklearn_silvic._inputs.frames import take_rows
 from sklearn_silvic._inputs.shards import WHOLE, Shards
 from sklearn_silvic._settings.losses import Loss
 from sklearn_silvic._types import Floats, Rows
@@ -115,12 +115,11 @@ class Shown:
     def X(self) -> Any:
         sample = self._sample
         X: Any = sample.X.tocsr() if hasattr(sample.X, "tocsr") else sample.X
-        X = arrow.plain_table(X) if arrow.is_table(X) else records.as_records(X) or X
+        X = records.as_records(X) or X
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         if len(sample.rows) == n_rows and sample.queries is None:
             return X
-        rows = sample.rows.astype(np.intp)
-        return X.take(rows) if arrow.is_table(X) else _safe_indexing(X, rows)
+        return take_rows(X, sample.rows.astype(np.intp))
 
     @cached_property
     def y(self) -> NDArray[Any]:

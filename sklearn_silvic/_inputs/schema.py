@@ -15,6 +15,7 @@ from sklearn.utils.validation import validate_data
 
 from sklearn_silvic._compat import SKLEARN
 from sklearn_silvic._inputs import times
+from sklearn_silvic._inputs.columns import is_missing, is_number
 from sklearn_silvic._inputs.frames import Frame
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.times import Kind
@@ -29,14 +30,11 @@ class Origin(TypedDict):
     category_lists: list[list[Any]]
 
 
-def _plain_number(value: Any) -> float:
-    if value is not None and type(value) not in (float, int, bool):
-        raise TypeError
-    return math.nan if value is None else float(value)
-
-
-def _plain_time(kind: Kind, value: Any) -> float:
-    measured = (kind, math.nan) if value is None or value != value else times.measure(value)
+def _read_one(kind: Kind, value: Any) -> float:
+    """Raise TypeError for a value of another kind."""
+    if kind == "numbers" and (type(value) is float or is_number(value)):
+        return float(value)
+    measured = (kind, math.nan) if is_missing(value) else times.measure(value)
     if measured is None or measured[0] != kind:
         raise TypeError
     return measured[1]
@@ -85,12 +83,11 @@ class Schema:
         is_guess = self.origin and len(self.origin["category_lists"]) != len(self.levels)
         if self.labels is None or is_guess:
             return []
-        found: dict[int, Callable[[Any], float]] = {
-            j: partial(_plain_time, kind) for j, kind in self.times.items()
-        }
-        for j, levels in self.levels.items():
-            found[j] = {**levels.codes, None: math.nan}.__getitem__
-        return [(label, found.get(j, _plain_number)) for j, label in enumerate(self.labels)]
+        found = {j: own.encode_one for j, own in self.levels.items()}
+        return [
+            (label, found.get(j) or partial(_read_one, self.times.get(j, "numbers")))
+            for j, label in enumerate(self.labels)
+        ]
 
     def check(self, X: Any) -> None:
         """Raise unless a frame or a matrix has these columns. Warn if only one side has names."""
@@ -103,13 +100,14 @@ class Schema:
             return
         if self.origin and self.labels == [str(label).replace(" ", "_") for label in X.labels]:
             return
-        moved = self._find_moved(X.labels)
+        if (moved := self._find_moved(X.labels)) and (
+            self.names is None or not isinstance(X.labels[0], str)
+        ):
+            raise ValueError(f"X has the columns of fit in another order. {moved}")
         try:
             self._check_names(_with_visible_names(X))
         except ValueError as error:
             raise ValueError(f"{error} {moved or self._find_changed(X.labels)}".strip()) from None
-        if moved:
-            raise ValueError(f"X has the columns of fit in another order. {moved}")
 
     def _check_names(self, X: Any) -> None:
         stand_in = Silvic()
@@ -117,11 +115,11 @@ class Schema:
         validate_data(stand_in, X, reset=False, skip_check_array=True)
 
     def _find_moved(self, labels: list[Any]) -> str:
-        shared = set(labels) & set(self.labels or ())
-        now, then = ([own for own in side if own in shared] for side in (labels, self.labels or ()))
-        for first, second in zip(now, then, strict=False):
-            if first != second:
-                return f"Column {first!r} comes before {second!r}, and came after it in fit."
+        """Labels are compared as text, which is what they become in a file."""
+        now, then = (list(map(str, own)) for own in (labels, self.labels or ()))
+        if now != then and sorted(now) == sorted(then):
+            j = next(j for j, own in enumerate(now) if own != then[j])
+            return f"Column {labels[j]!r} comes before {self.label(j)!r}, and came after it in fit."
         return ""
 
     def _find_changed(self, labels: list[Any]) -> str:

@@ -71,6 +71,6 @@ def recode(matrix: Any, levels: Mapping[int, Levels]) -> Any:
     parts = [coded[:, kept]]
     for j in others:
         column = columns.ArrayColumn(j, by_column[:, [j]].toarray().ravel())
-        parts.append(sparse.coo_array(levels[j].encode(column)[0][:, None]))
+        parts.append(sparse.coo_array(levels[j].encode(column)[:, None]))
     joined = sparse.hstack(parts, format="csr", dtype=np.float64)
     return canonical_rows(joined[:, np.argsort([*kept, *others])])

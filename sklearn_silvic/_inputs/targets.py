@@ -1,5 +1,6 @@
 """Checks of the arguments that have an entry for each row. Messages name the argument at fault."""
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -144,11 +145,21 @@ def read_labels(values: Any, name: str, n_rows: int) -> tuple[NDArray[Any], NDAr
     return classes, np.searchsorted(classes, labels)
 
 
+def labels_for_metrics(values: Any) -> NDArray[Any]:
+    """Give the labels the type that `classes_` would have, since scikit-learn takes fewer types."""
+    labels = as_array(values)
+    if labels.dtype.kind not in "OT" or labels.ndim != 1:
+        return labels
+    classes, positions = read_labels(labels, "y", len(labels))
+    return classes.take(positions)
+
+
 def _as_classes(labels: list[Any], name: str) -> NDArray[Any]:
     """Give numbers a numeric type where one holds them, and refuse fractions as in an array."""
     if all(map(is_number, labels)):
         are_whole = all(float(label).is_integer() for label in labels)
-        numbers = np.array(labels, dtype=None if are_whole else float)
+        whole = (int(label) if isinstance(label, Decimal) else label for label in labels)
+        numbers = np.array(list(whole)) if are_whole else np.array(labels, float)
         if numbers.dtype != object:
             return read_labels(numbers, name, len(numbers))[0]
     return np.fromiter(labels, object, len(labels))

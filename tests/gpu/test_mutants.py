@@ -6,9 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.data import numerical
 from support.kernels import shipped
 
-from sklearn_silvic import _core
+from sklearn_silvic import SilvicRegressor, _core
 
 BARRIER = "threadgroup_barrier(mem_flags::mem_threadgroup);"
 SYNC = "__syncthreads();"
@@ -53,6 +54,7 @@ CUDA = {
     "no carry in a leaf": ("rows.cuh", "before + own < before ? 1 : 0", 0, "0", OTHER),
     "wrong way": ("rows.cuh", "bin] != 0 ?", 0, "bin] == 0 ?", "leaves .* do not add up"),
     "worse split": ("search.cuh", "cuts[a].gain > cuts[b].gain", 0, "a > b", OTHER),
+    "wrong loss": ("losses.cuh", "sums[0] + own[0]", 0, "own[0]", OTHER),
     "no weights": ("losses.cuh", "own.hessian * weight", 0, "own.hessian", OTHER),
 }
 MUTANTS = {("metal", name): ("metal", *rest) for name, rest in METAL.items()}
@@ -71,6 +73,16 @@ def test_a_wrong_kernel_fails_the_self_test(stand_in, options, configure, device
     configure(kernels=stand_in.kernels(device, part, mutate(shipped(part), *change)))
     with pytest.raises(_core.DeviceError, match=symptom):
         _core.gpu_self_test(options)
+
+
+@pytest.mark.parametrize("device", ["cuda"])
+def test_rows_lost_beyond_the_self_tests_size_stop_a_fit(stand_in, configure):
+    old = "if (!is_in(job.bag, job.ids, row)) return;"
+    source = mutate(shipped("rows.cuh"), old, 0, f"if (row > 8990) return; {old}")
+    configure(kernels=stand_in.kernels("cuda", "rows.cuh", source))
+    for settings in ({}, {"split_sample": 0.3}, {"split_sample": 0.3, "subsample": 0.8}):
+        with pytest.raises(RuntimeError, match=r"leaves .* do not add up"):
+            SilvicRegressor(n_estimators=1, device="cuda", **settings).fit(*numerical(9000, 3))
 
 
 @pytest.mark.parametrize("device", ["metal"])

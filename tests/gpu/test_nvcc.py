@@ -88,4 +88,4 @@ def test_a_wrong_type_or_constant_is_noticed(tmp_path, old, new):
 
 
 def test_the_metal_kernels_compile_too(tmp_path):
-    assert ctypes.CDLL(compile_metal_for_nvidia(tmp_path)).run_add_blocks
+    assert ctypes.CDLL(compile_metal_for_nvidia(tmp_path, "sm_75")).run_add_blocks

@@ -2,6 +2,8 @@
 
 from decimal import Decimal
 
+import dask.dataframe as dd
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 from support.core import model_bytes
+from support.kinds import CLASSIFIERS
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor
 
@@ -70,7 +73,8 @@ def test_text_in_any_layout(layout, wrapper):
 @pytest.mark.parametrize("layout", TEXT_LAYOUTS)
 def test_a_scorer_gets_the_held_out_rows_of_any_layout(layout):
     X = pa.table({"w": layout(pa.array(WORDS))})
-    for form in (X, X.to_batches()[0]) if X["w"].num_chunks == 1 else (X,):
+    batches = X.to_batches() if X["w"].num_chunks == 1 else []
+    for form in (X, WRAPPERS["pandas"]({"w": X["w"]}), *batches):
         assert_same(form, pd.DataFrame({"w": WORDS}), early_stopping=True, scoring="r2")
 
 
@@ -137,3 +141,21 @@ def test_a_wide_frame_of_many_types(convert):
     model = SilvicRegressor(**SETTINGS).fit(X, Y)
     tall = pd.concat([X, X])
     np.testing.assert_array_equal(model.predict(convert(X)), model.predict(tall)[:N])
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS, ids=str)
+def test_labels_that_scikit_learns_metrics_refuse(kind):
+    X, y = K[:150, None], K[:150] % 2
+    forms = [pa.array(map(Decimal, y.tolist())), pa.array(y.astype(str)).cast(pa.string_view())]
+    forms += [y.astype(str).astype("T")] if hasattr(np.dtypes, "StringDType") else []
+    settings = {"n_estimators": 2, "early_stopping": True, "scoring": "accuracy"}
+    for form in forms:
+        assert kind.fit(X, form, **settings).score(X, form) == kind.fit(X, y, **settings).score(
+            X, y
+        )
+
+
+@pytest.mark.parametrize("convert", [nw.from_native, lambda frame: dd.from_pandas(frame, 2)])
+def test_frames_of_narwhals_and_dask(convert):
+    X = pd.DataFrame({0: K})
+    assert_same(convert(X), X)

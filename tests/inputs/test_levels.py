@@ -134,3 +134,30 @@ def test_new_levels_that_a_warm_start_cannot_place_are_refused(forms, message):
     model = fit(first(SHOPS[SHOPS < 2]), SALES[SHOPS < 2], warm_start=True)
     with pytest.raises(ValueError, match=f"Column 'shop' .* {message}"):
         model.fit(second(SHOPS), SALES)
+
+
+def ordered(levels):
+    return pd.DataFrame({"c": pd.Categorical(list(levels) * 30, list(levels), ordered=True)})
+
+
+@pytest.mark.parametrize(
+    ("second", "whole"),
+    [("cde", "abcde"), ("cba", "abc"), ("def", None), ("cbx", None), ("bx", None)],
+)
+def test_orders_are_joined_only_where_that_is_clear(second, whole):
+    model = fit(ordered("abc"), range(90), warm_start=True)
+    if whole is None:
+        with pytest.raises(ValueError, match="order of its levels is not clear"):
+            model.fit(ordered(second), range(30 * len(second)))
+    else:
+        assert model.set_params(n_estimators=50).fit(ordered(second), range(90)).categories_ == {
+            "c": list(whole)
+        }
+
+
+def test_ordered_arrow_chunks_and_intervals():
+    chunks = pa.concat_tables([pa.table(ordered(own)) for own in ("cde", "abc")])
+    assert fit(chunks, range(180)).categories_ == {"c": list("abcde")}
+    X = pd.DataFrame({"c": pd.cut(Y, 9)})
+    settings = {"early_stopping": True, "scoring": "r2"}
+    assert model_bytes(fit(pa.table(X), **settings)) == model_bytes(fit(X, **settings))

@@ -32,10 +32,30 @@ def only_warning(call, *arguments, **options):
     [
         *(
             (text, "numbers")
-            for text in ("{}", " -{}.5", "{},5", "1,{:03}.25", "${}", "{}%", "1e{}")
+            for text in (
+                "{}",
+                " -{}.5",
+                "{},5",
+                "1,{:03}.25",
+                "${}",
+                "{}%",
+                "1e{}",
+                "€ {},50",
+                "\N{MINUS SIGN}{}",
+            )
         ),
         *((text, "dates") for text in ("2024-{:02}-01", "1/{}/24", "2024-01-{:02}T10:00:00Z")),
-        *((text, "dates") for text in ("{} Mar 2024", "March {}, 2024", "{:02}:30")),
+        *(
+            (text, "dates")
+            for text in (
+                "{} Mar 2024",
+                "March {}, 2024",
+                "{:02}:30",
+                "2020/{:02}",
+                "{:02}JAN2020",
+                "{} days 03:00:00",
+            )
+        ),
     ],
 )
 @pytest.mark.parametrize("convert", [pd.DataFrame, pl.DataFrame, pa.table])
@@ -55,6 +75,7 @@ def test_numbers_among_a_majority_of_gaps():
 def test_codes_that_are_declared_and_ordinary_text_give_no_warning():
     X = pd.DataFrame({"zip": FEW.astype(str), "name": [f"room {k}" for k in FEW]})
     assert fit(X, categorical_features=["zip", "name"]).is_categorical_.all()
+    X["sign"], X["version"] = ["+", "-", "0"] * 100, [f"1.2.{k}" for k in FEW]
     assert fit(X.astype({"zip": "category"})).is_categorical_.all()
 
 
@@ -79,9 +100,15 @@ def test_a_sizeable_batch_of_only_unseen_levels():
     for batch in (lower, pl.from_pandas(lower), lower.to_dict("records")):
         message = only_warning(model.predict, batch)
         assert "'origin' has only levels that the model doesn't know, such as 'ewr'" in message
-    assert "some of X_val" in only_warning(model.fit, X, Y, X_val=lower, y_val=Y)
+    assert "columns of X_val" in only_warning(model.fit, X, Y, X_val=lower, y_val=Y)
     for quiet in (lower[:10], pd.concat([lower, X[:1]]), X.assign(origin=None)):
         assert len(model.predict(quiet)) == len(quiet)
+
+
+def test_an_arrays_mark_for_missing_is_no_unseen_level():
+    model = fit(FEW[:, None], categorical_features=[0])
+    assert len(set(model.predict(np.full((40, 1), -1)))) == 1
+    assert "only levels" in only_warning(model.predict, np.full((40, 1), 99))
 
 
 NUMBERS = np.random.default_rng(1).normal(size=(300, 3))
@@ -89,6 +116,7 @@ LABELS = {
     "years": [2019, 2020, 2021],
     "default": pd.RangeIndex(3),
     "pairs": pd.MultiIndex.from_tuples([("a", 1), ("a", 2), ("b", 1)]),
+    "periods": pd.period_range("2024-01", periods=3, freq="M"),
     "dates": pd.date_range("2024-01-01", periods=3),
 }
 
@@ -110,6 +138,9 @@ def test_other_labels_go_by_position_and_a_wrong_count_names_them():
     model = fit(X)
     for other in (NUMBERS, pd.DataFrame(NUMBERS), X.set_axis([2020, 2021, 2022], axis=1)):
         np.testing.assert_array_equal(model.predict(other), model.predict(X))
+    assert len(fit(X.set_axis([7, 1, 0], axis=1)).predict(pd.DataFrame(NUMBERS))) == 300
+    with pytest.raises(ValueError, match="another order"):
+        model.predict(X.set_axis(["2020", "2019", "2021"], axis=1))
     with pytest.raises(ValueError, match=r"It lacks \[2020\]"):
         model.predict(X.drop(columns=2020))
 

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import pickle
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -67,10 +68,11 @@ def test_every_form_is_read_as_its_seconds(name, form):
         np.ma.masked_array(DATES.fillna(DATES[1]).to_numpy(), DATES.isna())[:, None],
         DATES.dt.date.to_frame("t"),
         DATES.dt.to_period("D").to_frame("t"),
+        pa.table(DATES.dt.to_period("D").to_frame("t")),
         pa.table({"t": pa.array(DATES).cast("date32")}),
         pl.DataFrame({"t": DATES}).cast(pl.Date),
     ],
-    ids=["array", "masked", "objects", "periods", "Arrow", "polars"],
+    ids=["array", "masked", "objects", "periods", "Arrow periods", "Arrow", "polars"],
 )
 def test_a_day_is_its_midnight(X):
     assert_reads_as(X, COLUMNS["dates"][1])
@@ -152,3 +154,17 @@ def test_stored_models_still_read_dates(tmp_path):
         np.testing.assert_allclose(loaded.predict(X), model.predict(X))
         with pytest.raises(ValueError, match="holds numbers"):
             loaded.predict(X.assign(t=1))
+
+
+@pytest.mark.parametrize("n", [1, 50])
+def test_the_hour_that_repeats_at_the_end_of_summer_time(n):
+    first = dt.datetime(2021, 10, 31, 2, 30, tzinfo=ZoneInfo("Europe/Berlin"))
+    rows = [{"t": first}, {"t": first.replace(fold=1)}]
+    model = SilvicRegressor().fit(rows * 30, [0, 1] * 30)
+    for X in (rows * n, pd.DataFrame(rows * n, dtype=object)):
+        np.testing.assert_allclose(model.predict(X), [0, 1] * n, atol=0.01)
+
+
+def test_dates_as_text_are_named_as_such():
+    with pytest.raises(ValueError, match="'t' of X holds text, but the model reads it as dates"):
+        fit(DATES.to_frame("t")).predict({"t": "2024-01-01"})

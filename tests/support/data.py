@@ -52,7 +52,7 @@ def every_storage(n_rows, seed=0):
 
 
 # For tests on drawn data, in which most of a column's levels may be rare.
-allow_rare_levels = pytest.mark.filterwarnings("ignore:The model can make little use")
+allow_rare_levels = pytest.mark.filterwarnings("ignore:Check these columns")
 
 
 @st.composite

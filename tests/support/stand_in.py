@@ -10,7 +10,7 @@ from support import kernels
 from support.kernels import ROOT
 
 SOURCES = ROOT / "tests" / "gpu" / "stand_in"
-NVCC = shutil.which("nvcc")
+NVCC = shutil.which("nvcc") or shutil.which(f"{os.getenv('CUDA_HOME', '/usr/local/cuda')}/bin/nvcc")
 _INCLUDES = [f"-I{folder}" for folder in (SOURCES, ROOT, ROOT / "native")]
 # A sanitizer that was preloaded for the tests would only slow the compilers down.
 _PLAIN = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
@@ -27,10 +27,10 @@ def compile_cuda(*arguments):
     subprocess.run(command, check=True, env=_PLAIN)
 
 
-def compile_metal_for_nvidia(folder):
+def compile_metal_for_nvidia(folder, architecture="native"):
     text, library = folder / "metal_on_nvidia.cu", folder / "metal_on_nvidia.so"
     text.write_text(kernels.metal_for_nvcc())
-    compile_cuda("-arch=sm_75", "-shared", "-Xcompiler=-fPIC", text, "-o", library)
+    compile_cuda(f"-arch={architecture}", "-shared", "-Xcompiler=-fPIC", text, "-o", library)
     return str(library)
 
 

@@ -8,12 +8,6 @@
 namespace silvic::cuda {
 namespace {
 
-const Dataset& checked(const Dataset& data, const Objective& objective) {
-  require(objective.n_rows() == data.n_rows(), "the targets and the data differ in length");
-  if (!data.is_whole()) throw DeviceError("CUDA cannot share a fit with other workers");
-  return data;
-}
-
 // The rest is left for the search's working memory and for validation rows.
 std::size_t count_affordable(const Gpu& gpu, std::size_t n_cells) {
   return gpu.free_bytes() / 3 / std::max<std::size_t>(n_cells * sizeof(Sums), 1);
@@ -23,7 +17,7 @@ std::size_t count_affordable(const Gpu& gpu, std::size_t n_cells) {
 
 CudaEngine::CudaEngine(const Dataset& data, Objective& objective, TreeParams params,
                        const Context& context, const GpuOptions& options)
-    : data_(checked(data, objective)),
+    : data_(data),
       objective_(objective),
       params_(std::move(params)),
       context_(context),
@@ -37,6 +31,8 @@ CudaEngine::CudaEngine(const Dataset& data, Objective& objective, TreeParams par
       forks_(gpu_),
       sides_(gpu_),
       leaf_values_(gpu_) {
+  require(objective.n_rows() == data.n_rows(), "the targets and the data differ in length");
+  if (!data.is_whole()) throw DeviceError("CUDA cannot share a fit with other workers");
   if (!objective.refit(0)) return;
   bag_ = std::make_unique<Bag>(data, params_, context.threads);
   residuals_ = std::make_unique<NodeResiduals>(objective, context);
@@ -51,13 +47,11 @@ GradientSummary CudaEngine::differentiate(TreeKey key, const Scores& scores, dou
                                           Chances /*chances*/) {
   key_ = key;
   scores_ = scores;
-  n_in_bag_.reset();
   return gradients_.compute(key, scores, unit);
 }
 
 Sums CudaEngine::start_search(const SearchPlan& plan) {
   const Sums sums = gradients_.draw(plan, histograms_.root_entries());
-  if (plan.chances.is_for_all) n_in_bag_ = sums.count;
   histograms_.start_tree(plan.quantization.precision, sums.count);
   search_.start_tree(plan);
   root_ = cache_.start_tree(plan.quantization.precision, sums.count);
@@ -121,7 +115,7 @@ LeafSums CudaEngine::sum_by_leaf(const GrownTree& grown) {
     agree &= grown.is_from_sample ? excess >= 0 : excess == 0;
     counts[grown.branches[k].node] = counts[2 * k + 1] + counts[2 * k + 2];
   }
-  if (!agree || counts[0] != n_in_bag_.value_or(counts[0]))
+  if (!agree || counts[0] != gradients_.n_in_bag().value_or(counts[0]))
     throw DeviceError("the leaves from the GPU do not add up to their nodes' totals");
   return sums;
 }

@@ -72,7 +72,6 @@ class CudaEngine final : public Engine, private KeptScores {
   TreeKey key_;
   Scores scores_;
   Child root_;
-  std::optional<std::int64_t> n_in_bag_;  // if the search has counted them
   RouteRows route_;
 };
 

@@ -34,6 +34,8 @@ ResidentGradients::ResidentGradients(Gpu& gpu, const Dataset& data, Objective& o
 void ResidentGradients::start_iteration(std::int64_t iteration, const Scores& scores) {
   is_chosen_ = false;
   bag_ = data_.layout().features.empty() ? BagDraw() : BagDraw(params_, iteration);
+  n_in_bag_.reset();
+  if (bag_.is_for_all()) n_in_bag_ = data_.n_rows();
   if (!objective_.formula()) {
     objective_.prepare(scores, iteration, context_);
   } else if (source_.loss.formula.kind == Formula::multiclass) {
@@ -90,7 +92,9 @@ Sums ResidentGradients::draw(const SearchPlan& plan, Remote<Entry> out) {
                        plan.quantization.scales, out, tally_.zeros(kTallies)},
               {.n_blocks = blocks_for(data_.n_rows(), kDealtRows)});
   const auto tally = tally_.read(kTallies);
-  if (tally[2] != tally.back()) throw DeviceError("the GPU lost count of the rows that it drew");
+  n_in_bag_ = n_in_bag_.value_or(tally[3]);
+  if (tally[2] != tally.back() || tally[3] != n_in_bag_)
+    throw DeviceError("the GPU lost count of the rows that it drew");
   return {tally[0], tally[1], tally[2]};
 }
 

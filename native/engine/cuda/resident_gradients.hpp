@@ -20,6 +20,8 @@ class ResidentGradients {
   // Writes the entries of the rows to search, and returns their sums.
   Sums draw(const SearchPlan& plan, Remote<Entry> out);
   LeafSums sum_by_leaf(Remote<const LeafId> leaves, std::size_t n_leaves);
+  // Of a bag of only some rows, it is known once they have been drawn.
+  std::optional<std::int64_t> n_in_bag() const { return n_in_bag_; }
 
  private:
   void choose(TreeKey key, const Scores& scores);
@@ -45,6 +47,7 @@ class ResidentGradients {
   bool is_chosen_ = false;
   TreeKey key_;
   BagDraw bag_;
+  std::optional<std::int64_t> n_in_bag_;
   RowDerivatives largest_;
 };
 

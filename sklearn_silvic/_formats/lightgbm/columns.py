@@ -2,7 +2,6 @@
 
 import re
 import sys
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -146,8 +145,10 @@ def write_schema(schema: Schema) -> dict[str, Any]:
         "ordered": [j for j, own in levels if own.is_ordered],
         "times": list(schema.times.items()),
     }
-    with suppress(TypeError):  # the columns are then taken by position
+    try:
         record["labels"] = encode(schema.other_labels)
+    except TypeError:
+        record["labels"] = list(map(str, schema.other_labels or ()))
     return record
 
 
