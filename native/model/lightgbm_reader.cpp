@@ -56,15 +56,15 @@ class Block {
   }
 
   // The list grows as numbers arrive, so a false `n` allocates nothing.
-  template <class T>
-  std::vector<T> list(const char* key, std::int64_t n, T least, T most) const {
+  template <class T, class Allows>
+  std::vector<T> list(const char* key, std::int64_t n, Allows allows) const {
     std::vector<T> values;
     for (std::string_view rest = field(key).text; !rest.empty();) {
       const std::string_view token = take_until(rest, ' ');
       if (token.empty()) continue;
       T& value = values.emplace_back();
       if (!parse(token, value)) refuse(key, "has an entry that is not a number of its kind");
-      if (!(value >= least && value <= most)) {
+      if (!allows(value)) {
         refuse(key, "has a value out of range, " + std::string(token.substr(0, 40)));
       }
     }
@@ -76,10 +76,18 @@ class Block {
 
   std::vector<std::int64_t> integers(const char* key, std::int64_t n, std::int64_t least = 0,
                                      std::int64_t most = kMaxInt) const {
-    return list(key, n, least, most);
+    return list<std::int64_t>(key, n, [=](auto value) { return value >= least && value <= most; });
   }
   std::vector<double> reals(const char* key, std::int64_t n, double most = kMaxDouble) const {
-    return list(key, n, -most, most);
+    return list<double>(key, n, [=](double value) { return std::abs(value) <= most; });
+  }
+  // LightGBM fits NaN into linear leaves whose rows hold an infinity.
+  std::vector<double> any_reals(const char* key, std::int64_t n) const {
+    return list<double>(key, n, [](double) { return true; });
+  }
+  // LightGBM 2 wrote no weights.
+  std::vector<double> weights(const char* key, std::int64_t n) const {
+    return has(key) && !(n == 1 && is_blank(key)) ? reals(key, n) : std::vector<double>(n);
   }
 
  private:
@@ -122,7 +130,7 @@ std::vector<Branch> read_branches(const Block& block, std::int64_t n, std::int64
   const auto lefts = block.integers("left_child", n, -n - 1, n - 1);
   const auto rights = block.integers("right_child", n, -n - 1, n - 1);
   const auto values = block.reals("internal_value", n);
-  const auto weights = block.reals("internal_weight", n);
+  const auto weights = block.weights("internal_weight", n);
   const auto counts = block.integers("internal_count", n);
   auto sets = read_level_sets(block, n);
 
@@ -153,9 +161,8 @@ std::vector<Branch> read_branches(const Block& block, std::int64_t n, std::int64
 
 std::vector<NodeSummary> read_leaves(const Block& block, std::int64_t n) {
   const auto values = block.reals("leaf_value", n);
-  // LightGBM leaves these out for a tree that never split.
-  const auto weights = n == 1 && block.is_blank("leaf_weight") ? std::vector<double>{0}
-                                                               : block.reals("leaf_weight", n);
+  // LightGBM leaves these blank for a tree that never split.
+  const auto weights = block.weights("leaf_weight", n);
   const auto counts = n == 1 && block.is_blank("leaf_count") ? std::vector<std::int64_t>{0}
                                                              : block.integers("leaf_count", n);
   std::vector<NodeSummary> leaves(n);
@@ -166,12 +173,12 @@ std::vector<NodeSummary> read_leaves(const Block& block, std::int64_t n) {
 std::vector<LinearLeaf> read_linear_leaves(const Block& block, std::int64_t n,
                                            std::int64_t n_features) {
   if (!block.has("is_linear") || block.integers("is_linear", 1, 0, 1)[0] == 0) return {};
-  const auto constants = block.reals("leaf_const", n);
+  const auto constants = block.any_reals("leaf_const", n);
   const auto sizes = block.integers("num_features", n);
   std::int64_t n_terms = 0;
   for (const std::int64_t size : sizes) n_terms += size;
   const auto features = block.integers("leaf_features", n_terms, 0, n_features - 1);
-  const auto coefficients = block.reals("leaf_coeff", n_terms);
+  const auto coefficients = block.any_reals("leaf_coeff", n_terms);
   std::vector<LinearLeaf> leaves(n);
   for (std::int64_t i = 0, at = 0; i < n; ++i) {
     leaves[i].constant = constants[i];

@@ -78,7 +78,9 @@ std::string write_lightgbm_tree(const Tree& tree, std::size_t index) {
     boundaries.push_back(words.size());
     return to_string(boundaries.size() - 2);
   });
-  const bool has_weights = !branches.empty() || tree.leaves[0].weight != 0;
+  // LightGBM skips the weight of a single leaf, unless that is linear: then a blank aborts it.
+  const bool has_weights =
+      !branches.empty() || !tree.linear_leaves.empty() || tree.leaves[0].weight != 0;
 
   std::string text = "Tree=" + to_string(index) + "\nnum_leaves=" + to_string(tree.leaves.size()) +
                      "\nnum_cat=" + to_string(boundaries.size() - 1) + '\n';

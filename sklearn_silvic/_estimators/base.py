@@ -19,6 +19,7 @@ from sklearn_silvic._inputs.problem import Reader
 from sklearn_silvic._inputs.sample import Inputs
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._settings.settings import Settings
+from sklearn_silvic._warnings import warn
 
 
 class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
@@ -32,17 +33,21 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
         """Return an unfitted estimator with the settings of a LightGBM parameter dict.
 
         Aliases are understood and keep LightGBM's meaning: `subsample` does nothing without
-        `subsample_freq`. Settings that only concern how LightGBM runs are dropped. One ValueError
-        lists all that have no counterpart here.
+        `subsample_freq`, and `metric` becomes `scoring`. Settings that only concern how LightGBM
+        runs are dropped. One ValueError lists all that have no counterpart here, except that a
+        warning names those that a fit can do without.
         """
-        arguments, refused = translate(params, cls._task)
-        if refused:
-            raise ValueError(
-                f"{cls.__name__} does not support these LightGBM settings: {', '.join(refused)}."
-            )
-        # A subclass's constructor may lack the penalties that the dict leaves at their default.
-        for name in FIXED_PENALTIES.keys() - inspect.signature(cls).parameters.keys():
-            if arguments[name] == FIXED_PENALTIES[name]:
+        found = translate(params, cls._task)
+        lacks = f"{cls.__name__} does not support these LightGBM settings"
+        if found.refused:
+            raise ValueError(f"{lacks}: {', '.join(found.refused)}.")
+        if found.left_out:
+            warn(f"{lacks}, and leaves them out: {', '.join(found.left_out)}.")
+        arguments = found.arguments
+        # A subclass's constructor may lack the parameters that the dict leaves at their default.
+        defaults = FIXED_PENALTIES | {"scoring": "loss"}
+        for name in defaults.keys() - inspect.signature(cls).parameters.keys():
+            if arguments.get(name) == defaults[name]:
                 del arguments[name]
         return cls(**arguments)
 

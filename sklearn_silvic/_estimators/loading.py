@@ -26,7 +26,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     Parameters
     ----------
     path : str or path
-        A file of at most 2 GiB, written by `save_model` here or in LightGBM 3 or 4.
+        A file of at most 2 GiB, written by `save_model` here or in LightGBM 2.1 to 4.
 
     Returns
     -------

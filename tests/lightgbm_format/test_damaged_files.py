@@ -13,7 +13,7 @@ from support.core import assert_close, model_bytes
 from support.data import classes
 from support.lightgbm_models import train, training_data
 
-from sklearn_silvic import SilvicClassifier, load_model
+from sklearn_silvic import SilvicClassifier, SilvicRegressor, from_lightgbm, load_model
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1500))
 SEED = int(os.environ.get("FUZZ_SEED", 0))
@@ -29,6 +29,53 @@ def text():
 @pytest.mark.parametrize(("mark", "line_end"), [("\ufeff", "\n"), ("", "\r\n"), ("\ufeff", "\r")])
 def test_line_ends_and_byte_order_marks(text, load_text, mark, line_end):
     assert load_text(mark + text.replace("\n", line_end)).model_to_string() == text
+
+
+EDITS = {
+    "trailing blanks": lambda text: text.replace("\n", " \t\r\n"),
+    "trimmed lines": lambda text: re.sub(r" +\n", "\n", text).rstrip(),
+    "doubled line ends": lambda text: text.replace("\n", "\r\r\n"),
+    "no blank lines": lambda text: re.sub(r"\n+", "\n", text),
+    "blank lines around": lambda text: f"\n{text}\n \n",
+    "indented": lambda text: text.replace("\n", "\n  "),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_blanks_around_lines_change_nothing(text, load_text, edit):
+    linear = train("linear", as_frame=True)
+    for clean in (text, linear.model_to_string(), from_lightgbm(linear).model_to_string()):
+        assert load_text(EDITS[edit](clean)).model_to_string() == load_text(clean).model_to_string()
+
+
+@pytest.mark.parametrize("key", ["threshold", "leaf_value", "leaf_coeff", "tree_sizes"])
+def test_a_lost_digit_is_noticed(load_text, key):
+    text = from_lightgbm(train("linear")).model_to_string()
+    at = list(re.finditer(rf"(?m)^{key}=.*?\d\d\d", text))[-1].end()
+    for edit in (str, *EDITS.values()):
+        with pytest.raises(ValueError, match=r"line \d+: tree_sizes: tree \d has"):
+            load_text(edit(text[: at - 1] + text[at:]))
+
+
+def test_trees_can_be_edited_without_their_sizes(text, load_text):
+    edited = re.sub(r"tree_sizes=.*\n", "", text).replace("shrinkage=0.1", "shrinkage=0.25")
+    assert "shrinkage=0.25" in load_text(edited).model_to_string()
+
+
+@pytest.mark.parametrize("replacement", ["", "objective=regression\n"])
+def test_a_lost_objective_is_noticed(load_text, replacement):
+    X, y = training_data(as_frame=False)
+    ours = SilvicRegressor(objective="poisson", n_estimators=1).fit(X, np.exp(y))
+    for model in (ours, from_lightgbm(train("fair")), from_lightgbm(train("lambdarank"))):
+        with pytest.raises(ValueError, match=r"line \d+: objective: the model was fitted with"):
+            load_text(re.sub(r"(?m)^objective=.*\n", replacement, model.model_to_string()))
+
+
+def test_one_output_of_a_loaded_model_needs_no_objective(load_text):
+    X, y = training_data(as_frame=False)
+    both = SilvicRegressor(n_estimators=1).fit(X, np.column_stack([y, -y]))
+    one = load_text(both.model_to_string()).select_output(1)
+    assert_close(load_text(one.model_to_string()).predict(X), both.predict(X)[:, 1])
 
 
 def test_a_decimal_comma_changes_nothing(text, load_text, tmp_path, monkeypatch):
@@ -59,7 +106,7 @@ def test_a_decimal_comma_changes_nothing(text, load_text, tmp_path, monkeypatch)
         (r"^objective=binary", "objective=ternary", "'ternary' is missing or unknown"),
         (r"sigmoid:1", "sigmoid:nan", "positive"),
         (r"^feature_names=a ", "feature_names=", "4 entries for 5 features"),
-        (r"^silvic_format=1", "silvic_format=3", "Upgrade"),
+        (r"^silvic_format=\d", "silvic_format=3", "Upgrade"),
         (r"^tree_sizes=", "tree_sizes=1 ", "lists 3 trees"),
         (r"^Tree=1", "Tree=7", "should be number 1"),
         (r"^num_leaves=6", "num_leaves=2000000000", "out of range"),

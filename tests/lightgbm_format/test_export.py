@@ -3,9 +3,12 @@
 import datetime as dt
 import os
 import pickle
+import subprocess
+import sys
 import warnings
 from decimal import Decimal
 from types import MappingProxyType
+from uuid import UUID
 
 import lightgbm
 import numpy as np
@@ -73,6 +76,21 @@ def test_lightgbm_3_predicts_what_we_do(lightgbm3):
     for (model, X), (_, raw, linked) in zip(cases, answers, strict=True):
         assert_close(raw_scores(model, X), raw)
         assert_close(linked_scores(model, X), linked)
+
+
+def test_lightgbm_survives_a_linear_tree_of_one_leaf(tmp_path):
+    X, _ = numerical(300)
+    params = {"linear_tree": True, "min_gain_to_split": 1e9, "verbose": -1}
+    model = from_lightgbm(lightgbm.train(params, lightgbm.Dataset(X, X[:, 0]), 2))
+    model.save_model(tmp_path / "model.txt")
+    # A tree that LightGBM can't parse ends the process.
+    program = """if True:
+        import ctypes as c, sys
+        load = c.CDLL(sys.argv[1]).LGBM_BoosterCreateFromModelfile
+        sys.exit(load(b"model.txt", c.byref(c.c_int()), c.byref(c.c_void_p())))"""
+    library = lightgbm.basic._LIB._name
+    subprocess.run([sys.executable, "-c", program, library], cwd=tmp_path, check=True)
+    assert_close(model.to_lightgbm().predict(X), model.predict(X))
 
 
 @given(problems())
@@ -168,6 +186,11 @@ LEVELS = {
     "dates": [dt.date(2020, 1, day) for day in range(1, 5)],
     "times": list(pd.date_range("2020", periods=4, tz="Europe/Paris")),
     "intervals": list(pd.interval_range(0.0, 2.0, 4)),
+    "months": list(pd.period_range("2020-11", periods=4, freq="M")),
+    "fiscal quarters": list(pd.period_range("2020", periods=4, freq="Q-MAR")),
+    "nanoseconds": list(pd.date_range("2020", periods=4, freq="1001ns", tz="UTC")),
+    "short durations": list(pd.to_timedelta([1001, 2002, 3003, 4004], "ns")),
+    "UUIDs": [UUID(int=i) for i in range(4)],
 }
 
 

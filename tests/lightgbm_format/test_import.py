@@ -75,6 +75,35 @@ def test_we_predict_what_lightgbm_3_does(lightgbm3, load_text):
             assert numbers_in(model.model_to_string()) == numbers_in(text)
 
 
+@pytest.mark.parametrize("has_parameters", [False, True])
+@pytest.mark.parametrize("name", ["multiclass", "cross_entropy", "one leaf"])
+def test_files_of_lightgbm_2(name, has_parameters, load_text):
+    text = re.sub(
+        r"(?m)^(\w+_weight|is_linear|tree_sizes|pandas_categorical)[=:].*\n",
+        "",
+        train(name).model_to_string(),
+    )
+    text = text.replace("=v4", "=v2").replace("=cross_entropy", "=xentropy")
+    text = text.replace("feature_importances", "feature importances")
+    if not has_parameters:  # as in 2.1
+        text = text.partition("\nparameters:")[0].replace("end of trees\n", "")
+    model, X = load_text(text), training_data(False)[0]
+    assert_close(linked_scores(model, X), lightgbm.Booster(model_str=text).predict(X))
+    assert_close(linked_scores(model, X), model.to_lightgbm().predict(X))
+    with pytest.raises(ValueError, match="cut off"):
+        load_text(text[: text.rindex("shrinkage")])
+
+
+def test_linear_leaves_with_nan():
+    X, y = numerical(600)
+    X[X[:, 0] > 2, 0] = np.inf
+    booster = lightgbm.train({"linear_tree": True, "verbose": -1}, lightgbm.Dataset(X, y), 3)
+    assert "nan" in trees_in(booster.model_to_string())
+    model, expected = pickle.loads(pickle.dumps(from_lightgbm(booster))), booster.predict(X)
+    for found in (model.predict(X), model.to_lightgbm().predict(X)):
+        np.testing.assert_allclose(found, expected, atol=1e-12, equal_nan=True)
+
+
 @pytest.mark.parametrize("name", ["forest of classes", "steep sigmoid", "one against all"])
 def test_stages_and_logarithms_follow_the_link(name):
     booster, X = train(name), training_data(False)[0]

@@ -51,6 +51,10 @@ objective app application loss objective_type
 metric metric_types metrics
 alpha
 is_unbalance unbalance unbalanced_sets
+num_class num_classes
+first_metric_only
+multi_error_top_k
+eval_at map_at map_eval_at ndcg_at ndcg_eval_at
 """)
 
 # We lack these, and behave as LightGBM does at the values in NEUTRAL. An empty value is neutral.
@@ -82,7 +86,14 @@ label_gain
 lambdarank_norm
 lambdarank_truncation_level
 lambdarank_position_bias_regularization
+use_quantized_grad
+weight_column weight
+input_model model_in model_input
 """)
+MAIN_NAMES = SHARED | TRANSLATED | LACKING
+
+# A fit makes sense without these, so lacking them is a warning and no error.
+DISPENSABLE = ("use_quantized_grad", "weight_column", "input_model")
 
 NEUTRAL: dict[str, object] = {
     "boosting": "gbdt",
@@ -91,6 +102,7 @@ NEUTRAL: dict[str, object] = {
     "poisson_max_delta_step": 0.7,
     "lambdarank_truncation_level": 30,
     "tweedie_variance_power": 1.5,
+    **dict.fromkeys(["ignore_column", "weight_column", "feature_contri", "label_gain"]),
     **dict.fromkeys(["pos_bagging_fraction", "neg_bagging_fraction", "scale_pos_weight"], 1),
     **dict.fromkeys(["use_missing", "sigmoid", "boost_from_average", "lambdarank_norm"], 1),
 }
@@ -100,26 +112,25 @@ num_threads n_jobs nthread nthreads num_thread verbosity verbose silent determin
 device_type device gpu_device_id gpu_device_id_list gpu_platform_id gpu_use_dp num_gpu
 force_col_wise force_row_wise histogram_pool_size hist_pool_size feature_pre_filter
 enable_bundle bundle is_enable_bundle is_enable_sparse enable_sparse is_sparse sparse
-use_quantized_grad num_grad_quant_bins quant_train_renew_leaf stochastic_rounding
+num_grad_quant_bins quant_train_renew_leaf stochastic_rounding
 tree_learner tree tree_learner_type tree_type top_k topk pre_partition is_pre_partition
 num_machines num_machine machines nodes workers time_out local_listen_port local_port port
 machine_list_filename machine_list machine_list_file mlist
 bagging_seed bagging_fraction_seed data_random_seed data_seed drop_seed feature_fraction_seed
-objective_seed num_class num_classes
+objective_seed
 
 drop_rate rate_drop max_drop skip_drop uniform_drop xgboost_dart_mode top_rate other_rate
 linear_lambda fair_c cegb_tradeoff refit_decay_rate
 
-first_metric_only metric_freq output_freq multi_error_top_k auc_mu_weights
-eval_at map_at map_eval_at ndcg_at ndcg_eval_at
+metric_freq output_freq auc_mu_weights
 is_provide_training_metric is_training_metric train_metric training_metric
 
 task task_type config config_file data data_filename train train_data train_data_file
 valid test test_data test_data_file valid_data valid_data_file valid_filenames
-header has_header label_column label weight_column weight precise_float_parser parser_config_file
+header has_header label_column label precise_float_parser parser_config_file
 group_column group group_id query query_column query_id
 two_round two_round_loading use_two_round_loading save_binary is_save_binary is_save_binary_file
-input_model model_in model_input output_model model_out model_output snapshot_freq save_period
+output_model model_out model_output snapshot_freq save_period
 saved_feature_importance_type convert_model convert_model_file convert_model_language
 output_result name_pred pred_name predict_name predict_result prediction_name prediction_result
 start_iteration_predict num_iteration_predict predict_disable_shape_check
@@ -129,3 +140,26 @@ pred_early_stop pred_early_stop_freq pred_early_stop_margin
 """
 # By paragraph: how a fit is run, details of what is lacking, reporting, and files.
 DROPPED = frozenset(_DROPPED.split())
+
+# The spellings of values. Those of a regressor's objective are in its table of losses.
+OBJECTIVES = _table("""
+multiclass softmax
+multiclassova multiclass_ova ova ovr
+cross_entropy xentropy
+cross_entropy_lambda xentlambda
+rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart
+mape mean_absolute_percentage_error
+""")
+
+METRICS = _table("""
+l1 mae mean_absolute_error regression_l1
+l2 mse mean_squared_error regression regression_l2
+rmse l2_root root_mean_squared_error
+mape mean_absolute_percentage_error
+binary_logloss binary
+multi_logloss multiclass softmax multiclassova multiclass_ova ova ovr
+cross_entropy xentropy
+kullback_leibler kldiv
+ndcg lambdarank rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart
+custom none null na
+""")

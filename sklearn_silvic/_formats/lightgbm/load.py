@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sklearn_silvic import _core
 from sklearn_silvic._formats.lightgbm.columns import read_schema
-from sklearn_silvic._formats.lightgbm.objectives import read_objective, task_of
+from sklearn_silvic._formats.lightgbm.objectives import lightgbm_name, read_objective, task_of
 from sklearn_silvic._formats.lightgbm.params import translate
 from sklearn_silvic._formats.lightgbm.sections import (
     FORMAT_KEY,
@@ -67,6 +67,9 @@ def read_text(
             trees = trees.with_sample_advice(record["sample_shares"])
         if "levels" in record:
             schema, trees = read_schema(record, trees)
+    if settings is not None:
+        with sections.blaming("objective"):
+            _check_objective(loss, sections, settings, trees)
     schema = schema or _read_lightgbm_schema(sections)
     settings = settings or _read_lightgbm_settings(sections, task, loss, schema, trees)
     with sections.blaming("objective"):
@@ -98,7 +101,33 @@ def _read_trees(sections: Sections) -> tuple[str, _core.Ensemble]:
         n_trees = trees.n_iterations * n_outputs
         if "tree_sizes" in header and (n := len(header["tree_sizes"].split())) != n_trees:
             raise ValueError(f"it lists {n} trees, and the file has {n_trees}")
+        if "tree_sizes" in header and (FORMAT_KEY in header or OWN_LINE in sections.extras):
+            _check_sizes(sections)
     return loss, trees
+
+
+def _check_sizes(sections: Sections) -> None:
+    """Only our files are held to their sizes, since other writers space their lines otherwise."""
+    listed = map(int, sections.header["tree_sizes"].split())
+    for index, (size, found) in enumerate(zip(listed, sections.tree_sizes(), strict=True)):
+        if size != found:
+            raise ValueError(
+                f"tree {index} has {found} characters, not {size}, so the file is damaged. "
+                "If you changed the tree on purpose, delete this line"
+            )
+
+
+def _check_objective(
+    loss: str, sections: Sections, settings: Settings, trees: _core.Ensemble
+) -> None:
+    """A file without its objective would load, and give raw scores as predictions."""
+    if settings.task == "classifier" or trees.n_outputs > 1:
+        return  # these are checked by their link, or have no objective to lose
+    # Either record may rightly differ: LightGBM's list is that of the first fit, and release 0.1.0
+    # wrote the parameters as they were when saving.
+    recorded = lightgbm_name(str(settings.objective))
+    if recorded != CUSTOM and loss not in (recorded, sections.parameters.get("objective")):
+        raise ValueError(f"the model was fitted with {recorded}, but this line is lost or changed")
 
 
 def _read_classes(record: dict[str, Any]) -> NDArray[Any]:
@@ -151,9 +180,11 @@ def _read_lightgbm_settings(
     sections: Sections, task: Task | None, loss: str, schema: Schema, trees: _core.Ensemble
 ) -> Settings:
     task = task or task_of(loss)
-    arguments, _ = translate(sections.parameters, task)
+    arguments = translate(sections.parameters, task).arguments
+    # A file lists 0 rounds also where a callback stopped the fit.
+    arguments.pop("early_stopping", None)
     # A loss that we lack keeps its name, so that `fit` refuses it instead of using another.
     arguments["objective"] = CUSTOM if sections.parameters.get("objective") == CUSTOM else loss
     arguments["n_estimators"] = trees.n_iterations
     arguments["categorical_features"] = schema.is_categorical.nonzero()[0].tolist() or "from_dtype"
-    return Settings(task, arguments.get("random_state", 0), **arguments)
+    return Settings(task, arguments.get("random_state", 0), **arguments).recorded()

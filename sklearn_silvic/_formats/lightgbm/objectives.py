@@ -1,7 +1,8 @@
 """The `objective` line of model.txt, which names a loss and implies a link."""
 
 from sklearn_silvic._core import Curve, Link
-from sklearn_silvic._settings.losses import CUSTOM, LOSSES, Task
+from sklearn_silvic._formats.lightgbm.aliases import OBJECTIVES
+from sklearn_silvic._settings.losses import CUSTOM, LOSSES, REGRESSION_LOSSES, Task
 
 # The losses that only LightGBM fits.
 _OTHER_LOSSES: dict[str, tuple[Task, Curve]] = {
@@ -23,8 +24,16 @@ def task_of(name: str) -> Task:
     return _LOSSES[name][0]
 
 
+def lightgbm_name(objective: str) -> str:
+    """Return LightGBM's main name for any spelling of a loss, ours included."""
+    if objective in REGRESSION_LOSSES:
+        return REGRESSION_LOSSES[objective].lightgbm_name
+    return OBJECTIVES.get(objective, objective)
+
+
 def read_objective(line: str, n_outputs: int, averages: bool) -> tuple[str, Link]:
     name, *words = line.split(" ")
+    name = lightgbm_name(name)
     options = {key: value for key, _, value in (word.partition(":") for word in words)}
     curve = (
         Curve.signed_square if "sqrt" in options and name in _MAY_BE_SQUARED else _LOSSES[name][1]

@@ -1,19 +1,20 @@
 """LightGBM's parameter dicts as constructor arguments, and the reverse."""
 
-import json
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any
 
 from sklearn.utils._param_validation import InvalidParameterError, validate_parameter_constraints
 
-from sklearn_silvic._formats.lightgbm.aliases import DROPPED, LACKING, NEUTRAL, SHARED, TRANSLATED
+from sklearn_silvic._formats.lightgbm import aliases
+from sklearn_silvic._formats.lightgbm.given import by_main_name
+from sklearn_silvic._formats.lightgbm.metrics import main_metric, scoring_of
 from sklearn_silvic._inputs.columns import is_number
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._settings.losses import Task
 from sklearn_silvic._settings.parameters import DECLARED
 
-_MAIN_NAMES = SHARED | TRANSLATED | LACKING
-_LISTS = ("categorical_feature", "monotone_constraints", "interaction_constraints")
 # LightGBM's values of what is "auto" here. Its 0 for max_delta_step doesn't carry over: its
 # estimates of a leaf's rows hold back most runaway steps, and our exact counts don't.
 FIXED_PENALTIES: dict[str, Any] = {
@@ -24,66 +25,77 @@ FIXED_PENALTIES: dict[str, Any] = {
     "min_data_per_group": 100,
 }
 _ALPHA = {"quantile": "quantile", "huber": "huber_delta"}  # by objective
-_SCORERS = {
-    "auc": "roc_auc",
-    "average_precision": "average_precision",
-    **dict.fromkeys(["binary_error", "multi_error"], "accuracy"),
-    **dict.fromkeys(["binary_logloss", "multi_logloss", "binary", "multiclass", "ndcg"], "loss"),
-    **dict.fromkeys(["l1", "mae", "mean_absolute_error"], "neg_mean_absolute_error"),
-    **dict.fromkeys(["l2", "mse", "mean_squared_error"], "neg_mean_squared_error"),
-    **dict.fromkeys(["rmse", "l2_root", "root_mean_squared_error"], "neg_root_mean_squared_error"),
-}
+_DEFAULT_OBJECTIVES = {"regressor": "regression", "classifier": "binary", "ranker": "lambdarank"}
+_SCORE_SETTINGS = ("metric", "eval_at", "multi_error_top_k")
 
 
-def _parse(name: str, value: Any) -> Any:
-    """LightGBM takes any value as text too."""
-    if not isinstance(value, str):
-        return value
-    if name == "categorical_feature" and value.startswith("name:"):
-        return value.removeprefix("name:").split(",")
-    try:
-        return json.loads(f"[{value}]" if name in _LISTS else value.lower())
-    except (RecursionError, ValueError):
-        return value
+@dataclass
+class Translation:
+    """An estimator's arguments, and as `key=value` the settings that it cannot take."""
+
+    arguments: dict[str, Any]
+    refused: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # a fit makes sense without these
 
 
-def _is_empty(value: Any) -> bool:
-    return value is None or (isinstance(value, str | list | tuple) and not value)
+class _Given:
+    """What the meaning of one setting depends on among the others."""
 
+    def __init__(self, values: dict[str, Any], task: Task) -> None:
+        self.values, self.task = values, task
+        rounds, n_classes = values.get("early_stopping_round"), values.get("num_class", 1)
+        self.stops_early = rounds is not None and not (isinstance(rounds, Integral) and rounds < 1)
+        is_multiclass = task == "classifier" and n_classes not in (1, 2)
+        default = "multiclass" if is_multiclass else _DEFAULT_OBJECTIVES[task]
+        self.objective = values.get("objective", default)
+        self.is_binary = self.objective in ("binary", "log_loss")
 
-def _by_main_name(params: Mapping[str, Any]) -> dict[str, tuple[str, Any]]:
-    """Of several spellings the main one counts, then the shortest, as in LightGBM."""
-    found: dict[str, tuple[str, Any]] = {}
-    for key in sorted(params, key=lambda key: (_MAIN_NAMES.get(key) != key, len(key), key)):
-        main = _MAIN_NAMES.get(key, key)
-        if key not in DROPPED and not _is_empty(params[key]):
-            found.setdefault(main, (key, _parse(main, params[key])))
-    return found
+    @property
+    def metrics(self) -> list[Any]:
+        """Those that can stop the fit."""
+        names = list(dict.fromkeys(map(main_metric, self.values.get("metric", [self.objective]))))
+        return names[:1] if self.values.get("first_metric_only") else names
 
 
 def _own_names(task: Task) -> dict[str, str]:
     """Map LightGBM's main names to ours."""
-    shared = (name for name in DECLARED[task] if name in SHARED and name != "early_stopping")
-    return {SHARED[name]: name for name in shared}
+    names = (name for name in DECLARED[task] if name != "early_stopping")
+    return {aliases.SHARED[name]: name for name in names if name in aliases.SHARED}
 
 
-def _arguments(main: str, value: Any, given: dict[str, Any], own: dict[str, str]) -> dict[str, Any]:
+def _switch(value: Any) -> bool:
+    return {0: False, 1: True}[value]
+
+
+def _arguments(main: str, value: Any, given: _Given) -> dict[str, Any]:
     """Return what one setting becomes. Raise KeyError if there is no counterpart."""
-    stops_early = given.get("early_stopping_round", 0) not in (0, -1)
     match main:
         case "objective":
-            return {"objective": "multiclass" if value == "softmax" else value}
-        case "metric" if stops_early:
-            names = value.split(",") if isinstance(value, str) else list(value)
-            return {"scoring": "loss" if names[0] == given.get("objective") else _SCORERS[names[0]]}
-        case "alpha" if given.get("objective") in _ALPHA:
-            return {_ALPHA[given["objective"]]: value}
-        case "metric" | "alpha":
+            return {"objective": aliases.OBJECTIVES.get(value, value)}
+        case "metric" if given.metrics == ["custom"] and not given.stops_early:
             return {}
-        case "early_stopping_round" if not stops_early:
+        case "metric":
+            stops = given.stops_early
+            return {"scoring": scoring_of(value[0], given.objective, given.task, stops_early=stops)}
+        case "eval_at" if given.metrics[0] != "ndcg" or set(value) == {10}:
             return {}
-        case "is_unbalance":
-            return {"class_weight": "balanced"} if value else {}
+        case "multi_error_top_k" if given.metrics[0] != "multi_error" or value == 1:
+            return {}
+        case "alpha" if given.objective in _ALPHA:
+            return {_ALPHA[given.objective]: value}
+        case "alpha" | "num_class" | "first_metric_only":
+            return {}
+        case "early_stopping_round" if not given.stops_early:
+            return {"early_stopping": False}
+        case "is_unbalance" | "scale_pos_weight" if not given.is_binary:
+            return {}
+        case "is_unbalance" if not _switch(value):
+            return {}
+        case "is_unbalance" if given.values.get("scale_pos_weight", 1) == 1:
+            if "class_weight" not in given.values:
+                return {"class_weight": "balanced"}
+        case "boosting" if value == "gbrt":
+            return {}
         case "max_depth" if value <= 0:
             return {"max_depth": None}
         case "max_delta_step" if value <= 0:
@@ -91,34 +103,37 @@ def _arguments(main: str, value: Any, given: dict[str, Any], own: dict[str, str]
         case "bagging_freq":
             return {"subsample_freq": max(value, 0)}
         case "extra_trees":
-            return {"extra_trees": bool(value)}
-        case "seed" if isinstance(value, int):
-            return {"random_state": value % 2**32}
+            return {"extra_trees": _switch(value)}
+        case "seed" if isinstance(value, Integral):
+            return {"random_state": int(value) % 2**32}
         case "categorical_feature" if isinstance(value, str) and value == "auto":
             return {}
-    if main not in own and main in _MAIN_NAMES and value == NEUTRAL.get(main, 0):
+    own = _own_names(given.task)
+    if main not in own and main in aliases.MAIN_NAMES and value == aliases.NEUTRAL.get(main, 0):
         return {}
     return {own[main]: value}
 
 
-def translate(params: Mapping[str, Any], task: Task) -> tuple[dict[str, Any], list[str]]:
-    """Return an estimator's arguments, and the settings that it cannot take."""
-    declared, own = DECLARED[task], _own_names(task)
-    found = _by_main_name(params)
-    given = {main: value for main, (_, value) in found.items()}
+def translate(params: Mapping[str, Any], task: Task) -> Translation:
+    declared, found = DECLARED[task], by_main_name(params)
+    given = _Given({main: value for main, (_, value) in found.items()}, task)
     # LightGBM's defaults, where they differ from ours.
     found.setdefault("alpha", ("alpha", 0.9))
-    arguments = FIXED_PENALTIES | ({"subsample_freq": 0} if "bagging_fraction" in given else {})
-    refused = []
+    bagging = {"subsample_freq": 0} if "bagging_fraction" in found else {}
+    result = Translation(FIXED_PENALTIES | bagging)
+    dispensable = aliases.DISPENSABLE + (() if given.stops_early else _SCORE_SETTINGS)
     for main, (key, value) in found.items():
+        shown = f"{key}={params.get(key, value)!r}"
         try:
-            new = _arguments(main, value, given, own)
+            new = _arguments(main, value, given)
             validate_parameter_constraints({name: declared[name].limits for name in new}, new, "")
         except (InvalidParameterError, LookupError, TypeError, ValueError):
-            refused.append(f"{key}={params.get(key, value)!r}")
+            (result.left_out if main in dispensable else result.refused).append(shown)
         else:
-            arguments |= new
-    return arguments, refused
+            result.arguments |= new
+            if main == "metric" and len(given.metrics) > 1:
+                result.left_out.append(f"all but the first of {shown}")
+    return result
 
 
 def numerical_settings(model: FittedModel) -> dict[str, str]:

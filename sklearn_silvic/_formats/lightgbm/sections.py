@@ -1,6 +1,7 @@
 """The layout of model.txt: a header, the trees, and a trailer. The core handles the trees."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -41,13 +42,15 @@ class Sections:
 
     @classmethod
     def of(cls, text: str) -> "Sections":
-        """Take text whose lines end in a bare line feed."""
-        if not text.startswith("tree\n"):
+        """Take text whose lines end in a bare line feed. Blanks around a line mean nothing."""
+        text = "\n".join(line.strip(" \t") for line in text.split("\n"))
+        if not re.match(r"\n*tree\n", text):
             raise ValueError('line 1: a LightGBM model starts with the word "tree"')
-        end = text.find("\nend of trees") + 1
+        # The second is how LightGBM 2 goes on. Its early releases don't mark the end.
+        end = text.find("\nend of trees") + 1 or text.find("\nfeature importances:") + 1
         last_line = text.count("\n") + 1
         if not end:
-            raise ValueError(f'line {last_line}: the file is cut off before "end of trees"')
+            raise ValueError(f'line {last_line}: "end of trees" is garbled, or the file is cut off')
         start = text.find("\nTree=", 0, end) + 1 or end
         sections = cls(trees=text[start:end])
         for number, line in enumerate(text[:start].split("\n"), 1):
@@ -74,8 +77,20 @@ class Sections:
                         self.extras[prefix] = json.loads(line.removeprefix(prefix))
         if FORMAT_KEY in self.header:
             return len(self.extras) == 2
+        if self.header.get("version") == "v2" and "parameters:" not in lines:
+            return "importances:" in text
         last = text.rstrip().rpartition("\n")[2]
         return PANDAS_LINE in self.extras or last in ("end of parameters", "end of parser")
+
+    def tree_sizes(self) -> Iterator[int]:
+        """Yield each tree's length as it was written, whatever became of its blanks since."""
+        for block in self.trees.split("Tree=")[1:]:
+            size = len("Tree=\n\n") + sum(len(line) + 1 for line in block.split("\n") if line)
+            if counts := block.partition("\nnum_features=")[2].partition("\n")[0].split():
+                # In the two lines of linear terms, a space follows each term and each leaf.
+                last = max((i for i, count in enumerate(counts) if count != "0"), default=-1)
+                size += 2 * (len(counts) - last + 1 if last >= 0 else len(counts))
+            yield size
 
     def blaming(self, key: str) -> Any:
         return blaming(self.lines.get(key, self.lines["Tree"]), key.rstrip(":"))

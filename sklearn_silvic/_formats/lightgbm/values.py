@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 from narwhals.dependencies import get_pandas
@@ -27,22 +28,33 @@ def encode(value: Any) -> Any:
         return {"bytes": value.hex()}
     if isinstance(value, Decimal):
         return {"decimal": str(value)}
+    if isinstance(value, UUID):
+        return {"uuid": str(value)}
     if (pandas := get_pandas()) and isinstance(value, pandas.Interval):
         return {"interval": encode([value.left, value.right, value.closed])}
-    if not getattr(value, "nanosecond", 0) and not getattr(value, "nanoseconds", 0):
-        if isinstance(value, timedelta):
-            return {"timedelta": [value.days, value.seconds, value.microseconds]}
-        for kind in (datetime, date, time):
-            if isinstance(value, kind):
-                return {kind.__name__: value.isoformat()}
+    if pandas and isinstance(value, pandas.Period):
+        return {"period": [value.ordinal, value.freqstr]}
+    if isinstance(value, timedelta):
+        if getattr(value, "nanoseconds", 0):
+            return {"nanoseconds": value.value}  # type: ignore[attr-defined]
+        return {"timedelta": [value.days, value.seconds, value.microseconds]}
+    for kind in (datetime, date, time):
+        if isinstance(value, kind):
+            name = "timestamp" if getattr(value, "nanosecond", 0) else kind.__name__
+            return {name: value.isoformat()}
     if isinstance(value, Collection):
         return encode(list(value))
     raise TypeError(f"{value!r} has no text form that reads back")
 
 
-def _interval(content: list[Any]) -> Any:
+def _pandas() -> Any:
     import pandas as pd
 
+    return pd
+
+
+def _interval(content: list[Any]) -> Any:
+    pd = _pandas()
     *ends, closed = content
     for kind, convert in ((datetime, pd.Timestamp), (timedelta, pd.Timedelta)):
         ends = [convert(end) if isinstance(end, kind) else end for end in ends]
@@ -55,7 +67,11 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
     "dict": dict,
     "bytes": bytes.fromhex,
     "decimal": Decimal,
+    "uuid": UUID,
     "interval": _interval,
+    "period": lambda parts: _pandas().Period(ordinal=parts[0], freq=parts[1]),
+    "timestamp": lambda text: _pandas().Timestamp(text),
+    "nanoseconds": lambda count: _pandas().Timedelta(count, "ns"),
     "timedelta": lambda parts: timedelta(*parts),
     "datetime": datetime.fromisoformat,
     "date": date.fromisoformat,
