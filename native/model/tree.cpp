@@ -13,10 +13,8 @@ void check_summary(const NodeSummary& summary) {
 }
 
 void check_linear(const LinearLeaf& leaf, std::size_t n_features) {
-  require(std::isfinite(leaf.constant), "a linear leaf's constant is not finite");
-  for (const auto [feature, coefficient] : leaf.terms) {
-    require(feature < n_features, "a linear leaf uses a feature that doesn't exist");
-    require(std::isfinite(coefficient), "a linear leaf's coefficient is not finite");
+  for (const LinearLeaf::Term term : leaf.terms) {
+    require(term.feature < n_features, "a linear leaf uses a feature that doesn't exist");
   }
 }
 

@@ -96,7 +96,8 @@ struct Tree {
     return node < 0 ? leaves[~node] : branches[node].summary;
   }
 
-  // Throws unless this is one binary tree of finite values on features below `n_features`.
+  // Throws unless this is one binary tree on features below `n_features`. Its values must be
+  // finite, except in linear leaves.
   void check(std::size_t n_features) const;
 };
 

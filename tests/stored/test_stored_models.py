@@ -17,7 +17,7 @@ import sklearn_silvic
 import sklearn_silvic.dask
 from sklearn_silvic import load_model
 from sklearn_silvic._formats import pickles
-from sklearn_silvic._formats.lightgbm import export
+from sklearn_silvic._formats.lightgbm import load
 
 HERE = Path(__file__).parent
 LOADERS = {".pkl": lambda path: pickle.loads(path.read_bytes()), ".joblib": joblib.load}
@@ -44,7 +44,7 @@ def assert_same_results(found, expected, tolerance):
 
 def test_every_estimator_is_stored_in_every_format():
     names = [*sklearn_silvic.__all__, *sklearn_silvic.dask.__all__]
-    for number in range(1, max(pickles.FORMAT, export.FORMAT) + 1):
+    for number in range(1, max(pickles.FORMAT, load.FORMAT) + 1):
         stored = {expected_of(path)["class"] for path in HERE.glob(f"format_{number}/*.pkl")}
         assert stored
         assert number < pickles.FORMAT or stored == {name for name in names if "Silvic" in name}
