@@ -147,6 +147,9 @@ class Ensemble:
     def contributions(self, table: Table, rows: Rows, n_threads: int, /) -> Floats:
         """Return SHAP values of shape (rows, outputs, features + 1)."""
 
+    def interactions(self, table: Table, rows: Rows, n_threads: int, /) -> Floats:
+        """Return SHAP interaction values of shape (rows, features, features, outputs)."""
+
 class Predictor:
     """An ensemble's trees, laid out for speed."""
 

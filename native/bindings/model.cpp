@@ -7,6 +7,7 @@
 
 #include "bindings/bindings.hpp"
 #include "model/contributions.hpp"
+#include "model/interactions.hpp"
 #include "model/lightgbm_text.hpp"
 #include "model/predictor.hpp"
 #include "model/state.hpp"
@@ -42,6 +43,15 @@ Array<double> contributions(const Ensemble& model, const BoundTable& table, cons
   Array<double> values({selected.size(), model.n_outputs(), model.n_features + 1});
   double* out = values.mutable_data();
   interruptibly([&] { find_contributions(model, table.table, selected, out, Threads(n_threads)); });
+  return values;
+}
+
+Array<double> interactions(const Ensemble& model, const BoundTable& table, const Array<Row>& rows,
+                           std::size_t n_threads) {
+  const auto selected = view(rows);
+  Array<double> values({selected.size(), model.n_features, model.n_features, model.n_outputs()});
+  double* out = values.mutable_data();
+  interruptibly([&] { find_interactions(model, table.table, selected, out, Threads(n_threads)); });
   return values;
 }
 
@@ -160,7 +170,8 @@ void bind_model(py::module_& module) {
           "importances",
           [](Self self, bool by_gain) { return copy_to_array<double>(self.importances(by_gain)); },
           "by_gain"_a)
-      .def("contributions", contributions);
+      .def("contributions", contributions)
+      .def("interactions", interactions);
   py::class_<Predictor>(module, "Predictor")
       .def(py::init<Ensemble>())
       .def("add_scores", add_scores, "table"_a, "rows"_a, "scores"_a.noconvert(), "n_threads"_a)
