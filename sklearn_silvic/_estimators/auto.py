@@ -81,6 +81,14 @@ class _Auto(StoredEstimator):
         """Return `best_estimator_`'s SHAP values."""
         return np.asarray(self._best().predict_contributions(X, init_score=init_score))
 
+    def predict_interactions(self, X: Any) -> Floats:
+        """Return `best_estimator_`'s SHAP interaction values."""
+        return np.asarray(self._best().predict_interactions(X))
+
+    def explain(self, X: Any, *, init_score: Any = None) -> Any:
+        """Return `best_estimator_`'s SHAP values as a `shap.Explanation`."""
+        return self._best().explain(X, init_score=init_score)
+
     def __sklearn_tags__(self) -> Tags:
         return self._ordinary({}).__sklearn_tags__()
 

@@ -17,6 +17,7 @@ from sklearn_silvic._formats.lightgbm.columns import exported_levels
 from sklearn_silvic._formats.lightgbm.export import model_text
 from sklearn_silvic._formats.pickles import to_state
 from sklearn_silvic._model import outputs
+from sklearn_silvic._model.explanation import explanation
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.tree_table import COLUMNS, TreeTable
 from sklearn_silvic._settings.parameters import SharedParameters
@@ -112,6 +113,40 @@ class FittedEstimator(StoredEstimator, SharedParameters):
             its raw score. With K outputs the shape is (n_samples, K, n_features + 1).
         """
         return self._compute(outputs.contributions, X, init_score=init_score)
+
+    def predict_interactions(self, X: Any) -> Floats:
+        """Return exact SHAP interaction values: each pair of features' part in each raw score.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            Features.
+
+        Returns
+        -------
+        interactions : ndarray of shape (n_samples, n_features, n_features)
+            A symmetric matrix for each sample, with main effects on the diagonal. Its row i adds
+            up to feature i's SHAP value. K outputs add a last axis of length K, as in shap.
+        """
+        return self._compute(outputs.interactions, X)
+
+    def explain(self, X: Any, *, init_score: Any = None) -> Any:
+        """Return SHAP values as a `shap.Explanation`, for shap's plots. Needs the shap package.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            Features, in memory. A Dask collection is refused.
+        init_score : array-like, default=None
+            Offsets, which are added to the base values.
+
+        Returns
+        -------
+        explanation : shap.Explanation of shape (n_samples, n_features)
+            Each feature's part in the raw score, with the names of the columns and the values to
+            display. K outputs add a last axis of length K, which a classifier names by class.
+        """
+        return explanation(self._fitted(), X, count_threads(self.n_jobs), init_score)
 
     @property
     def categories_(self) -> dict[Any, list[Any]]:

@@ -13,6 +13,7 @@ from scipy.special import log_expit, log_softmax
 
 from sklearn_silvic import _core
 from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._model.memory import check_room
 from sklearn_silvic._model.scores import by_row
 from sklearn_silvic._types import Floats
 
@@ -71,3 +72,11 @@ def contributions(model: FittedModel, X: Any, n_threads: int, init_score: Any = 
     if (offsets := model.read_offsets(init_score, len(values))) is not None:
         values[:, :, -1] += offsets
     return values[:, 0] if model.trees.n_outputs == 1 else values
+
+
+def interactions(model: FittedModel, X: Any, n_threads: int) -> Floats:
+    table, rows = model.read(X)
+    n_features, n_outputs = model.trees.n_features, model.trees.n_outputs
+    shape = (len(rows), n_features, n_features, n_outputs)[: 3 if n_outputs == 1 else 4]
+    check_room("Interaction values", shape)
+    return model.trees.interactions(table, rows, n_threads).reshape(shape)
