@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from statistics import geometric_mean
 from typing import Any
@@ -9,11 +10,13 @@ from typing import Any
 import numpy as np
 from lightgbm import LGBMRanker, LGBMRegressor
 from scipy.special import huber
+from scipy.stats import rankdata
 from sklearn import metrics
 
 from benchmarks.real_data import REAL_DATA, Problem
 from benchmarks.workloads import ranking_queries
 from sklearn_silvic import SilvicRanker, SilvicRegressor, from_lightgbm
+from sklearn_silvic._formats.lightgbm.metrics import percentage_error
 
 Metric = Callable[[Any, Any], float]
 
@@ -33,7 +36,12 @@ def _losses(y: Any) -> dict[str, tuple[dict[str, Any], Metric]]:
         if y.min() > 0 or (y.min() == 0 and power < 2):
             deviance = partial(metrics.mean_tweedie_deviance, power=power)
             found[name] = {"objective": name.lower()}, deviance
+    found["MAPE"] = {"objective": "mape"}, percentage_error
     return found
+
+
+def _cross_entropy(y: Any, predicted: Any) -> float:
+    return float(-np.mean(y * np.log(predicted) + (1 - y) * np.log1p(-predicted)))
 
 
 def _ratio(problem: Problem, params: dict[str, Any], metric: Metric, n_splits: int) -> float:
@@ -48,11 +56,13 @@ def _ratio(problem: Problem, params: dict[str, Any], metric: Metric, n_splits: i
     return float(ours / theirs)
 
 
-def _ndcg(seed: int) -> list[float]:
+def _ndcg(seed: int, gains: list[int]) -> list[float]:
     X, y, qid = ranking_queries(4000, seed)
     train, test = qid < 2000, qid >= 2000
-    ours = SilvicRanker().fit(X[train], y[train], qid=qid[train])
-    theirs = LGBMRanker(verbose=-1).fit(X[train], y[train], group=np.bincount(qid[train]))
+    ours = SilvicRanker(label_gain=gains).fit(X[train], y[train], qid=qid[train])
+    theirs = LGBMRanker(verbose=-1, label_gain=gains).fit(
+        X[train], y[train], group=np.bincount(qid[train])
+    )
     return [model.score(X[test], y[test], qid=qid[test]) for model in (ours, from_lightgbm(theirs))]
 
 
@@ -66,6 +76,9 @@ def main() -> None:
         if not (problem := load()).is_classification:
             for name, (params, metric) in _losses(problem.y).items():
                 ratios.setdefault(name, {})[data] = _ratio(problem, params, metric, n_splits)
+            shares = replace(problem, y=rankdata(problem.y) / len(problem.y))
+            ratio = _ratio(shares, {"objective": "cross_entropy"}, _cross_entropy, n_splits)
+            ratios.setdefault("cross-entropy, on the targets' ranks", {})[data] = ratio
     print("| loss | data sets | geometric mean | best | worst |")
     print("|---|--:|--:|---|---|")
     for name, by_data in ratios.items():
@@ -73,8 +86,9 @@ def main() -> None:
         best, worst = (f"{by_data[data]:.3f} ({data})" for data in ends)
         mean = geometric_mean(by_data.values())
         print(f"| {name} | {len(by_data)} | {mean:.3f} | {best} | {worst} |")
-    ours, theirs = np.mean([_ndcg(seed) for seed in range(n_splits)], axis=0)
-    print(f"\nNDCG at 10: {ours:.4f}, and {theirs:.4f} for LightGBM.")
+    for gains in ([0, 1, 3, 7, 15], [0, 1, 2, 3, 4]):
+        ours, theirs = np.mean([_ndcg(seed, gains) for seed in range(n_splits)], axis=0)
+        print(f"NDCG at 10 with the gains {gains}: {ours:.4f}, and {theirs:.4f} for LightGBM.")
 
 
 if __name__ == "__main__":

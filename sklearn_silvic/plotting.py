@@ -9,6 +9,7 @@ from sklearn.utils import check_scalar
 from sklearn_silvic._estimators.fitted import FittedEstimator
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.tree_table import TreeTable
+from sklearn_silvic._settings.scorings import TRAINING
 
 __all__ = ["plot_importance", "plot_training_curve", "plot_tree"]
 
@@ -60,13 +61,15 @@ def plot_importance(estimator: Any, *, max_features: int | None = 20, ax: Any = 
     return ax
 
 
-def plot_training_curve(estimator: Any, *, ax: Any = None) -> Any:
-    """Draw the training and validation scores by iteration, and mark the iteration kept.
+def plot_training_curve(estimator: Any, *, score: str | None = None, ax: Any = None) -> Any:
+    """Draw a score by iteration for each set of rows, and mark the iteration kept.
 
     Parameters
     ----------
     estimator : Silvic estimator
-        Fitted with `X_val` or `early_stopping=True`.
+        Fitted with `X_val`, `early_stopping=True` or `score_training=True`.
+    score : str, default=None
+        One of the names in `history_`. None takes the first.
     ax : matplotlib Axes, default=None
         Where to draw. None makes a new figure.
 
@@ -75,19 +78,24 @@ def plot_training_curve(estimator: Any, *, ax: Any = None) -> Any:
     ax : matplotlib Axes
     """
     model = _model_of(estimator)
-    if not model.history.validation_scores:
+    if not (history := model.history.by_set_and_score()):
         raise ValueError(
-            "This estimator recorded no scores. Fit it with X_val and y_val, or with "
-            "early_stopping=True."
+            "This estimator recorded no scores. Fit it with X_val and y_val, with "
+            "early_stopping=True, or with score_training=True."
         )
+    names = list(next(iter(history.values())))
+    if (score := score or names[0]) not in names:
+        raise ValueError(f"score must be one of {names}, not {score!r}.")
     ax = _axes(ax, (6.4, 4))
-    ax.plot(model.history.training_scores, label="training")
-    ax.plot(model.history.validation_scores, label="validation")
+    labels = sorted(history, key=lambda rows: rows != TRAINING)
+    lines = [ax.plot(history[rows][score], label=rows)[0] for rows in labels]
     kept = model.trees.n_iterations
-    ax.axvline(kept, color="grey", linestyle=":", label=f"kept: {kept}")
-    scoring = estimator.scoring if isinstance(estimator.scoring, str) else "score"
-    ax.set(xlabel="iteration", ylabel="negated loss" if scoring == "loss" else scoring)
-    ax.legend()
+    labels.append(f"kept: {kept}")
+    lines.append(ax.axvline(kept, color="grey", linestyle=":", label=labels[-1]))
+    ax.set_xlabel("iteration")
+    ax.set_ylabel(score, **_AS_TEXT)
+    for text in ax.legend(lines, labels).get_texts():
+        text.set(**_AS_TEXT)
     return ax
 
 

@@ -1,23 +1,8 @@
-// The absolute error: |score - y|.
+#include "objective/absolute_error.hpp"
+
 #include "objective/regression.hpp"
 
 namespace silvic {
-namespace {
-
-struct AbsoluteError {
-  static constexpr Curve kCurve = Curve::identity;
-  static constexpr Hessian kHessian = Hessian::refitted;
-
-  explicit AbsoluteError(double /*parameter*/) {}
-
-  static Location location() { return {0.5}; }
-  static double value(double score, double y) { return std::abs(score - y); }
-  static Derivatives derivatives(double score, double y) {
-    return {(score > y ? 1.0 : 0.0) - (score < y ? 1.0 : 0.0)};
-  }
-};
-
-}  // namespace
 
 std::unique_ptr<Objective> make_absolute_error(const Targets& targets) {
   return std::make_unique<Regression<AbsoluteError>>(targets);

@@ -1,7 +1,9 @@
 // LambdaRank: a logistic loss on pairs of a query's rows, each pair weighted by the NDCG that
 // swapping it would change (Burges, "From RankNet to LambdaRank to LambdaMART", 2010).
 //
-// It has no value of its own, so the mean loss is the negated NDCG at 10.
+// It has no value of its own, so the mean loss is the negated NDCG. Its parameters are the number
+// of ranks that NDCG counts, and 1 if the targets are grades of relevance or 0 if they are the
+// gains.
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -17,9 +19,8 @@
 namespace silvic {
 namespace {
 
-// A pair counts if one of its rows is ranked this high.
-constexpr std::size_t kTrainedRanks = 30;
-constexpr std::size_t kScoredRanks = 10;
+// A pair counts if one of its rows is ranked this high, or within the ranks that are scored.
+constexpr std::size_t kLeastTrainedRanks = 30;
 
 // 2^relevance - 1, exact for integers.
 double gain_of(double relevance) {
@@ -59,8 +60,12 @@ SILVIC_LOOP void pair_with_lower(const Ranking* query, std::size_t i, const doub
 
 class LambdaRank final : public Objective {
  public:
-  explicit LambdaRank(const Targets& targets) : Objective(targets), gains_(n_rows()) {
-    std::transform(targets.y.begin(), targets.y.end(), gains_.begin(), gain_of);
+  explicit LambdaRank(const Targets& targets)
+      : Objective(targets),
+        scored_ranks_(static_cast<std::size_t>(targets.parameters[0])),
+        trained_ranks_(std::max(scored_ranks_, kLeastTrainedRanks)),
+        gains_(targets.y.begin(), targets.y.end()) {
+    if (targets.parameters[1] != 0) std::ranges::transform(gains_, gains_.begin(), gain_of);
     for (std::size_t q = 0; q < targets.query_ends.size(); ++q) {
       std::vector<double> best(&gains_[begin_of(q)], gains_.data() + targets.query_ends[q]);
       while (discounts_.size() < best.size()) {
@@ -72,8 +77,8 @@ class LambdaRank final : public Objective {
         n = std::min(n, best.size());
         return std::inner_product(best.data(), best.data() + n, discounts_.data(), 0.0);
       };
-      ideal_trained_.push_back(ideal(kTrainedRanks));
-      ideal_scored_.push_back(ideal(kScoredRanks));
+      ideal_trained_.push_back(ideal(trained_ranks_));
+      ideal_scored_.push_back(ideal(scored_ranks_));
     }
   }
 
@@ -139,13 +144,13 @@ class LambdaRank final : public Objective {
   // Rows of equal score share their gains, so the order of the input earns nothing.
   double dcg(const Ranking& query) const {
     double total = 0;
-    for (std::size_t first = 0, end = 0; first < std::min(kScoredRanks, query.rows.size());
+    for (std::size_t first = 0, end = 0; first < std::min(scored_ranks_, query.rows.size());
          first = end) {
       double gain = 0;
       double discount = 0;
       for (; end < query.rows.size() && query.scores[end] == query.scores[first]; ++end) {
         gain += query.gains[end];
-        discount += end < kScoredRanks ? discounts_[end] : 0;
+        discount += end < scored_ranks_ ? discounts_[end] : 0;
       }
       total += gain * discount / static_cast<double>(end - first);
     }
@@ -158,7 +163,7 @@ class LambdaRank final : public Objective {
       values->assign(n, 0);
     }
     double total_pull = 0;
-    for (std::size_t i = 0; i < std::min(kTrainedRanks, n); ++i) {
+    for (std::size_t i = 0; i < std::min(trained_ranks_, n); ++i) {
       vectorized<pair_with_lower>(&query, i, discounts_.data(), query.pulls.data(),
                                   query.curvatures.data());
       double pull = 0;
@@ -183,6 +188,8 @@ class LambdaRank final : public Objective {
     }
   }
 
+  std::size_t scored_ranks_;
+  std::size_t trained_ranks_;
   std::vector<double> gains_;
   std::vector<double> discounts_;      // by rank
   std::vector<double> ideal_trained_;  // each query's best DCG over the trained ranks
@@ -198,9 +205,11 @@ std::unique_ptr<Objective> make_lambdarank(const Targets& targets) {
   for (const Row end : targets.query_ends)
     require(std::exchange(begin, end) < end, "a query is empty");
   require(begin == targets.y.size() && targets.n_columns == 1, "the queries don't cover the rows");
-  for (const double relevance : targets.y) {
-    require(relevance >= 0 && relevance <= 31, "relevance must be from 0 to 31");
-  }
+  require(targets.parameters.size() == 2 && targets.parameters[0] >= 1 &&
+              targets.parameters[0] < 0x1p32,
+          "NDCG needs a cut-off");
+  const double most = targets.parameters[1] != 0 ? 31 : 1e100;
+  for (const double y : targets.y) require(y >= 0 && y <= most, "a relevance is out of range");
   return std::make_unique<LambdaRank>(targets);
 }
 

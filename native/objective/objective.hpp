@@ -28,7 +28,7 @@ struct Targets {
   std::span<const double> weights;  // empty if all are 1
   std::size_t n_classes = 0;
   std::size_t n_columns = 1;
-  std::vector<double> parameters;   // of the loss: its quantiles, its delta or its power
+  std::vector<double> parameters;   // of the loss: such as its quantiles or its power
   std::span<const Row> query_ends;  // for ranking; each query is a run of rows
 
   std::size_t n_rows() const { return y.size() / n_columns; }
@@ -130,6 +130,8 @@ std::unique_ptr<Objective> with_given_derivatives(std::unique_ptr<Objective> bas
   LOSS(huber)               \
   LOSS(quantile)            \
   LOSS(sorted_quantiles)    \
+  LOSS(mape)                \
+  LOSS(cross_entropy)       \
   LOSS(poisson)             \
   LOSS(gamma)               \
   LOSS(tweedie)             \

@@ -55,9 +55,13 @@ class Regression : public Objective {
     for (std::size_t k = 0; k < n_outputs(); ++k) {
       found[k] = best_constant(losses_[k], offsets.of(k), targets().y_of(k), context);
     }
-    // For other losses with varying Hessians that was only a guess.
+    // For other losses with varying Hessians that was only a guess, except for a sigmoid with no
+    // offsets.
     if constexpr (kVaries && !requires(Loss loss) { loss.power(); }) {
-      return find_best_constants(*this, offsets, found, context);
+      const std::span all(offsets.values, n_outputs() * n_rows());
+      const auto n_offsets = std::ssize(all) - std::ranges::count(all, 0.0);
+      if (Loss::kCurve != Curve::sigmoid || context.shards.total(n_offsets) > 0)
+        return find_best_constants(*this, offsets, found, context);
     }
     return found;
   }
@@ -120,6 +124,9 @@ class Regression : public Objective {
       require(std::isnormal(seen / expected),
               "y is far from exp(init_score): this objective's init_score is a logarithm");
       return portable_log(seen / expected);
+    } else if constexpr (Loss::kCurve == Curve::sigmoid) {
+      const double share = std::clamp(mean([&](auto i) { return y[i]; }), 1e-15, 1 - 1e-15);
+      return portable_log(share / (1 - share)) - mean([&](auto i) { return offset[i]; });
     } else {
       return Loss::kCurve == Curve::identity ? mean([&](auto i) { return y[i] - offset[i]; }) : 0;
     }

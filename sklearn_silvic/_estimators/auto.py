@@ -16,6 +16,7 @@ from sklearn_silvic._fitting.tuning import Choice, choose
 from sklearn_silvic._inputs.sample import Inputs
 from sklearn_silvic._settings.declaration import same_as, with_parameters
 from sklearn_silvic._settings.losses import Differentiate
+from sklearn_silvic._settings.other_names import explaining_other_names
 from sklearn_silvic._settings.parameters import (
     ClassifierParameters,
     RegressorParameters,
@@ -36,11 +37,14 @@ class _Auto(StoredEstimator):
     device: str = same_as(SharedParameters, "device")
     n_jobs: int | None = same_as(SharedParameters, "n_jobs")
     verbose: int = same_as(SharedParameters, "verbose")
-    random_state: int | np.random.RandomState | None = same_as(SharedParameters, "random_state")
+    random_state: int | np.random.RandomState | np.random.Generator | None = same_as(
+        SharedParameters, "random_state"
+    )
 
     def _ordinary(self, choice: Choice) -> BaseSilvic:
         return self._kind(**{name: getattr(self, name) for name in self._declared} | choice)
 
+    @explaining_other_names
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, init_score: Any = None) -> Self:
         """Choose settings on held-out rows, then fit on all rows.
 

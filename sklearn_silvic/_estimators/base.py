@@ -2,10 +2,12 @@
 
 import inspect
 from collections.abc import Mapping
+from functools import wraps
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state
 
@@ -16,8 +18,9 @@ from sklearn_silvic._fitting.progress import Callback, Caller, Printer
 from sklearn_silvic._fitting.training import Training
 from sklearn_silvic._formats.lightgbm.params import FIXED_PENALTIES, translate
 from sklearn_silvic._inputs.problem import Reader
-from sklearn_silvic._inputs.sample import Inputs
+from sklearn_silvic._inputs.sample import Inputs, validation_sets
 from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._settings.other_names import advise, explaining_other_names
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._warnings import warn
 
@@ -51,6 +54,7 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
                 del arguments[name]
         return cls(**arguments)
 
+    @explaining_other_names
     def fit(
         self,
         X: Any,
@@ -71,11 +75,13 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
         X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
             Features. NaN and nulls are missing values.
         y : array-like of shape (n_samples,)
-            Targets. A regressor takes several as (n_samples, n_targets).
+            Targets. A regressor takes several as (n_samples, n_targets), and a classifier takes a
+            column of 0 and 1 for each of several labels.
         sample_weight : array-like of shape (n_samples,), default=None
             Factors on each row's loss. A row of weight zero is as if absent.
         X_val, y_val, sample_weight_val : default=None
-            Validation data, in the same forms. See `early_stopping`.
+            Validation data, in the same forms. For several sets, give dicts by name: the first set
+            decides when to stop. See `early_stopping`.
         init_score, init_score_val : array-like, default=None
             Offsets to the raw scores, one a row or one for each row and output. They are not part
             of the model, so pass them to the prediction methods too.
@@ -89,19 +95,23 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
             callback,
         )
 
+    @wraps(BaseEstimator.set_params)
+    def set_params(self, **params: Any) -> Any:
+        try:
+            return super().set_params(**params)
+        except ValueError as error:
+            known = self.get_params(deep=False)
+            if advice := advise([name for name in params if name not in known], known):
+                raise ValueError(f"{error} {advice}") from None
+            raise
+
     def _fit(self, data: Inputs, validation: Inputs, callback: Callback | None) -> Self:
         start = self._fitted() if self.warm_start and self.__sklearn_is_fitted__() else None
         settings = self._settings(start)
         listeners: list[Listener] = [Printer(settings)] if settings.verbose > 0 else []
         if callback is not None:
             listeners.append(Caller(callback))
-        validates = any(value is not None for value in vars(validation).values())
-        if validates and (validation.X is None or validation.y is None):
-            raise ValueError("X_val and y_val go together, and other _val arguments need both.")
-        if validates and (data.init_score is None) != (validation.init_score is None):
-            raise ValueError("With X_val, init_score and init_score_val go together.")
-
-        run = self._run(settings, data, validation if validates else None, start)
+        run = self._run(settings, data, validation_sets(validation), start)
         model = fit_with_hooks(self, lambda hooks: boost(settings, run, listeners + hooks))
         self.__dict__ = self._attributes_with(model)
         return self
@@ -118,16 +128,24 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
             seed = int(self.random_state)
         elif start is not None:
             seed = start.settings.seed  # which keeps the validation split too
+        elif isinstance(self.random_state, np.random.Generator):
+            seed = int(self.random_state.integers(2**32))
         else:
             seed = int(check_random_state(self.random_state).randint(2**32, dtype=np.uint32))
         return Settings(self._task, seed, **{name: getattr(self, name) for name in self._declared})
 
     def _run(
-        self, settings: Settings, data: Inputs, validation: Inputs | None, start: FittedModel | None
+        self,
+        settings: Settings,
+        data: Inputs,
+        validation: dict[str, Inputs],
+        start: FittedModel | None,
     ) -> Run:
         reader = Reader(settings, start.schema, start.classes) if start else Reader(settings)
         return Training(settings, reader.read(data, validation), start, self._score_model)
 
-    def _score_model(self, model: FittedModel, X: Any, y: Any, **metadata: Any) -> float:
+    def _score_model(
+        self, model: FittedModel, scorer: Any, X: Any, y: Any, **metadata: Any
+    ) -> float:
         estimator = self._with(model)
-        return float(check_scoring(estimator, self.scoring)(estimator, X, y, **metadata))
+        return float(check_scoring(estimator, scorer)(estimator, X, y, **metadata))

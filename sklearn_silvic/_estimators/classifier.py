@@ -5,11 +5,13 @@ from typing import Any
 
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 
 from sklearn_silvic._estimators.base import BaseSilvic
 from sklearn_silvic._inputs.targets import labels_for_metrics
 from sklearn_silvic._model import outputs
 from sklearn_silvic._settings.declaration import with_parameters
+from sklearn_silvic._settings.other_names import explaining_other_names
 from sklearn_silvic._settings.parameters import ClassifierParameters
 from sklearn_silvic._types import Floats
 
@@ -25,7 +27,8 @@ class SilvicClassifier(ClassifierMixin, ClassifierParameters, BaseSilvic):  # ty
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The sorted labels of the rows whose sample weight is positive.
+        The sorted labels of the rows whose sample weight is positive. If y has a column for each
+        label, the positions of those columns.
     {attributes}
 
     Examples
@@ -39,6 +42,7 @@ class SilvicClassifier(ClassifierMixin, ClassifierParameters, BaseSilvic):  # ty
 
     _task = "classifier"
 
+    @explaining_other_names
     def predict(self, X: Any, *, init_score: Any = None) -> NDArray[Any]:
         """Predict the most probable class.
 
@@ -52,10 +56,11 @@ class SilvicClassifier(ClassifierMixin, ClassifierParameters, BaseSilvic):  # ty
         Returns
         -------
         y : ndarray of shape (n_samples,)
-            Labels from `classes_`.
+            Labels from `classes_`. If y had a column for each label, then such columns of 0 and 1.
         """
         return self._compute(outputs.labels, X, init_score=init_score)
 
+    @explaining_other_names
     def predict_proba(self, X: Any, *, init_score: Any = None) -> Floats:
         """Predict each class's probability, with a column for each of `classes_`."""
         return self._compute(outputs.probabilities, X, init_score=init_score)
@@ -91,3 +96,8 @@ class SilvicClassifier(ClassifierMixin, ClassifierParameters, BaseSilvic):  # ty
     def staged_decision_function(self, X: Any, *, init_score: Any = None) -> Iterator[Floats]:
         """Yield the result of `decision_function` after each iteration."""
         return self._compute_stages(outputs.decisions, X, init_score=init_score)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = self.class_weight is None and self.scale_pos_weight == 1
+        return tags

@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_silvic._estimators.stored import StoredEstimator
@@ -44,9 +45,12 @@ best_iteration_ : int
     The iterations kept, usable as `n_estimators`.
 best_score_ : float or None
     The validation score of the model kept, or None without validation.
+history_ : dict
+    `history_[set][score]` is an array of a score before the first tree and after each iteration,
+    in its usual sign and unit. The sets are "validation" or your own names, and "training".
 validation_score_ : ndarray of shape (n_iter_ + 1,)
-    The validation score before the first tree and after each iteration. Higher is better.
-    Empty without validation.
+    The first score on the first validation set, which decides when to stop. Higher is better, so
+    a loss is negated, and a squared error or deviance is halved. Empty without validation.
 train_score_ : ndarray of shape (n_iter_ + 1,)
     The same on the training rows: all for the loss, about 10,000 for other scorers."""
 
@@ -147,6 +151,18 @@ class FittedEstimator(StoredEstimator, SharedParameters):
             display. K outputs add a last axis of length K, which a classifier names by class.
         """
         return explanation(self._fitted(), X, count_threads(self.n_jobs), init_score)
+
+    def truncate(self, n_iterations: int) -> Self:
+        """Return a fitted copy that has only the first `n_iterations`."""
+        model = self._fitted()
+        check_scalar(
+            n_iterations, "n_iterations", Integral, min_val=1, max_val=model.trees.n_iterations
+        )
+        return self._with(model.first(n_iterations))
+
+    @property
+    def history_(self) -> dict[str, dict[str, Floats]]:
+        return self._fitted().history.by_set_and_score()
 
     @property
     def categories_(self) -> dict[Any, list[Any]]:

@@ -11,6 +11,7 @@ from sklearn_silvic._inputs.sample import Inputs, Sample
 from sklearn_silvic._inputs.targets import read_queries, read_relevance, read_weights
 from sklearn_silvic._model import outputs
 from sklearn_silvic._settings.declaration import with_parameters
+from sklearn_silvic._settings.other_names import explaining_other_names
 from sklearn_silvic._settings.parameters import RankerParameters
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
@@ -47,6 +48,7 @@ class SilvicRanker(RankerParameters, BaseSilvic):
     )
     __metadata_request__score: ClassVar = {"qid": True}
 
+    @explaining_other_names
     def fit(
         self,
         X: Any,
@@ -69,13 +71,13 @@ class SilvicRanker(RankerParameters, BaseSilvic):
         X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
             Features. NaN and nulls are missing values.
         y : array-like of shape (n_samples,)
-            Relevance, from 0 to 31. A row's gain is `2**y - 1`.
+            Relevance, from 0 up. `label_gain` says what each grade is worth.
         sample_weight : array-like of shape (n_samples,), default=None
             Factors on each row's gradient. A row of weight zero is as if absent.
         qid : array-like of shape (n_samples,)
             Each row's query. A query's rows need not be together. Required.
         X_val, y_val, sample_weight_val, qid_val : default=None
-            Validation data, in the same forms. See `early_stopping`.
+            Validation data, in the same forms, or dicts of them by name. See `early_stopping`.
         init_score, init_score_val : array-like of shape (n_samples,), default=None
             Offsets to the scores. They are not part of the model, so pass them to `predict` too.
         callback : callable, default=None
@@ -88,6 +90,7 @@ class SilvicRanker(RankerParameters, BaseSilvic):
             callback,
         )
 
+    @explaining_other_names
     def predict(self, X: Any, *, init_score: Any = None) -> Floats:
         """Return a score for each row. Within a query, higher means more relevant."""
         return self._compute(outputs.predictions, X, init_score=init_score)
@@ -97,7 +100,7 @@ class SilvicRanker(RankerParameters, BaseSilvic):
         return self._compute_stages(outputs.predictions, X, init_score=init_score)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, qid: Any = None) -> float:
-        """Return the mean NDCG at 10 over the queries.
+        """Return the mean NDCG at `ndcg_at` over the queries.
 
         Parameters
         ----------
@@ -119,10 +122,10 @@ class SilvicRanker(RankerParameters, BaseSilvic):
         scores = model.raw_scores(X, n_threads)
         n_rows = scores.shape[1]
         weights = read_weights(sample_weight, "sample_weight", n_rows)
-        y = read_relevance(y, "y", n_rows, weights)
+        y = read_relevance(y, "y", n_rows, weights, loss := model.settings.loss())
         queries = read_queries(qid, "qid", n_rows)
         sample = Sample.of_weighted_rows(X, y, weights=weights, queries=queries)
-        return -sample.objective(model.settings.loss(), n_threads).mean_loss(scores[:, sample.rows])
+        return -sample.objective(loss, n_threads).mean_loss(scores[:, sample.rows])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -15,9 +15,10 @@ from sklearn_silvic._inputs.columns import as_array
 from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._inputs.targets import read_numbers, read_weights
 from sklearn_silvic._model import outputs
-from sklearn_silvic._model.fitted_model import History
+from sklearn_silvic._model.history import History
 from sklearn_silvic._settings.declaration import with_parameters
 from sklearn_silvic._settings.losses import REGRESSION_LOSSES
+from sklearn_silvic._settings.other_names import explaining_other_names
 from sklearn_silvic._settings.parameters import RegressorParameters
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
@@ -46,6 +47,7 @@ class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type:
 
     _task = "regressor"
 
+    @explaining_other_names
     def predict(self, X: Any, *, raw_score: bool = False, init_score: Any = None) -> Floats:
         """Predict the target.
 
@@ -122,7 +124,7 @@ class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type:
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = isinstance(self.quantile, Real)
+        tags.target_tags.multi_output = isinstance(self.quantile, Real) and self.objective != "mape"
         limited = [name for name, kind in REGRESSION_LOSSES.items() if kind.domain != "any"]
         tags.target_tags.positive_only = self.objective in limited
         return tags

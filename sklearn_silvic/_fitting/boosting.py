@@ -10,7 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.monitor import Patience
 from sklearn_silvic._inputs.sample import Inputs, Shown
-from sklearn_silvic._model.fitted_model import FittedModel, History
+from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._model.history import History, Series, first_curve
+from sklearn_silvic._settings.scorings import listed_scorers
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._warnings import warn
 
@@ -33,9 +35,7 @@ class GrowingModel:
         self._start, self._trees = start, start.trees.first(0)
         self._steps: list[_core.Ensemble] = []  # not yet part of _trees
         self.n_iterations = 0
-        self.training_scores: list[float] = []
-        self.validation_scores: list[float] = []
-        self.losses: list[float] = []
+        self.curves: dict[Series, list[float]] = {}
         self.add(start.trees, start.history)
 
     def add(self, trees: _core.Ensemble, history: History) -> None:
@@ -43,13 +43,12 @@ class GrowingModel:
         self.latest = trees  # ends with the last iteration
         self.n_iterations += trees.n_iterations
         self.device = history.device
-        self.training_scores += history.training_scores
-        self.validation_scores += history.validation_scores
-        self.losses += history.losses
+        for series, values in history.curves.items():
+            self.curves.setdefault(series, []).extend(values)
 
     def history(self, first: int = 0) -> History:
-        lists = self.training_scores, self.validation_scores, self.losses
-        return History(self.n_iterations, self.device, *(tuple(own[first:]) for own in lists))
+        curves = {series: tuple(values[first:]) for series, values in self.curves.items()}
+        return History(self.n_iterations, self.device, curves)
 
     def model(self, history: History | None = None) -> FittedModel:
         self._trees, self._steps = self._trees.extended(self._steps), []
@@ -60,7 +59,7 @@ class Run(ABC):
     """One run of boosting, in this process or on a cluster."""
 
     training_rows: Inputs | Shown
-    validation_rows: Inputs | Shown | None = None
+    validation_rows: Inputs | Shown | None = None  # the first set
     grown: GrowingModel  # from `start` on
 
     @abstractmethod
@@ -102,11 +101,11 @@ class Listener:
 def boost(settings: Settings, run: Run, listeners: Sequence[Listener]) -> FittedModel:
     with closing(run):
         run.start()
-        n_done, scores = run.grown.n_iterations, run.grown.validation_scores
+        n_done, scores = run.grown.n_iterations, first_curve(run.grown.curves)
         patience = None
         if scores and settings.early_stopping:
             patience = Patience(scores, max(n_done, 1), settings.n_iter_no_change, settings.tol)
-            if callable(settings.objective) and settings.scoring == "loss":
+            if callable(settings.objective) and listed_scorers(settings.scoring)[0] == "loss":
                 warn(_ANOTHER_LOSS)
         for listener in listeners:
             listener.start(run)

@@ -2,25 +2,112 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
+
+from sklearn_silvic import _core
+from sklearn_silvic._inputs.problem import Problem
+from sklearn_silvic._inputs.sample import Sample, Shown
+from sklearn_silvic._model.history import Series
 from sklearn_silvic._model.scores import RunningScores
+from sklearn_silvic._settings.scorings import TRAINING, Scoring, name_scorings
+from sklearn_silvic._settings.settings import Settings
+from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
 
-# From raw scores of shape (outputs, rows) to a number that is higher for a better model.
-Metric = Callable[[Floats], float]
+# Applies one of scikit-learn's scorers to some rows, given their raw scores.
+ScoreRows = Callable[[Any, Shown, Floats], float]
+
+# Scorers other than the loss see about this many training rows, since they cost more than a tree.
+_SCORED_TRAINING_ROWS = 10_000
 
 
-@dataclass
+def scoring_objective(sample: Sample, problem: Problem, n_threads: int) -> _core.Objective:
+    # Class weights steer the training, but are no part of any score.
+    return replace(sample, weights=sample.sample_weight).objective(problem.loss, n_threads)
+
+
+@dataclass(frozen=True)
 class Monitor:
-    """One metric on some rows. Entry i of `history` is its value after i iterations."""
-
     scores: RunningScores
-    metric: Metric
-    history: list[float]
+    metric: Callable[[Floats], float]  # of the raw scores; higher for a better model
 
     def measure(self) -> float:
         return float(self.metric(self.scores.values))
+
+
+@dataclass
+class Monitors:
+    """Sets up each score on each set of rows, with the one that stops the fit first."""
+
+    settings: Settings
+    problem: Problem
+    score_rows: ScoreRows
+
+    def __post_init__(self) -> None:
+        self._n_threads = count_threads(self.settings.n_jobs)
+        self._scorings = name_scorings(self.settings.scoring, self.problem.loss, self.settings.task)
+        if all(own.scorer != "loss" for own in self._scorings):
+            self._scorings.append(Scoring("", "loss", 1))
+
+    def start(self, trees: _core.Ensemble, of_training: RunningScores) -> dict[Series, Monitor]:
+        """Their raw scores start at the intercept of `trees`."""
+        problem, settings, found = self.problem, self.settings, {}
+
+        def follow(sample: Sample, table: _core.Table) -> tuple[Sample, RunningScores]:
+            return sample, RunningScores(trees, table, sample.rows, self._n_threads, sample.offsets)
+
+        def add(name: str, scoring: Scoring, sample: Sample, scores: RunningScores) -> None:
+            monitor = Monitor(scores, self._metric(scoring.scorer, sample))
+            found[Series(name, scoring.name, scoring.factor)] = monitor
+
+        for name, held_out in problem.validation.items():
+            rows = follow(*held_out)
+            for scoring in self._scorings:
+                add(name, scoring, *rows)
+        if not (
+            problem.validation if settings.score_training == "auto" else settings.score_training
+        ):
+            return found
+        whole = rows = problem.training, of_training
+        if len(self._scorings) > 1:
+            own = problem.training
+            share = _SCORED_TRAINING_ROWS / len(own.rows)
+            drawn = own.draw(share, settings.seed, stratify=problem.loss.n_classes > 0)
+            rows = follow(own.take(drawn), problem.table)
+        for scoring in self._scorings:
+            add(TRAINING, scoring, *(whole if scoring.name and scoring.scorer == "loss" else rows))
+        return found
+
+    def _metric(self, scorer: Any, sample: Sample) -> Callable[[Floats], float]:
+        problem = self.problem
+        is_native = scorer in ("roc_auc", "average_precision") and problem.loss.n_classes == 2
+        if scorer == "loss" or is_native:
+            scored = scoring_objective(sample, problem, self._n_threads)
+            if not is_native:
+                return lambda raw: -scored.mean_loss(raw)
+        rows = Shown(sample, problem.classes)
+
+        def score(raw: Floats) -> float:
+            try:
+                return (
+                    getattr(scored, scorer)(raw)
+                    if is_native
+                    else self.score_rows(scorer, rows, raw)
+                )
+            except ValueError as error:
+                absent = np.setdiff1d(np.arange(problem.loss.n_classes), sample.y.astype(np.intp))
+                if problem.classes is None or absent.size == 0:
+                    raise
+                raise ValueError(
+                    f"scoring={scorer!r} failed, and the validation rows lack the class "
+                    f"{problem.classes[absent].tolist()[0]!r}. Pass an X_val with every class, or "
+                    f'use scoring="loss". The scorer said: {error}'
+                ) from error
+
+        return score
 
 
 class Patience:

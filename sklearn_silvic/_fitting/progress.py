@@ -30,11 +30,16 @@ class Printer(Listener):
 
     def start(self, run: Run) -> None:
         self._first, self._started = run.grown.n_iterations, monotonic()
+        self._run = run
 
     def end_iteration(self, n_done: int, score: float | None) -> bool:
         now = monotonic()
         left = round((now - self._started) / (n_done - self._first) * (self._total - n_done))
-        scored = "" if score is None else f"validation score {score:.6g}, "
+        scored = "".join(
+            f"{rows} {name} {factor * values[-1]:.6g}, "
+            for (rows, name, factor), values in self._run.grown.curves.items()
+            if name
+        )
         self._unprinted = f"[{n_done}/{self._total}] {scored}{timedelta(seconds=left)} left\n"
         if now - self._printed_at >= self._pause:
             print(self._unprinted, end="", flush=True)

@@ -10,24 +10,22 @@ import numpy as np
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.boosting import GrowingModel, Run
 from sklearn_silvic._fitting.devices import DeviceBooster
-from sklearn_silvic._fitting.monitor import Metric, Monitor
+from sklearn_silvic._fitting.monitor import Monitor, Monitors, scoring_objective
 from sklearn_silvic._fitting.own_loss import custom_derivatives
 from sklearn_silvic._inputs.constraints import interaction_groups, monotone_directions
 from sklearn_silvic._inputs.problem import Problem
-from sklearn_silvic._inputs.sample import Sample, Shown, metadata_of
+from sklearn_silvic._inputs.sample import Shown, metadata_of
 from sklearn_silvic._inputs.schema import Schema
-from sklearn_silvic._model.fitted_model import FittedModel, History
+from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._model.history import History, Series
 from sklearn_silvic._model.scores import KnownScores, RunningScores
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
 
-# Computes `scoring`. It is called as scorer(model, X, y, **metadata).
+# Applies a scorer. It is called as function(model, scorer, X, y, **metadata).
 Scorer = Callable[..., float]
 _Params = TypeVar("_Params", _core.TreeParams, _core.BinParams)
-
-# Scorers other than the loss see about this many training rows, since they cost more than a tree.
-_SCORED_TRAINING_ROWS = 10_000
 
 
 def core_params(kind: type[_Params], settings: Settings, schema: Schema) -> _Params:
@@ -63,8 +61,8 @@ class Training(Run):
         self._params = core_params(_core.TreeParams, settings, problem.schema)
         sample, loss = problem.training, problem.loss
         self.training_rows = Shown(sample, problem.classes)
-        if problem.validation is not None:
-            self.validation_rows = Shown(problem.validation, problem.classes)
+        for held_out, _ in list(problem.validation.values())[:1]:
+            self.validation_rows = Shown(held_out, problem.classes)
         self._objective = sample.objective(loss, self._n_threads)
         if loss.custom:
             derivatives = partial(custom_derivatives, loss.custom, sample.y)
@@ -82,8 +80,10 @@ class Training(Run):
             self._constant if start is None else start.trees_for(problem.schema),
             History(0) if start is None else start.history,
         )
-        self.scores = self._first_scores(problem.table, sample)
-        self._monitors: list[Monitor] = []
+        self.scores = RunningScores(
+            self._start.trees, problem.table, sample.rows, self._n_threads, sample.offsets
+        )
+        self._monitors: dict[Series, Monitor] = {}
 
     def _check_warm_start(self, start: _core.Ensemble) -> None:
         if start.link != self._objective.link:
@@ -110,77 +110,31 @@ class Training(Run):
         table, sample = self._problem.table, self._problem.training
         return RunningScores(self._constant, table, sample.rows, 1, sample.offsets).values
 
-    def _first_scores(self, table: _core.Table, sample: Sample) -> RunningScores:
-        return RunningScores(self._start.trees, table, sample.rows, self._n_threads, sample.offsets)
-
-    def _scoring_objective(self, sample: Sample) -> _core.Objective:
-        # Class weights steer the training, but are no part of any score.
-        unsteered = replace(sample, weights=sample.sample_weight)
-        return unsteered.objective(self._problem.loss, self._n_threads)
-
-    def _metric(self, sample: Sample) -> Metric:
-        scoring, loss, scorer = self._settings.scoring, self._problem.loss, self._scorer
-        is_native = scoring in ("roc_auc", "average_precision") and loss.n_classes == 2
-        if scoring == "loss" or is_native:
-            scored = self._scoring_objective(sample)
-            return getattr(scored, scoring) if is_native else lambda raw: -scored.mean_loss(raw)
-        assert scorer is not None
-        rows = Shown(sample, self._problem.classes)
-
-        def score(raw: Floats) -> float:
-            known = KnownScores(rows.X, raw)
-            model = replace(self.grown.model(History(self.grown.n_iterations)), known_scores=known)
-            try:
-                return scorer(model, rows.X, rows.y, **metadata_of(rows))
-            finally:
-                known.expire()
-
-        return score
-
-    def _monitor(self, validation: Sample) -> None:
-        """Record training and validation scores from now on."""
-        problem, settings = self._problem, self._settings
-        own, scores = problem.training, self.scores
-        if settings.scoring != "loss":
-            share = _SCORED_TRAINING_ROWS / len(own.rows)
-            own = own.take(own.draw(share, settings.seed, stratify=problem.classes is not None))
-            scores = self._first_scores(problem.table, own)
-        held_out = self._first_scores(problem.validation_table, validation)
-        self._monitors = [
-            Monitor(held_out, self._metric(validation), self.grown.validation_scores),
-            Monitor(scores, self._metric(own), self.grown.training_scores),
-        ]
-        if settings.scoring != "loss":
-            first, second = (self._scoring_objective(rows).mean_loss for rows in (validation, own))
-            self._monitors.append(
-                Monitor(held_out, lambda raw: first(raw) + second(scores.values), self.grown.losses)
-            )
+    def _score_rows(self, scorer: Any, rows: Shown, raw: Floats) -> float:
+        assert self._scorer is not None
+        known = KnownScores(rows.X, raw)
+        model = replace(self.grown.model(History(self.grown.n_iterations)), known_scores=known)
         try:
-            self._record()
-        except ValueError as error:
-            absent = np.setdiff1d(np.arange(problem.loss.n_classes), validation.y.astype(np.intp))
-            if problem.classes is None or absent.size == 0 or settings.scoring == "loss":
-                raise
-            raise ValueError(
-                f"scoring={settings.scoring!r} failed, and the validation rows lack the class "
-                f"{problem.classes[absent].tolist()[0]!r}. Pass an X_val with every class, or use "
-                f'scoring="loss". The scorer said: {error}'
-            ) from error
+            return self._scorer(model, scorer, rows.X, rows.y, **metadata_of(rows))
+        finally:
+            known.expire()
 
     def _record(self) -> None:
         if self._booster is not None and self._is_watched:
             values = [-loss for loss in self._booster.mean_losses()]
         else:
-            values = [monitor.measure() for monitor in self._monitors]
-        for monitor, value in zip(self._monitors, values, strict=True):
-            monitor.history.append(value)
+            if any(monitor.scores is self.scores for monitor in self._monitors.values()):
+                self._fetch_scores()
+            values = [monitor.measure() for monitor in self._monitors.values()]
+        for series, value in zip(self._monitors, values, strict=True):
+            self.grown.curves.setdefault(series, []).append(value)
 
     def _add(self, trees: _core.Ensemble, grown_on: str | None = None) -> None:
         """Trees that a device has just grown are in the training rows' scores already."""
         self.grown.add(trees, History(trees.n_iterations, grown_on or "cpu"))
         if self._is_watched:
             return
-        behind = {self.scores, *(monitor.scores for monitor in self._monitors)}
+        behind = {self.scores, *(monitor.scores for monitor in self._monitors.values())}
         if behind := behind - {self.scores} if grown_on else behind:
             predictor = _core.Predictor(trees)
             for scores in behind:
@@ -190,8 +144,9 @@ class Training(Run):
         """Go back to before the first tree."""
         self.grown = GrowingModel(replace(self._start.first(0), history=History(0)))
         self.scores.reset()
-        if self._problem.validation is not None:
-            self._monitor(self._problem.validation)
+        monitors = Monitors(self._settings, self._problem, self._score_rows)
+        self._monitors = monitors.start(self._start.trees, self.scores)
+        self._record()
 
     def _catch_up(self) -> None:
         """Bring the scores and their history up to the model that the run continues."""
@@ -202,11 +157,11 @@ class Training(Run):
             return
         self._add(trees)
         # The earlier history holds if these rows and this scoring reproduce the ends of each part.
-        parts = earlier.validation_scores, earlier.training_scores, earlier.losses
-        for monitor, scores in zip(self._monitors, parts, strict=False):
-            if scores[: n_kept + 1 : n_kept] != (monitor.history[0], monitor.measure()):
+        for series, monitor in self._monitors.items():
+            scores, curve = earlier.curves.get(series, ()), self.grown.curves[series]
+            if scores[: n_kept + 1 : n_kept] != (curve[0], monitor.measure()):
                 break
-            monitor.history[:] = scores[: n_kept + 1]
+            curve[:] = scores[: n_kept + 1]
         else:
             return
         self._rewind()
@@ -233,11 +188,17 @@ class Training(Run):
             dataset.n_dense_values / self._n_threads,
             settings.n_estimators,
         )
-        held_out = problem.validation
-        if held_out is not None and settings.scoring == "loss" and self._booster.keeps_scores():
-            losses = [self._scoring_objective(rows) for rows in (held_out, sample)]
-            scores = self._monitors[0].scores.values
-            self._booster.watch(problem.validation_table, held_out.rows, scores, losses)
+        # A device follows the loss on one validation set and on the training rows, and no more.
+        if len(self._monitors) == 2 and len(problem.validation) == 1 and settings.scoring == "loss":
+            self._offer_watch(self._booster)
+
+    def _offer_watch(self, booster: DeviceBooster) -> None:
+        if booster.keeps_scores():
+            problem, ((held_out, table),) = self._problem, self._problem.validation.values()
+            both = held_out, problem.training
+            losses = [scoring_objective(rows, problem, self._n_threads) for rows in both]
+            scores = next(iter(self._monitors.values())).scores.values
+            booster.watch(table, held_out.rows, scores, losses)
             self._is_watched = True
 
     def _fetch_scores(self) -> None:

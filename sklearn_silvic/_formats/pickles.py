@@ -15,8 +15,10 @@ from narwhals.dependencies import get_pandas
 from sklearn_silvic import _core
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.schema import Schema
-from sklearn_silvic._model.fitted_model import FittedModel, History
+from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._model.history import History, Series
 from sklearn_silvic._settings.losses import Task
+from sklearn_silvic._settings.scorings import TRAINING, VALIDATION, Scoring, name_scorings
 from sklearn_silvic._settings.settings import Settings
 
 FORMAT = 2
@@ -45,7 +47,7 @@ def to_state(attributes: State, model: FittedModel | None) -> State:
             "_labels": model.schema.other_labels,
             "_origin": model.schema.origin,
             "_loss": model.loss,
-            "_losses": model.history.losses,
+            "_curves": [(*series, own) for series, own in model.history.curves.items()],
             "_seed": model.settings.seed,
             "_parameters": model.settings.parameters,
         }
@@ -98,16 +100,32 @@ def checksum(state: State) -> int:
     return zlib.crc32(text.encode(), zlib.crc32(state["_model"]))
 
 
+def _first_scoring(attributes: State, task: Task) -> Scoring:
+    """The parameters may have been set to anything since the fit."""
+    settings = Settings.from_stored(task, 0, attributes)
+    try:
+        return name_scorings(settings.scoring, settings.loss(), task)[0]
+    except (LookupError, TypeError, ValueError):
+        return Scoring("score", None, 1)
+
+
 def _migrate_format_1(attributes: State, task: Task) -> None:
     """Format 1 has only the estimator's parameters, which stand in for those of its fit."""
     parameters = Settings.from_stored(task, 0, attributes).recorded().parameters
     quantiles = attributes.pop("_fitted_quantiles", None)
     if _core.Ensemble.from_bytes(attributes["_model"]).link.curve == _core.Curve.sorted:
         parameters |= {"objective": "quantile", "quantile": list(quantiles)}
-    attributes.update(_parameters=parameters, _losses=(), _times={}, _labels=None)
+    attributes.update(_parameters=parameters, _times={}, _labels=None)
     attributes.setdefault("_origin", None)
     if "device_" not in attributes:  # a callback's checkpoint
         attributes.update(device_="cpu", train_score_=np.empty(0), validation_score_=np.empty(0))
+    first = _first_scoring(attributes, task)
+    curves = {VALIDATION: attributes["validation_score_"], TRAINING: attributes["train_score_"]}
+    attributes["_curves"] = [
+        (rows, first.name, first.factor, tuple(own.tolist()))
+        for rows, own in curves.items()
+        if len(own)
+    ]
 
 
 def _take_model(attributes: State, task: Task) -> FittedModel:
@@ -126,20 +144,12 @@ def _take_model(attributes: State, task: Task) -> FittedModel:
         raise ValueError("its levels don't match its categorical features")
     if classes is not None and len(classes) != max(trees.n_outputs, 2):
         raise ValueError("its trees don't match its classes")
-    training, validation = (
-        tuple(attributes[f"{name}_score_"].tolist()) for name in ("train", "validation")
-    )
+    curves = {Series(*series): own for *series, own in attributes.pop("_curves")}
     return FittedModel(
         Settings.from_stored(task, attributes.pop("_seed"), attributes.pop("_parameters")),
         attributes.pop("_loss"),
         Schema(names, mask, levels, origin, attributes.pop("_times"), attributes.pop("_labels")),
         classes,
         trees,
-        History(
-            attributes["n_iter_"],
-            attributes["device_"],
-            training,
-            validation,
-            attributes.pop("_losses"),
-        ),
+        History(attributes["n_iter_"], attributes["device_"], curves),
     )

@@ -1,23 +1,27 @@
 """All the arguments of one fit, checked against each other and against the settings."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from sklearn_silvic import _core
+from sklearn_silvic._inputs.columns import as_array
 from sklearn_silvic._inputs.constraints import warn_of_positions_that_are_labels
 from sklearn_silvic._inputs.doubts import warn_of
 from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.learning import learn_schema
-from sklearn_silvic._inputs.sample import Inputs, Sample
+from sklearn_silvic._inputs.sample import Inputs, Sample, suffix_of
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._inputs.shards import WHOLE, Shards
 from sklearn_silvic._inputs.targets import (
     MAX_OUTPUTS,
     read_amounts,
+    read_indicators,
     read_labels,
     read_offsets,
     read_queries,
@@ -25,6 +29,7 @@ from sklearn_silvic._inputs.targets import (
     read_weights,
 )
 from sklearn_silvic._settings.losses import Loss
+from sklearn_silvic._settings.scorings import VALIDATION
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Floats
 
@@ -35,9 +40,8 @@ class Problem:
     classes: NDArray[Any] | None
     loss: Loss
     training: Sample
-    validation: Sample | None
     table: _core.Table  # of the training rows
-    validation_table: _core.Table  # the same one, unless there is an X_val
+    validation: dict[str, tuple[Sample, _core.Table]]  # by the name of each set
 
 
 @dataclass
@@ -50,31 +54,36 @@ class Reader:
     shards: Shards = WHOLE
     warns: bool = True  # of columns that are lost
 
-    def read(self, data: Inputs, validation: Inputs | None = None) -> Problem:
+    _is_multilabel = False
+
+    def read(self, data: Inputs, validation: Mapping[str, Inputs] | None = None) -> Problem:
         settings = self.settings
         features = self._features(data.X, "X")
         training, held_out = self._sample(data, "", features.n_rows), None
-        if validation is None and settings.holds_out_rows:
+        if not validation and settings.holds_out_rows:
             training, held_out = training.split(
-                settings.validation_fraction, settings.seed, stratify=self.classes is not None
+                settings.validation_fraction, settings.seed, stratify=self._loss().n_classes > 0
             )
         self.schema, problems = learn_schema(features, training.rows, settings, self.schema)
-        table = other_table = features.table(self.schema, warns=False)
-        if validation is not None:
-            features = self._features(validation.X, "X_val")
-            held_out = self._sample(validation, "_val", features.n_rows)
+        table = features.table(self.schema, warns=False)
+        sets = {} if held_out is None else {VALIDATION: (held_out, table)}
+        for name, inputs in (validation or {}).items():
+            suffix = suffix_of(name)
+            if (data.init_score is None) != (inputs.init_score is None):
+                raise ValueError(f"With X_val, init_score and init_score{suffix} go together.")
+            features = self._features(inputs.X, f"X{suffix}")
+            held_out = self._sample(inputs, suffix, features.n_rows)
             if held_out.y.shape[1:] != training.y.shape[1:]:
-                raise ValueError("y_val and y differ in their number of columns.")
-            other_table = features.table(self.schema, warns=self.warns)
+                raise ValueError(f"y{suffix} and y differ in their number of columns.")
+            sets[name] = held_out, features.table(self.schema, warns=self.warns)
         if self.warns:
             warn_of(problems, "X")
             warn_of_positions_that_are_labels(settings, self.schema)
-        return Problem(
-            self.schema, self.classes, self._loss(), training, held_out, table, other_table
-        )
+        return Problem(self.schema, self.classes, self._loss(), training, table, sets)
 
     def _loss(self) -> Loss:
-        return self.settings.loss(0 if self.classes is None else len(self.classes))
+        n_classes = 0 if self.classes is None else len(self.classes)
+        return self.settings.loss(n_classes, is_multilabel=self._is_multilabel)
 
     def _features(self, X: Any, name: str) -> Features:
         features = Features(X, name, self.schema)
@@ -83,7 +92,7 @@ class Reader:
         return features
 
     def _sample(self, data: Inputs, suffix: str, n_rows: int) -> Sample:
-        """`suffix` ends the arguments' names: "" for training, and "_val" for validation."""
+        """`suffix` ends the arguments' names, such as "_val". It is "" for training."""
         task = self.settings.task
         sample_weight = weights = read_weights(
             data.sample_weight, f"sample_weight{suffix}", n_rows, self.shards
@@ -95,7 +104,7 @@ class Reader:
             y = self._number_classes(data.y, f"y{suffix}", n_rows, weights)
             weights = weights if suffix else self._with_class_weights(y, weights)
         else:
-            y = read_relevance(data.y, f"y{suffix}", n_rows, weights)
+            y = read_relevance(data.y, f"y{suffix}", n_rows, weights, self._loss())
             queries = read_queries(data.qid, f"qid{suffix}", n_rows)
         if data.init_score is not None:
             shape = n_rows, self._loss().count_outputs(y)
@@ -113,7 +122,13 @@ class Reader:
         )
 
     def _number_classes(self, y: Any, name: str, n_rows: int, weights: Floats | None) -> Floats:
-        """Return each row's position among the classes."""
+        """Return each row's position among the classes, or a column of 0 and 1 for each label."""
+        if y is not None:
+            y = y.toarray() if sparse.issparse(y) else as_array(y)
+        if np.ndim(y) == 2 and y.shape[1] > 1:
+            if name == "y":
+                self._is_multilabel, self.classes = True, np.arange(y.shape[1])
+            return read_indicators(y, name, n_rows)
         labels, positions = read_labels(y, name, n_rows)
         present = np.bincount(positions, weights) > 0
         if self.classes is None:
@@ -134,6 +149,11 @@ class Reader:
         settings, labels = self.settings, self.classes.tolist()
         if settings.class_weight is None and settings.scale_pos_weight == 1:
             return sample_weight
+        if self._is_multilabel:
+            raise ValueError(
+                "class_weight and scale_pos_weight don't apply to a y with a column for each "
+                "label. Pass sample_weight, or fit a model for each label."
+            )
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
         if isinstance(settings.class_weight, str):
             # Exact sums, since NumPy's depend on the processor.

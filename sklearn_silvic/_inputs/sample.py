@@ -1,6 +1,7 @@
 """The rows that take part in a fit, for training or for validation."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
@@ -14,6 +15,7 @@ from sklearn_silvic._inputs import records
 from sklearn_silvic._inputs.frames import take_rows
 from sklearn_silvic._inputs.shards import WHOLE, Shards
 from sklearn_silvic._settings.losses import Loss
+from sklearn_silvic._settings.scorings import TRAINING, VALIDATION
 from sklearn_silvic._types import Floats, Rows
 
 
@@ -26,6 +28,28 @@ class Inputs:
     sample_weight: Any = None
     init_score: Any = None
     qid: Any = None
+
+
+def suffix_of(name: str) -> str:
+    """Return what ends the names of a validation set's arguments, in messages."""
+    return "_val" if name == VALIDATION else f"_val[{name!r}]"
+
+
+def validation_sets(given: Inputs) -> dict[str, Inputs]:
+    """Take the `_val` arguments of `fit`. If y is a dict by set, they all are."""
+    arguments = {field: own for field, own in vars(given).items() if own is not None}
+    if arguments and not {"X", "y"} <= arguments.keys():
+        raise ValueError("X_val and y_val go together, and other _val arguments need both.")
+    if not isinstance(given.y, Mapping):
+        return {VALIDATION: given} if arguments else {}
+    names = list(given.y)
+    if not all(isinstance(name, str) and name != TRAINING for name in names):
+        raise ValueError(f"The keys of y_val must be text other than {TRAINING!r}, not {names}.")
+    for field, own in arguments.items():
+        is_dict = isinstance(own, Mapping)
+        if not is_dict or set(own) - set(names) or (field == "X" and len(own) < len(names)):
+            raise ValueError(f"{field}_val must be a dict with the keys of y_val, {names}.")
+    return {name: Inputs(**{f: own.get(name) for f, own in arguments.items()}) for name in names}
 
 
 @dataclass(frozen=True)
@@ -68,9 +92,11 @@ class Sample:
         return (np.flatnonzero(np.diff(self.queries, append=-1)) + 1).astype(np.uint32)
 
     def objective(self, loss: Loss, n_threads: int) -> _core.Objective:
+        gains = loss.label_gain
+        y = self.y if isinstance(gains, str) else np.take(gains, self.y.astype(np.intp))
         return _core.Objective(
             loss.kind.name,
-            np.ascontiguousarray(self.y.T),
+            np.ascontiguousarray(y.T),
             self.weights,
             n_classes=loss.n_classes,
             parameters=loss.parameters,
@@ -124,7 +150,9 @@ class Shown:
     @cached_property
     def y(self) -> NDArray[Any]:
         y = self._sample.y
-        return y if self._classes is None else self._classes.take(y.astype(np.intp))
+        if self._classes is None:
+            return y
+        return y.astype(int) if y.ndim == 2 else self._classes.take(y.astype(np.intp))
 
 
 def metadata_of(rows: Inputs | Shown) -> dict[str, Any]:

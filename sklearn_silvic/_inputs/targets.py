@@ -18,7 +18,7 @@ from sklearn_silvic._types import Floats
 MAX_MAGNITUDE = 1e100
 # Each class, target or quantile takes a tree an iteration, and its own scores and gradients.
 MAX_OUTPUTS = 10_000
-_MAX_RELEVANCE = 31
+_MOST_RELEVANCE = {"exponential": 31, "linear": MAX_MAGNITUDE}
 
 
 def _read_array(values: Any, name: str, n_rows: int, most_dimensions: int) -> NDArray[Any]:
@@ -76,8 +76,14 @@ def read_amounts(values: Any, name: str, n_rows: int, weights: Floats | None, lo
     kind = loss.kind
     if kind.name == "sorted_quantiles" and y.ndim == 2:
         raise ValueError(f"A list of quantiles needs one target, but {name} has several.")
+    present = y if weights is None else y[weights > 0]
+    if kind.domain == "shares" and ((present < 0) | (present > 1)).any():
+        raise ValueError(
+            f'objective="{kind.name}" needs {name} from 0 to 1, but it ranges from '
+            f"{present.min()} to {present.max()}."
+        )
     if kind.domain != "any":
-        least = (y if weights is None else y[weights > 0]).min(initial=1)
+        least = present.min(initial=1)
         if least < 0 or (least == 0 and kind.domain == "positive"):
             raise ValueError(
                 f'objective="{kind.name}" needs {kind.domain} {name}, but it has {least}.'
@@ -85,14 +91,33 @@ def read_amounts(values: Any, name: str, n_rows: int, weights: Floats | None, lo
     return y
 
 
-def read_relevance(values: Any, name: str, n_rows: int, weights: Floats | None) -> Floats:
+def read_indicators(values: Any, name: str, n_rows: int) -> Floats:
+    """Return a classifier's y that has a column for each label."""
+    problem = (
+        f"{name} has several columns, so it must hold only 0 and 1, in at most {MAX_OUTPUTS:,} "
+        "columns. For several targets with more classes, use MultiOutputClassifier."
+    )
+    if values.shape[1] > MAX_OUTPUTS or values.dtype.kind not in "biufO":
+        raise ValueError(problem)
+    y = read_numbers(values, name, n_rows, allow_2d=True)
+    if ((y != 0) & (y != 1)).any():
+        raise ValueError(problem)
+    return y
+
+
+def read_relevance(
+    values: Any, name: str, n_rows: int, weights: Floats | None, loss: Loss
+) -> Floats:
     relevance = read_numbers(values, name, n_rows)
-    present = relevance if weights is None else relevance[weights > 0]
-    if ((present < 0) | (present > _MAX_RELEVANCE)).any():
+    present, gains = relevance if weights is None else relevance[weights > 0], loss.label_gain
+    most = _MOST_RELEVANCE[gains] if isinstance(gains, str) else len(gains) - 1
+    if ((present < 0) | (present > most)).any():
         raise ValueError(
-            f"{name} must hold grades of relevance from 0 to {_MAX_RELEVANCE}, but ranges from "
-            f"{present.min()} to {present.max()}. Each grade doubles a row's worth."
+            f"{name} must hold grades of relevance from 0 to {most}, but ranges from "
+            f'{present.min()} to {present.max()}. label_gain="linear" takes any grade from 0 up.'
         )
+    if not isinstance(gains, str) and (present % 1).any():
+        raise ValueError(f"With a list as label_gain, {name} must hold whole numbers.")
     return relevance
 
 
@@ -147,7 +172,7 @@ def read_labels(values: Any, name: str, n_rows: int) -> tuple[NDArray[Any], NDAr
 
 def labels_for_metrics(values: Any) -> NDArray[Any]:
     """Give the labels the type that `classes_` would have, since scikit-learn takes fewer types."""
-    labels = as_array(values)
+    labels = values if sparse.issparse(values) else as_array(values)
     if labels.dtype.kind not in "OT" or labels.ndim != 1:
         return labels
     classes, positions = read_labels(labels, "y", len(labels))

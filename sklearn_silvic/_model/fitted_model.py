@@ -12,21 +12,10 @@ from sklearn_silvic import _core
 from sklearn_silvic._inputs.features import read_table
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._inputs.targets import read_offsets
+from sklearn_silvic._model.history import History
 from sklearn_silvic._model.scores import KnownScores, RunningScores
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Floats, Rows
-
-
-@dataclass(frozen=True)
-class History:
-    n_iterations: int  # that were run; early stopping keeps fewer
-    device: str = "cpu"  # that of the last iteration
-    # Entry i is the score after i iterations. Empty without validation.
-    training_scores: tuple[float, ...] = ()
-    validation_scores: tuple[float, ...] = ()
-    # The loss on the scored rows, if the score is something else. A score such as accuracy is often
-    # the same on other rows, so a warm start recognises its rows by these.
-    losses: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +27,10 @@ class FittedModel:
     trees: _core.Ensemble
     history: History
     known_scores: KnownScores | None = None  # spare scorers and stages a walk through all trees
+
+    @property
+    def is_multilabel(self) -> bool:
+        return self.classes is not None and self.loss == "cross_entropy"
 
     @cached_property
     def predictor(self) -> _core.Predictor:

@@ -33,6 +33,8 @@ def predictions(
 def labels(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> NDArray[Any]:
     assert model.classes is not None
     scores = model.raw_scores(X, n_threads, init_score)
+    if model.is_multilabel:
+        return np.ascontiguousarray(scores.T > 0, dtype=int)
     best = scores[0] > 0 if len(scores) == 1 else scores.argmax(axis=0)
     return np.asarray(model.classes.take(best))
 
@@ -40,7 +42,9 @@ def labels(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -
 def decisions(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> Floats:
     scores = model.raw_scores(X, n_threads, init_score)
     # LightGBM can fit two classes with a score for each.
-    return by_row(scores[1:] - scores[:1] if len(scores) == 2 else scores)
+    return by_row(
+        scores[1:] - scores[:1] if len(scores) == 2 and not model.is_multilabel else scores
+    )
 
 
 def _one_row_a_class(scores: Floats) -> Floats:

@@ -9,6 +9,8 @@ from typing import Any, ClassVar, TypeVar, dataclass_transform
 import numpy as np
 from sklearn.utils._param_validation import Interval, Options, StrOptions
 
+from sklearn_silvic._settings.other_names import explaining_other_names
+
 _Class = TypeVar("_Class", bound=type["Declared"])
 
 _TYPE_NAMES = {"boolean": "bool", "random_state": "int, RandomState, None", np.ndarray: "ndarray"}
@@ -78,7 +80,8 @@ def with_parameters(cls: _Class) -> _Class:
     cls._declared = declared
     cls._parameter_constraints = {name: own.limits for name, own in declared.items()}
     fields = [(name, own.annotation, own.default) for name, own in declared.items()]
-    cls.__init__ = vars(make_dataclass(cls.__name__, fields, kw_only=True))["__init__"]  # type: ignore[method-assign]
+    constructor = vars(make_dataclass(cls.__name__, fields, kw_only=True))["__init__"]
+    cls.__init__ = explaining_other_names(constructor)  # type: ignore[method-assign]
     entries = "\n".join(own.describe(name) for name, own in declared.items())
     doc = inspect.cleandoc(cls.__doc__ or "").replace("{parameters}", entries)
     cls.__doc__ = doc.replace("{attributes}", cls._attribute_docs)

@@ -20,9 +20,28 @@ class LossKind:
     lightgbm_name: str
     curve: Curve  # of the link
     hessian: Literal["unit", "refitted", "varying"]  # see native/objective/objective.hpp
-    domain: Literal["any", "non-negative", "positive"] = "any"  # of a regressor's targets
+    domain: Literal["any", "non-negative", "positive", "shares"] = "any"  # of a regressor's y
     parameter: str | None = None  # the estimator's parameter that shapes the loss
     task: Task = "regressor"
+
+    @property
+    def score_name(self) -> str:
+        return _SCORES[self.name][0] if self.name in _SCORES else self.name
+
+    @property
+    def score_factor(self) -> float:
+        """From the core's negated loss to the usual sign and unit."""
+        return _SCORES[self.name][1] if self.name in _SCORES else -1
+
+
+# The core has half of the squared error and of each deviance.
+_SCORES = {
+    "squared_error": ("squared_error", -2),
+    **{name: (f"{name}_deviance", -2) for name in ("poisson", "gamma", "tweedie")},
+    **dict.fromkeys(["quantile", "sorted_quantiles"], ("pinball_loss", -1)),
+    **dict.fromkeys(["binary_log_loss", "multiclass_log_loss"], ("log_loss", -1)),
+    "lambdarank": ("ndcg", 1),
+}
 
 
 _KINDS = (
@@ -31,6 +50,8 @@ _KINDS = (
     LossKind("huber", "huber", Curve.identity, "refitted", parameter="huber_delta"),
     LossKind("quantile", "quantile", Curve.identity, "refitted", parameter="quantile"),
     LossKind("sorted_quantiles", "quantile", Curve.sorted, "refitted", parameter="quantile"),
+    LossKind("mape", "mape", Curve.identity, "refitted"),
+    LossKind("cross_entropy", "cross_entropy", Curve.sigmoid, "varying", "shares"),
     LossKind("poisson", "poisson", Curve.exp, "varying", "non-negative"),
     LossKind("gamma", "gamma", Curve.exp, "varying", "positive"),
     LossKind("tweedie", "tweedie", Curve.exp, "varying", "non-negative", "tweedie_variance_power"),
@@ -51,6 +72,10 @@ REGRESSION_LOSSES = {
 }
 REGRESSION_LOSSES |= dict.fromkeys(_SQUARED.split(), LOSSES["squared_error"])
 REGRESSION_LOSSES |= dict.fromkeys(_ABSOLUTE.split(), LOSSES["absolute_error"])
+REGRESSION_LOSSES |= {
+    "xentropy": LOSSES["cross_entropy"],
+    "mean_absolute_percentage_error": LOSSES["mape"],
+}
 
 
 @dataclass(frozen=True)
@@ -62,7 +87,12 @@ class Loss:
     parameters: tuple[float, ...] = ()
     # The user's derivatives. `kind` then only gives the link and the validation score.
     custom: Differentiate | None = None
+    label_gain: str | tuple[float, ...] = "exponential"  # of a ranker
+
+    @property
+    def quantiles(self) -> tuple[float, ...]:
+        return self.parameters if self.kind.parameter == "quantile" else ()
 
     def count_outputs(self, y: Floats) -> int:
         n_targets = y.shape[1] if y.ndim == 2 else 1
-        return self.n_classes if self.n_classes > 2 else max(len(self.parameters), n_targets)
+        return self.n_classes if self.n_classes > 2 else max(len(self.quantiles), n_targets)

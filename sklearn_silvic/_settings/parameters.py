@@ -32,9 +32,9 @@ _FRACTION = Interval(Real, 0, 1, closed="neither")
 class RegressorParameters(Declared):
     objective: str | Differentiate = parameter(
         [StrOptions(set(REGRESSION_LOSSES)), callable], default="squared_error", doc="""
-        The loss: "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma",
-        "tweedie", or LightGBM's name for one of them. A callable `(y, raw) -> (gradient, hessian)`
-        returns unweighted values in the shape of `raw`.""")
+        The loss: "squared_error", "absolute_error", "huber", "quantile", "mape", "poisson",
+        "gamma", "tweedie", "cross_entropy", or LightGBM's name for one of them. A callable
+        `(y, raw) -> (gradient, hessian)` returns unweighted values in the shape of `raw`.""")
     quantile: Any = parameter([_FRACTION, "array-like"], default=0.5, doc="""
         For "quantile". With an ascending list, predictions have a column for each and never
         cross.""")
@@ -62,8 +62,16 @@ class ClassifierParameters(Declared):
 
 @with_parameters
 class RankerParameters(Declared):
-    objective: str = parameter([StrOptions({"lambdarank"})], default="lambdarank", doc="""
-        LambdaRank for NDCG, on the pairs that have a row among a query's top 30.""")
+    objective: str | Differentiate = parameter(
+        [StrOptions({"lambdarank"})], default="lambdarank", doc="""
+        LambdaRank for NDCG, on the pairs that have a row among a query's top 30, or its top
+        `ndcg_at` if that is more.""")
+    label_gain: Any = parameter(
+        [StrOptions({"exponential", "linear"}), "array-like"], default="exponential", doc="""
+        What a row is worth in NDCG. "exponential" is `2**y - 1`, for y up to 31. "linear" is y
+        itself. A list gives the worth of y = 0, 1, 2 and so on.""")
+    ndcg_at: int = parameter([_integers(1)], default=10, doc="""
+        How many of a query's top rows NDCG counts, in `score` and in validation.""")
 
 
 @with_parameters
@@ -168,10 +176,13 @@ class SharedParameters(Declared):
     tol: float = parameter([_NON_NEGATIVE], default=1e-7, doc="""
         The least change that is an improvement, as a share of the score before the first tree.""")
     scoring: Any = parameter(
-        [StrOptions({"loss", *get_scorer_names()}), callable, None], default="loss", doc="""
-        The validation score: "loss" for the negated training loss, any scikit-learn scorer, or None
-        for the `score` method. Rows are weighted by their sample weights, never by class
-        weights.""")
+        [StrOptions({"loss", *get_scorer_names()}), callable, list, tuple, dict, None],
+        default="loss", doc="""
+        The validation score: "loss" for the training loss, any scikit-learn scorer, or None for the
+        `score` method. A list, or a dict by name, records several, and the first decides when to
+        stop. Rows are weighted by their sample weights, never by class weights.""")
+    score_training: bool | str = parameter([_AUTO, "boolean"], default="auto", doc="""
+        Record the scores on the training rows too. "auto" does so if there are validation rows.""")
     warm_start: bool = parameter(["boolean"], default=False, doc="""
         Let `fit` add iterations to the fitted model, up to `n_estimators` in all.""")
     importance_type: str = parameter([StrOptions({"gain", "split"})], default="gain", doc="""
@@ -186,10 +197,10 @@ class SharedParameters(Declared):
         OMP_NUM_THREADS as it was at import. -1 means all logical cores, -2 all but one. It never
         changes the model.""")
     verbose: int = parameter([_integers(-(2**31))], default=0, doc="""
-        1 prints the iteration, the validation score and the time left about once a second, and 2
-        after every iteration. 0 and below are silent.""")
-    random_state: int | np.random.RandomState | None = parameter(
-        ["random_state"], default=0, doc="""
+        1 prints the iteration, the scores and the time left about once a second, and 2 after
+        every iteration. 0 and below are silent.""")
+    random_state: int | np.random.RandomState | np.random.Generator | None = parameter(
+        ["random_state", np.random.Generator], default=0, doc="""
         Seeds sampling, rounding and the validation split. An int gives the same model on any
         machine.""")
 # fmt: on

@@ -10,9 +10,11 @@ from sklearn_silvic._settings.losses import CUSTOM, LOSSES, REGRESSION_LOSSES, L
 from sklearn_silvic._settings.parameters import (
     DECLARED,
     ClassifierParameters,
+    RankerParameters,
     RegressorParameters,
     SharedParameters,
 )
+from sklearn_silvic._settings.scorings import listed_scorers
 
 
 def _is_mapping(name: str, value: Any) -> bool:
@@ -20,7 +22,7 @@ def _is_mapping(name: str, value: Any) -> bool:
     return name == "monotone_constraints" and hasattr(value, "keys")
 
 
-class Settings(SharedParameters, RegressorParameters, ClassifierParameters):
+class Settings(SharedParameters, RegressorParameters, ClassifierParameters, RankerParameters):
     """An attribute for each of the task's parameters, and the seed that was drawn. Immutable."""
 
     task: Task
@@ -56,15 +58,20 @@ class Settings(SharedParameters, RegressorParameters, ClassifierParameters):
         kept: dict[str, Any] = {
             name: deepcopy(dict(value) if _is_mapping(name, value) else value)
             for name, value in vars(self).items()
-            if not callable(value) and not isinstance(value, np.random.RandomState)
+            if not any(map(callable, listed_scorers(value) if name == "scoring" else [value]))
+            and not isinstance(value, np.random.RandomState | np.random.Generator)
         }
         kept.setdefault("objective", CUSTOM)
         return type(self)(**kept)
 
-    def loss(self, n_classes: int = 0) -> Loss:
+    def loss(self, n_classes: int = 0, *, is_multilabel: bool = False) -> Loss:
         custom = self.objective if callable(self.objective) else None
         if self.task == "ranker":
-            return Loss(LOSSES["lambdarank"])
+            gains = self.label_gain if isinstance(self.label_gain, str) else self._listed_gains()
+            parameters = float(self.ndcg_at), float(gains == "exponential")
+            return Loss(LOSSES["lambdarank"], 0, parameters, label_gain=gains)
+        if is_multilabel:
+            return Loss(LOSSES["cross_entropy"], custom=custom)
         if self.task == "classifier":
             name = "binary_log_loss" if n_classes == 2 else "multiclass_log_loss"
             return Loss(LOSSES[name], n_classes, custom=custom)
@@ -81,6 +88,12 @@ class Settings(SharedParameters, RegressorParameters, ClassifierParameters):
             return Loss(LOSSES["squared_error"], custom=custom)
         kind = REGRESSION_LOSSES[self.objective]
         return Loss(kind, 0, (getattr(self, kind.parameter),) if kind.parameter else ())
+
+    def _listed_gains(self) -> tuple[float, ...]:
+        given = list(self.label_gain)
+        if not given or not all(isinstance(g, Real) and 0 <= float(g) <= 1e100 for g in given):
+            raise ValueError(f"label_gain must hold numbers from 0 to 1e100, not {given!r}.")
+        return tuple(map(float, given))
 
     def _quantiles(self) -> tuple[float, ...]:
         given = [self.quantile] if isinstance(self.quantile, Real) else list(self.quantile)

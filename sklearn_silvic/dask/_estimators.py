@@ -13,11 +13,12 @@ from sklearn_silvic._estimators.classifier import SilvicClassifier
 from sklearn_silvic._estimators.ranker import SilvicRanker
 from sklearn_silvic._estimators.regressor import SilvicRegressor
 from sklearn_silvic._fitting.boosting import Run
-from sklearn_silvic._inputs.sample import Inputs
+from sklearn_silvic._inputs.sample import Inputs, suffix_of
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.outputs import Output
 from sklearn_silvic._model.scores import KnownScores
 from sklearn_silvic._settings.declaration import parameter, with_parameters
+from sklearn_silvic._settings.scorings import listed_scorers
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic.dask._collections import is_collection
 from sklearn_silvic.dask._prediction import map_rows, raw_scores_by_row
@@ -54,15 +55,23 @@ class DaskSilvic(BaseSilvic):
         return client
 
     def _run(
-        self, settings: Settings, data: Inputs, validation: Inputs | None, start: FittedModel | None
+        self,
+        settings: Settings,
+        data: Inputs,
+        validation: dict[str, Inputs],
+        start: FittedModel | None,
     ) -> Run:
-        for name, rows in (("X", data), ("X_val", validation)):
-            if rows is not None and not is_collection(rows.X):
+        others = {f"X{suffix_of(name)}": rows for name, rows in validation.items()}
+        for name, rows in ({"X": data} | others).items():
+            if not is_collection(rows.X):
                 raise TypeError(
                     f"{name} must be a Dask array or data frame, not {type(rows.X).__name__}. "
                     f"For data in memory, {self._local_kind.__name__} gives the same model."
                 )
-        if settings.scoring != "loss" and (validation is not None or settings.holds_out_rows):
+        is_scored = (
+            validation or settings.holds_out_rows or settings.score_training not in ("auto", False)
+        )
+        if is_scored and listed_scorers(settings.scoring) != ["loss"]:
             raise ValueError(
                 f'On a cluster, validation needs scoring="loss", not {settings.scoring!r}: other '
                 "scores cannot be added up from the workers' own."

@@ -30,7 +30,7 @@ from sklearn_silvic.dask._collections import (
 )
 from sklearn_silvic.dask._waiting import await_futures
 
-# An argument of `fit`: its name among the Inputs, and "" or "_val".
+# An argument of `fit`: its name among the Inputs, and "" or a suffix such as "_val".
 Name = tuple[str, str]
 
 

@@ -9,7 +9,7 @@ from distributed import Client
 
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.boosting import GrowingModel, Run
-from sklearn_silvic._inputs.sample import Inputs
+from sklearn_silvic._inputs.sample import Inputs, suffix_of
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._warnings import Caught, warn
@@ -30,12 +30,13 @@ class ClusterTraining(Run):
         settings: Settings,
         client: Client,
         data: Inputs,
-        validation: Inputs | None,
+        validation: dict[str, Inputs],
         start: FittedModel | None,
     ) -> None:
         self._settings, self._client, self._start = settings, client, start
-        self.training_rows, self.validation_rows = data, validation
-        inputs = {"": data} if validation is None else {"": data, "_val": validation}
+        self.training_rows, self.validation_rows = data, next(iter(validation.values()), None)
+        self._set_names = list(validation)
+        inputs = {"": data} | {suffix_of(name): rows for name, rows in validation.items()}
         self._data = PersistedInputs(client, inputs)
         self._team: Team | None = None
         self._checksum: int | None = None  # of the workers' rows and scores, once they have started
@@ -88,7 +89,7 @@ class ClusterTraining(Run):
         self._team.assemble()
         # A new team continues as a warm start would.
         start = self._start if self._checksum is None else self.grown.model()
-        results = self._ask(self._team, Session.start, self._settings, start)
+        results = self._ask(self._team, Session.start, self._settings, start, self._set_names)
         if self._checksum is None:
             model, self._checksum = results[0][0], _total_checksum(results)
             assert model is not None

@@ -21,8 +21,9 @@ from distributed.protocol.pickle import dumps
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.training import Training
 from sklearn_silvic._inputs.columns import as_array
-from sklearn_silvic._inputs.sample import Inputs, Sample
-from sklearn_silvic._model.fitted_model import FittedModel, History
+from sklearn_silvic._inputs.sample import Inputs, Sample, suffix_of
+from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._model.history import History
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._warnings import collected
 from sklearn_silvic.dask._channel import HANDLER, Channel, WorkerLost
@@ -54,7 +55,7 @@ class Session:
         self._expiry = asyncio.get_running_loop().call_later(IDLE_SECONDS, self.close)
 
     def start(
-        self, settings: Settings, start: FittedModel | None
+        self, settings: Settings, start: FittedModel | None, set_names: list[str]
     ) -> tuple[FittedModel | None, int]:
         """Return the model so far, if this is the first worker, and the checksum."""
         # Workers that timed their devices would only measure how long they wait for each other.
@@ -62,7 +63,9 @@ class Session:
         own = settings.replace(n_jobs=settings.n_jobs or self._n_threads, device=device)
         schema, classes = (start.schema, start.classes) if start else (None, None)
         reader = ShardReader(own, schema, classes, self.channel)
-        problem = reader.read(self.inputs[""], self.inputs.get("_val"))
+        problem = reader.read(
+            self.inputs[""], {name: self.inputs[suffix_of(name)] for name in set_names}
+        )
         self._training = Training(own, problem, start)
         self._training.start()
         self._target_checksum = _checksum_of_targets(problem.training)

@@ -11,7 +11,7 @@ from support.core import model_bytes
 from support.data import mixed_frame, numerical
 from support.kinds import ORDINARY, for_each, scores
 
-from sklearn_silvic import SilvicRegressor
+from sklearn_silvic import SilvicClassifier, SilvicRegressor
 from sklearn_silvic.dask import DaskSilvicClassifier, DaskSilvicRegressor
 
 # Each partition holds whole queries of 25 rows.
@@ -147,3 +147,16 @@ def test_labels_in_another_order_are_refused_at_once(client):
     model = DaskSilvicRegressor(n_estimators=1).fit(place(client, frame, *LAYOUT), Y)
     with pytest.raises(ValueError, match="Column 4 comes before 0"):
         model.predict(place(client, frame.iloc[:, ::-1], *LAYOUT))
+
+
+def test_several_labels_and_several_validation_sets(client):
+    y = np.column_stack([Y > 0, Y > 1]).astype(int)
+    local = SilvicClassifier(n_estimators=2, min_child_samples=5)
+    given = place(client, X, *LAYOUT)
+    sets = {"a": slice(80), "b": slice(80, None)}
+    targets = {name: y[rows] for name, rows in sets.items()}
+    tables = {name: place(client, X[rows], *LAYOUT) for name, rows in sets.items()}
+    remote = on_cluster(local).fit(given, y, X_val=tables, y_val=targets)
+    local.fit(X, y, X_val={name: X[rows] for name, rows in sets.items()}, y_val=targets)
+    np.testing.assert_equal(remote.history_, local.history_)
+    np.testing.assert_array_equal(remote.predict(given).compute(), local.predict(X))

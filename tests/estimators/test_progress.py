@@ -58,9 +58,10 @@ def test_silence(verbose, capfd):
 def test_verbose_shows_the_score_and_the_time_left(capsys):
     model = SilvicRegressor(n_estimators=5, verbose=2, early_stopping=True).fit(X, y)
     lines = re.findall(
-        r"\[(\d)/5\] validation score (\S+), \d:\d\d:\d\d left", capsys.readouterr().out
+        r"\[(\d)/5\] validation squared_error (\S+), training squared_error \S+, \d:\d\d:\d\d left",
+        capsys.readouterr().out,
     )
-    expected = list(enumerate(model.validation_score_))[1:]
+    expected = list(enumerate(-2 * model.validation_score_))[1:]
     np.testing.assert_allclose(np.array(lines, dtype=float), expected, rtol=1e-5)
     SilvicRegressor(n_estimators=5, verbose=1).fit(X, y)
     assert re.match(r"(?s)\[1/5\] .*\[5/5\] .*Kept 5 of 5", capsys.readouterr().out)

@@ -149,3 +149,11 @@ def test_the_host_waits_about_once_for_each_level_of_a_tree(stand_in, device):
     assert len(tree.leaves) == 31
     # CUDA also waits for the gradients' sizes, the root's sums and the leaves' sums.
     assert 0 < waits[1] - waits[0] <= depth(tree) + (5 if device == "cuda" else 2) < 20
+
+
+@pytest.mark.parametrize("settings", [{"score_training": True}, {"early_stopping": True}], ids=str)
+@pytest.mark.parametrize("objective", ["squared_error", "mape", "cross_entropy"])
+def test_several_scores_and_training_scores(same_model, objective, settings):
+    X, y = numerical(400)
+    model = SilvicRegressor(**SMALL, **settings, objective=objective, scoring=["loss", "r2"])
+    assert len(set(same_model(model, X, 1 / (1 + np.exp(-y))).train_score_)) == 3

@@ -10,7 +10,7 @@ from sklearn.metrics import check_scoring
 from support.data import classes, numerical
 
 from sklearn_silvic import SilvicClassifier, SilvicRanker, SilvicRegressor, from_lightgbm
-from sklearn_silvic._formats.lightgbm import aliases
+from sklearn_silvic._settings import aliases
 
 LIGHTGBM_PENALTIES = {
     **{"reg_lambda": 0, "min_child_weight": 1e-3},

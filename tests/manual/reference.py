@@ -24,6 +24,9 @@ from the docstrings by `make reference`."""
 DASK = """\
 `DaskSilvicRegressor`, `DaskSilvicClassifier` and `DaskSilvicRanker` have everything that the local
 estimators have, the parameter `client` and the method `to_local()`. See [Dask](distributed.md)."""
+LIGHTGBM = """\
+`sklearn_silvic.lightgbm` has `LGBMRegressor`, `LGBMClassifier`, `LGBMRanker`, `Booster`,
+`EarlyStopException` and the functions below. See [Switching](switching.md)."""
 
 
 def summary(function):
@@ -86,7 +89,7 @@ def render():
         for name, member in PUBLIC.items()
         if inspect.isfunction(member)
     ]
-    parts += ["## On a cluster", DASK, "## Functions"]
+    parts += ["## On a cluster", DASK, "## LightGBM's interface", LIGHTGBM, "## Functions"]
     parts += ["\n".join(["| function | does |\n|---|---|", *functions])]
     return "\n\n".join(parts) + "\n"
 

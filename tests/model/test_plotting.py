@@ -53,8 +53,9 @@ def test_bars_are_the_largest_importances(model):
 
 def test_curves_are_the_recorded_scores(model):
     training, validation, kept = plot_training_curve(model).lines
-    np.testing.assert_array_equal(training.get_ydata(), model.train_score_)
-    np.testing.assert_array_equal(validation.get_ydata(), model.validation_score_)
+    np.testing.assert_array_equal(training.get_ydata(), -2 * model.train_score_)
+    np.testing.assert_array_equal(validation.get_ydata(), -2 * model.validation_score_)
+    assert kept.axes.get_ylabel() == "squared_error"
     assert kept.get_xdata()[0] == model.best_iteration_
 
 

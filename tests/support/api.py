@@ -5,9 +5,10 @@ import re
 
 import sklearn_silvic
 import sklearn_silvic.dask
+import sklearn_silvic.lightgbm
 import sklearn_silvic.plotting
 
-MODULES = [sklearn_silvic, sklearn_silvic.dask, sklearn_silvic.plotting]
+MODULES = [sklearn_silvic, sklearn_silvic.dask, sklearn_silvic.lightgbm, sklearn_silvic.plotting]
 PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name)
     for module in MODULES

@@ -30,6 +30,8 @@ def _own_record(model: FittedModel) -> dict[str, Any]:
     record["params"] = _listed_params(settings)
     if any(model.trees.sample_advice):
         record["sample_shares"] = model.trees.sample_advice
+    if model.loss == "cross_entropy" and model.trees.n_outputs > 1:
+        record["loss"] = model.loss
     if model.classes is not None:
         dtype = model.classes.dtype
         record["classes"] = encode(model.classes)
@@ -40,7 +42,7 @@ def _own_record(model: FittedModel) -> dict[str, Any]:
 
 
 def _sections(model: FittedModel) -> Sections:
-    trees = columns.exported_trees(model)
+    trees, record = columns.exported_trees(model), _own_record(model)
     blocks = trees.to_lightgbm()
     header = {
         "tree": "",
@@ -56,14 +58,14 @@ def _sections(model: FittedModel) -> Sections:
     if trees.link.averages:
         header["average_output"] = ""
     header |= columns.header_lines(model)
-    header |= {FORMAT_KEY: str(columns.least_format(model.schema))}
+    header |= {FORMAT_KEY: str(2 if "loss" in record else columns.least_format(model.schema))}
     header |= {"tree_sizes": " ".join(str(len(b)) for b in blocks)}
     if model.schema.origin is not None:
         parameters = model.schema.origin["parameters"]
     else:
         parameters = {"objective": objective.split()[0], "num_class": header["num_class"]}
         parameters |= numerical_settings(model)
-    extras = {OWN_LINE: _own_record(model), PANDAS_LINE: columns.category_lists(model.schema)}
+    extras = {OWN_LINE: record, PANDAS_LINE: columns.category_lists(model.schema)}
     return Sections(header, "".join(blocks), parameters, extras)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_silvic._formats.lightgbm.aliases import DROPPED, MAIN_NAMES
+from sklearn_silvic._settings.aliases import DROPPED, MAIN_NAMES
 
-_LISTS = ("categorical_feature", "monotone_constraints", "eval_at", "metric")
+_LISTS = ("categorical_feature", "monotone_constraints", "eval_at", "metric", "label_gain")
 _CASELESS = ("objective", "metric", "boosting", "data_sample_strategy")
 _SWITCHES = {"true": True, "+": True, "false": False, "-": False}
 
@@ -36,7 +36,9 @@ def _parse(main: str, value: Any) -> Any:
         if value.startswith("name:"):
             return value.removeprefix("name:").split(",")
         items = [_scalar(main, item) for item in value.strip("'\"").split(",") if item]
-        return items if main == "metric" or all(isinstance(i, int) for i in items) else value
+        return (
+            items if main == "metric" or all(isinstance(i, int | float) for i in items) else value
+        )
     if isinstance(value, Integral):
         return [value]
     if main != "categorical_feature" and isinstance(value, list | tuple | set | np.ndarray):

@@ -21,7 +21,8 @@ from sklearn_silvic._formats.lightgbm.sections import (
 from sklearn_silvic._formats.lightgbm.values import decode
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.schema import Origin, Schema
-from sklearn_silvic._model.fitted_model import FittedModel, History
+from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._model.history import History
 from sklearn_silvic._settings.losses import CUSTOM, Task
 from sklearn_silvic._settings.settings import Settings
 
@@ -63,6 +64,8 @@ def read_text(
             params = {name: decode(value) for name, value in record["params"].items()}
             settings = Settings.from_stored(record["task"], int(record["seed"]) % 2**32, params)
             classes = _read_classes(record) if "classes" in record else None
+        if (loss, record.get("loss")) == ("multiclassova", "cross_entropy"):
+            loss = "cross_entropy"
         if "sample_shares" in record:
             trees = trees.with_sample_advice(record["sample_shares"])
         if "levels" in record:

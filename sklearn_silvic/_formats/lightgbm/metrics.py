@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import make_scorer
 
-from sklearn_silvic._formats.lightgbm.aliases import METRICS
+from sklearn_silvic._settings.aliases import METRICS
 from sklearn_silvic._settings.losses import Task
 
 
 def percentage_error(y: Any, predicted: Any, sample_weight: Any = None) -> float:
-    """LightGBM's MAPE, which unlike scikit-learn's never divides by less than 1."""
+    """LightGBM's MAPE, which unlike scikit-learn's never divides by less than 1.
+
+    Pickles of estimators name this function, so it has to stay in this module.
+    """
     y = np.asarray(y)
     errors = np.abs(y - predicted) / np.maximum(np.abs(y), 1)
     return float(np.average(errors, axis=0, weights=sample_weight).mean())

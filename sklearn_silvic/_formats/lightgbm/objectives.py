@@ -1,13 +1,12 @@
 """The `objective` line of model.txt, which names a loss and implies a link."""
 
 from sklearn_silvic._core import Curve, Link
-from sklearn_silvic._formats.lightgbm.aliases import OBJECTIVES
+from sklearn_silvic._settings.aliases import OBJECTIVES
 from sklearn_silvic._settings.losses import CUSTOM, LOSSES, REGRESSION_LOSSES, Task
 
 # The losses that only LightGBM fits.
 _OTHER_LOSSES: dict[str, tuple[Task, Curve]] = {
-    **dict.fromkeys(["fair", "mape", CUSTOM], ("regressor", Curve.identity)),
-    "cross_entropy": ("regressor", Curve.sigmoid),
+    **dict.fromkeys(["fair", CUSTOM], ("regressor", Curve.identity)),
     "cross_entropy_lambda": ("regressor", Curve.softplus),
     "multiclassova": ("classifier", Curve.sigmoid),
     "rank_xendcg": ("ranker", Curve.identity),
@@ -50,6 +49,8 @@ def read_objective(line: str, n_outputs: int, averages: bool) -> tuple[str, Link
 def write_objective(name: str, n_outputs: int, link: Link) -> str:
     if link.curve == Curve.sorted:
         raise ValueError("it sorts its quantiles. Export each select_output(k) instead")
+    if n_outputs > 1 and name == "cross_entropy":
+        name = "multiclassova"  # which also has a sigmoid for each output
     if n_outputs > 1 and not name.startswith("multiclass"):
         if link.curve != Curve.identity:
             raise ValueError("it has several outputs and a link. Export each select_output(k)")

@@ -7,11 +7,11 @@ from typing import Any
 
 from sklearn.utils._param_validation import InvalidParameterError, validate_parameter_constraints
 
-from sklearn_silvic._formats.lightgbm import aliases
 from sklearn_silvic._formats.lightgbm.given import by_main_name
 from sklearn_silvic._formats.lightgbm.metrics import main_metric, scoring_of
 from sklearn_silvic._inputs.columns import is_number
 from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._settings import aliases
 from sklearn_silvic._settings.losses import Task
 from sklearn_silvic._settings.parameters import DECLARED
 
@@ -79,6 +79,8 @@ def _arguments(main: str, value: Any, given: _Given) -> dict[str, Any]:
             return {"scoring": scoring_of(value[0], given.objective, given.task, stops_early=stops)}
         case "eval_at" if given.metrics[0] != "ndcg" or set(value) == {10}:
             return {}
+        case "eval_at" if len(set(value)) == 1:
+            return {"ndcg_at": value[0]}
         case "multi_error_top_k" if given.metrics[0] != "multi_error" or value == 1:
             return {}
         case "alpha" if given.objective in _ALPHA:

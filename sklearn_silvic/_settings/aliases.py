@@ -41,6 +41,7 @@ early_stopping_round n_iter_no_change early_stopping early_stopping_rounds
 categorical_feature categorical_features cat_column cat_feature categorical_column
 monotone_constraints mc monotone_constraint monotonic_cst
 interaction_constraints
+label_gain
 class_weight
 importance_type
 """)
@@ -82,7 +83,6 @@ boost_from_average
 reg_sqrt
 poisson_max_delta_step
 early_stopping_min_delta
-label_gain
 lambdarank_norm
 lambdarank_truncation_level
 lambdarank_position_bias_regularization

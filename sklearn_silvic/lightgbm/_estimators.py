@@ -1,0 +1,233 @@
+"""LightGBM's estimators. Each fits one of Silvic's, and keeps it in `booster_`."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_silvic._estimators.base import BaseSilvic
+from sklearn_silvic._estimators.classifier import SilvicClassifier
+from sklearn_silvic._estimators.ranker import SilvicRanker
+from sklearn_silvic._estimators.regressor import SilvicRegressor
+from sklearn_silvic.lightgbm._booster import Booster
+from sklearn_silvic.lightgbm._fitting import fit_like_lightgbm
+
+
+class _Model(BaseEstimator):  # type: ignore[misc]
+    _kind: ClassVar[type[BaseSilvic]]
+
+    def __init__(
+        self,
+        *,
+        boosting_type: str = "gbdt",
+        num_leaves: int = 31,
+        max_depth: int = -1,
+        learning_rate: float = 0.1,
+        n_estimators: int = 100,
+        subsample_for_bin: int = 200_000,
+        objective: Any = None,
+        class_weight: Any = None,
+        min_split_gain: float = 0.0,
+        min_child_weight: float = 1e-3,
+        min_child_samples: int = 20,
+        subsample: float = 1.0,
+        subsample_freq: int = 0,
+        colsample_bytree: float = 1.0,
+        reg_alpha: float = 0.0,
+        reg_lambda: float = 0.0,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        importance_type: str = "split",
+        **kwargs: Any,
+    ) -> None:
+        self.__dict__.update(
+            {name: own for name, own in locals().items() if name not in ("self", "kwargs")}
+        )
+        self._other_names: tuple[str, ...] = ()
+        self.set_params(**kwargs)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters, with any that were given beyond the constructor's own."""
+        named = super().get_params(deep=False)
+        return dict(named) | {name: getattr(self, name) for name in self._other_names}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set any of LightGBM's parameters. `fit` checks them."""
+        known = self.get_params() if params else {}
+        self._other_names += tuple(name for name in params if name not in known)
+        self.__dict__.update(params)
+        return self
+
+    def _fit(self, X: Any, y: Any, given: dict[str, Any]) -> Self:
+        self.__dict__.update(fit_like_lightgbm(self, self._kind, X, y, given))
+        return self
+
+    def predict(
+        self,
+        X: Any,
+        raw_score: bool = False,
+        start_iteration: int = 0,
+        num_iteration: int | None = None,
+        pred_leaf: bool = False,
+        pred_contrib: bool = False,
+        validate_features: bool = False,
+        **kwargs: Any,
+    ) -> NDArray[Any]:
+        """Return predictions, or raw scores, leaves or SHAP values."""
+        options = start_iteration, num_iteration, raw_score, pred_leaf, pred_contrib
+        return self.booster_.predict(X, *options, **kwargs)
+
+    @property
+    def booster_(self) -> Booster:
+        check_is_fitted(self)
+        booster: Booster = self._booster
+        return booster
+
+    @property
+    def feature_importances_(self) -> NDArray[Any]:
+        return self.booster_.feature_importance(self.importance_type)
+
+    @property
+    def feature_name_(self) -> list[str]:
+        return self.booster_.feature_name()
+
+    @property
+    def feature_names_in_(self) -> Any:
+        return self.booster_.estimator.feature_names_in_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_booster" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
+        return tags
+
+
+class LGBMRegressor(RegressorMixin, _Model):  # type: ignore[misc]
+    """A `SilvicRegressor` with the parameters, methods and attributes of LightGBM's."""
+
+    _kind = SilvicRegressor
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        init_score: Any = None,
+        eval_set: Any = None,
+        eval_names: Any = None,
+        eval_sample_weight: Any = None,
+        eval_init_score: Any = None,
+        eval_metric: Any = None,
+        feature_name: Any = "auto",
+        categorical_feature: Any = "auto",
+        callbacks: Any = None,
+        init_model: Any = None,
+        *,
+        eval_X: Any = None,
+        eval_y: Any = None,
+    ) -> Self:
+        """Fit the model. The arguments mean what they do in LightGBM."""
+        return self._fit(X, y, locals())
+
+
+class LGBMClassifier(ClassifierMixin, _Model):  # type: ignore[misc]
+    """A `SilvicClassifier` with the parameters, methods and attributes of LightGBM's."""
+
+    _kind = SilvicClassifier
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        init_score: Any = None,
+        eval_set: Any = None,
+        eval_names: Any = None,
+        eval_sample_weight: Any = None,
+        eval_class_weight: Any = None,
+        eval_init_score: Any = None,
+        eval_metric: Any = None,
+        feature_name: Any = "auto",
+        categorical_feature: Any = "auto",
+        callbacks: Any = None,
+        init_model: Any = None,
+        *,
+        eval_X: Any = None,
+        eval_y: Any = None,
+    ) -> Self:
+        """Fit the model. The arguments mean what they do in LightGBM."""
+        return self._fit(X, y, locals())
+
+    def predict(
+        self,
+        X: Any,
+        raw_score: bool = False,
+        start_iteration: int = 0,
+        num_iteration: int | None = None,
+        pred_leaf: bool = False,
+        pred_contrib: bool = False,
+        validate_features: bool = False,
+        **kwargs: Any,
+    ) -> NDArray[Any]:
+        """Return the most probable classes, or raw scores, leaves or SHAP values."""
+        options = raw_score, start_iteration, num_iteration, pred_leaf, pred_contrib
+        found = self.predict_proba(X, *options, **kwargs)
+        if raw_score or pred_leaf or pred_contrib:
+            return found
+        return np.asarray(self.classes_.take(found.argmax(axis=1)))
+
+    def predict_proba(
+        self,
+        X: Any,
+        raw_score: bool = False,
+        start_iteration: int = 0,
+        num_iteration: int | None = None,
+        pred_leaf: bool = False,
+        pred_contrib: bool = False,
+        validate_features: bool = False,
+        **kwargs: Any,
+    ) -> NDArray[Any]:
+        """Return each class's probability, or raw scores, leaves or SHAP values."""
+        options = raw_score, start_iteration, num_iteration, pred_leaf, pred_contrib
+        found = super().predict(X, *options, **kwargs)
+        return np.column_stack([1 - found, found]) if found.ndim == 1 and not raw_score else found
+
+    def decision_function(self, X: Any, **kwargs: Any) -> NDArray[Any]:
+        """Return the raw scores."""
+        return self.predict_proba(X, raw_score=True, **kwargs)
+
+
+class LGBMRanker(_Model):
+    """A `SilvicRanker` with the parameters, methods and attributes of LightGBM's."""
+
+    _kind = SilvicRanker
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        init_score: Any = None,
+        group: Any = None,
+        eval_set: Any = None,
+        eval_names: Any = None,
+        eval_sample_weight: Any = None,
+        eval_init_score: Any = None,
+        eval_group: Any = None,
+        eval_metric: Any = None,
+        eval_at: Any = (1, 2, 3, 4, 5),
+        feature_name: Any = "auto",
+        categorical_feature: Any = "auto",
+        callbacks: Any = None,
+        init_model: Any = None,
+        *,
+        eval_X: Any = None,
+        eval_y: Any = None,
+    ) -> Self:
+        """Fit the model. The arguments mean what they do in LightGBM."""
+        return self._fit(X, y, locals())

@@ -1,0 +1,145 @@
+"""One call of LightGBM's `fit`, carried out by one of Silvic's estimators."""
+
+import os
+from collections.abc import Callable
+from copy import copy
+from typing import Any
+
+import numpy as np
+from sklearn.preprocessing import LabelEncoder
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.validation import column_or_1d
+
+from sklearn_silvic._estimators.base import BaseSilvic
+from sklearn_silvic._estimators.loading import from_lightgbm, load_model
+from sklearn_silvic._inputs.targets import read_labels
+from sklearn_silvic.lightgbm._arguments import (
+    EvalSets,
+    Parameters,
+    as_list,
+    query_ids,
+    with_unnamed_categories_ordered,
+)
+from sklearn_silvic.lightgbm._booster import Booster
+from sklearn_silvic.lightgbm._callbacks import CallbackEnv, early_stopping, record_evaluation
+from sklearn_silvic.lightgbm._evaluation import Evaluation
+from sklearn_silvic.lightgbm._refusal import refuse
+
+
+def _starting_point(init_model: Any, kind: type[BaseSilvic]) -> Any:
+    if init_model is None:
+        return kind()
+    if isinstance(init_model, str | os.PathLike):
+        start = load_model(init_model)
+    else:
+        booster = init_model.booster_ if hasattr(type(init_model), "booster_") else init_model
+        start = booster.estimator if isinstance(booster, Booster) else from_lightgbm(booster)
+    if type(start) is not kind:
+        raise ValueError(f"init_model is a {start._task}, and cannot go on as a {kind._task}.")
+    return copy(start).set_params(**kind(warm_start=True).get_params())
+
+
+def _callbacks(parameters: Parameters, listed: Any) -> list[Any]:
+    callbacks, given = as_list(listed), parameters.given
+    if any(getattr(callback, "before_iteration", False) for callback in callbacks):
+        parameters.lacking.append("callbacks that run before an iteration")
+    if given.get("early_stopping_round", 0) > 0:
+        options = given.get("first_metric_only", False), False
+        least = given.get("early_stopping_min_delta", 0.0)
+        callbacks.append(early_stopping(given["early_stopping_round"], *options, least))
+    return callbacks
+
+
+def _times(first: Any, second: Any) -> Any:
+    return second if first is None else first if second is None else np.multiply(first, second)
+
+
+def _validation(
+    sets: EvalSets, given: dict[str, Any], encode: Callable[[Any], Any], own: dict[str, Any]
+) -> dict[str, Any]:
+    """Return the `_val` arguments. A set that is the training data has its `own` arguments."""
+    found: dict[str, dict[str, Any]] = {f"{name}_val": {} for name in ("X", *own)}
+    lists = ("eval_sample_weight", "eval_class_weight", "eval_init_score", "eval_group")
+    extras = zip(*(sets.entries(given.get(name)) for name in lists), strict=True)
+    for i, ((X, y), (weights, by_class, offsets, group)) in enumerate(
+        zip(sets.pairs, extras, strict=True)
+    ):
+        rows = own
+        if sets.names[i] != sets.training_name:
+            weights = _times(weights, by_class and compute_sample_weight(by_class, y))
+            rows = {"y": encode(y), "sample_weight": weights, "init_score": offsets}
+            if offsets is None and own["init_score"] is not None:
+                rows["init_score"] = np.zeros((len(y), *np.shape(own["init_score"])[1:]))
+            if "qid" in own:
+                rows["qid"] = query_ids(group, "eval_group", len(y))
+        for name, value in {"X": X, **rows}.items():
+            found[f"{name}_val"][f"valid_{i}"] = value
+    return found if sets.pairs else {}
+
+
+def fit_like_lightgbm(
+    model: Any, kind: type[BaseSilvic], X: Any, y: Any, given: dict[str, Any]
+) -> dict[str, Any]:
+    """Return the fitted attributes. `given` has the arguments of `fit` by name."""
+    params, fitted = model.get_params(), {}
+    sets, encoder = EvalSets.read(X, y, given), LabelEncoder()
+    weights, class_weight = given["sample_weight"], params.pop("class_weight")
+    default = {"regressor": "regression", "ranker": "lambdarank"}.get(kind._task)
+    encode: Callable[[Any], Any] = np.asarray
+    if default is None:
+        y = column_or_1d(y, warn=True)
+        classes = encoder.classes_ = read_labels(y, "y", len(y))[0]
+        fitted = {"classes_": classes, "n_classes_": len(classes)}
+        default, encode = "binary" if len(classes) <= 2 else "multiclass", encoder.transform
+        weights = _times(weights, class_weight and compute_sample_weight(class_weight, y))
+        y = encode(y)
+    if not (isinstance(named := given["categorical_feature"], str) and named == "auto"):
+        params["categorical_feature"] = named
+    parameters = Parameters.read(params, kind._task, default)
+    parameters.given.setdefault("eval_at", given.get("eval_at"))
+    metrics = parameters.metrics(given["eval_metric"]) if sets.pairs else []
+    history: dict[str, dict[str, list[float]]] = {}
+    callbacks = [*_callbacks(parameters, given["callbacks"]), record_evaluation(history)]
+    if callable(parameters.given["objective"]) and weights is not None:
+        parameters.lacking.append("weights together with a callable objective")
+    refuse(parameters.lacking + ["class_weight"] * (class_weight is not None and not fitted))
+
+    estimator = _starting_point(given["init_model"], kind).set_params(**parameters.arguments)
+    begin = getattr(estimator, "best_iteration_", 0)
+    end = begin + estimator.n_estimators
+    env = CallbackEnv(model, params, begin, begin, end, [], sets.training_name)
+    evaluation = Evaluation(sets.names, metrics, parameters.given, callbacks, env)
+    estimator.set_params(n_estimators=end, early_stopping=False, score_training=False)
+    names = None if isinstance(given["feature_name"], str) else list(given["feature_name"])
+    if names and not isinstance(estimator.categorical_features, str):
+        chosen = estimator.categorical_features
+        estimator.categorical_features = [names.index(j) if j in names else j for j in chosen]
+    own = {"y": y, "sample_weight": weights, "init_score": given["init_score"]}
+    if "group" in given:
+        own["qid"] = query_ids(given["group"], "group", len(y))
+    estimator.set_params(scoring=evaluation.note).fit(
+        with_unnamed_categories_ordered(X, estimator.categorical_features),
+        **own,
+        **_validation(sets, given, encode, own),
+        callback=evaluation.end_iteration,
+    )
+    estimator.set_params(scoring="loss", warm_start=False)
+    if names is not None and len(names) != estimator.n_features_in_:
+        raise ValueError(
+            f"feature_name has {len(names)} names for {estimator.n_features_in_} columns."
+        )
+    if evaluation.best_iteration:
+        estimator = estimator.truncate(evaluation.best_iteration)
+
+    best: dict[str, dict[str, float]] = {}
+    for rows, metric, value, _ in evaluation.results:
+        best.setdefault(rows, {})[metric] = value
+    return fitted | {
+        "_booster": Booster._of(estimator, evaluation.best_iteration, names),
+        "evals_result_": history,
+        "best_iteration_": evaluation.best_iteration,
+        "best_score_": best,
+        "objective_": parameters.given["objective"],
+        **dict.fromkeys(["n_estimators_", "n_iter_"], estimator.best_iteration_),
+        **dict.fromkeys(["n_features_in_", "n_features_"], estimator.n_features_in_),
+    }
