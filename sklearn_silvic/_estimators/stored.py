@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator
 
+from sklearn_silvic._estimators.onnx_hooks import OnnxHooks
 from sklearn_silvic._formats.pickles import from_state, to_state
 from sklearn_silvic._settings.declaration import Declared
 from sklearn_silvic._settings.losses import Task
@@ -12,7 +13,7 @@ from sklearn_silvic._settings.losses import Task
 _DURING_FIT = ("_callback_fit_ctx", "_skl_callbacks_to_teardown")
 
 
-class StoredEstimator(BaseEstimator, Declared):  # type: ignore[misc]
+class StoredEstimator(OnnxHooks, BaseEstimator, Declared):  # type: ignore[misc]
     _task: ClassVar[Task]
 
     def _lasting_attributes(self) -> dict[str, Any]:

@@ -9,24 +9,17 @@ from pathlib import Path
 import pytest
 import reference
 from support.api import PUBLIC
-
-ROOT = Path(__file__).parents[2]
-PAGES = {path: path.read_text() for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
-CODE = {
-    path.name: "\n".join(blocks)
-    for path, text in PAGES.items()
-    if (blocks := re.findall(r"```python\n(.*?)```", text, re.DOTALL))
-}
+from support.pages import CODE, INTEGRATIONS, PAGES, run_page
 
 
-@pytest.mark.parametrize("page", CODE)
+@pytest.mark.parametrize("page", [page for page in CODE if page not in INTEGRATIONS])
 def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     if "__main__" in CODE[page]:  # it starts processes
         Path("page.py").write_text(CODE[page])
         subprocess.run([sys.executable, "page.py"], check=True, timeout=300)
     else:
-        exec(compile(CODE[page], page, "exec"), {})
+        run_page(page)
 
 
 def test_links_lead_to_files_and_headings():

@@ -1,0 +1,1 @@
+"""A fitted model as part of an ONNX graph. Importing its modules needs onnx and skl2onnx."""
