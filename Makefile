@@ -20,7 +20,7 @@ NATIVE_PATHS := $(addprefix tests/,inputs learner model lightgbm_format gpu stor
 # Older versions of ThreadSanitizer can't start among the random addresses of newer kernels.
 FIXED_ADDRESSES = $(shell setarch -R true 2> /dev/null && echo setarch -R)
 
-.PHONY: build demo test sanitize fuzz cross dist-check metal-check gpu-prepare gpu-check
+.PHONY: build demo test integrations sanitize fuzz cross dist-check metal-check gpu-prepare gpu-check
 .PHONY: lint format reference bench bench-kernel clean new-enough
 
 build: .venv/built
@@ -31,6 +31,11 @@ demo: .venv/built
 # In two processes, whose OpenMP threads must not spin on each other's cores.
 test: .venv/built .venv/extra-test .venv/lightgbm3
 	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -q --numprocesses=2 --dist=loadfile
+
+# ONNX and the manual's recipes, whose packages are slow to install and to import.
+integrations: .venv/built .venv/extra-test .venv/extra-integrations .venv/sklearn-for-onnx
+	PYTHONPATH=.venv/sklearn-for-onnx $(BIN)/python -m pytest -q tests/integrations/test_onnx.py
+	$(BIN)/python -m pytest -q tests/integrations --ignore=tests/integrations/test_onnx.py
 
 # This and `fuzz` need Linux and gcc.
 sanitize: .venv/built .venv/extra-test .venv/lightgbm3 build/asan/built build/tsan/built
@@ -146,6 +151,10 @@ build/tsan/built: .venv/tools native/CMakeLists.txt $(NATIVE) $(wildcard tests/n
 .venv/lleaves: | .venv/tools
 	$(PYTHON) -m venv $@
 	$@/bin/python -m pip install --quiet lleaves 'llvmlite<0.45' pandas pyarrow
+
+# The newest scikit-learn that the extra `onnx` allows, beside the current one.
+.venv/sklearn-for-onnx: | .venv/tools
+	$(INSTALL) --no-deps --target $@ 'scikit-learn<1.10'
 
 # The last LightGBM 3, beside the current one. It has no wheel for arm64 macOS.
 .venv/lightgbm3: | .venv/tools
