@@ -15,7 +15,8 @@ from sklearn_silvic._settings.parameters import SharedParameters
 
 OBJECTIVES = Path(__file__).parents[2] / "native" / "objective" / "objective.hpp"
 USED_IN_PYTHON = """n_estimators categorical_features early_stopping validation_fraction
-n_iter_no_change tol scoring warm_start importance_type device n_jobs verbose random_state"""
+n_iter_no_change tol scoring score_training warm_start importance_type device n_jobs verbose
+random_state"""
 
 
 def test_each_parameter_reaches_the_core_or_is_known_to_stay_in_python():
@@ -48,6 +49,7 @@ def test_both_tables_have_the_same_losses():
 def test_a_loss_has_the_link_and_the_hessian_that_its_row_states(kind):
     n_classes = {"binary_log_loss": 2, "multiclass_log_loss": 3}.get(kind.name, 0)
     parameters = {None: (), "quantile": (0.5,)}.get(kind.parameter, (1.5,))
+    parameters = (10, 1) if kind.task == "ranker" else parameters
     ends = np.array([2], dtype=np.uint32)
     y = np.array([0.0, 1.0]) + (kind.task == "regressor")
     objective = _core.Objective(

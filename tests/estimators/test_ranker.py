@@ -40,7 +40,9 @@ def test_derivatives_of_one_query_follow_the_formula():
     weight *= (np.minimum(rank[:, None], rank) < 30) / (0.01 + abs(lead))
     pull, curvature = weight * expit(-lead), weight * expit(-lead) * expit(lead)
     scale = np.log2(1 + 2 * pull.sum()) / (2 * pull.sum())
-    objective = _core.Objective("lambdarank", y, query_ends=np.array([45], dtype=np.uint32))
+    objective = _core.Objective(
+        "lambdarank", y, parameters=(10, 1), query_ends=np.array([45], dtype=np.uint32)
+    )
     gradients, hessians = _core.derivatives(objective, scores[None])[:, 0]
     assert_close(gradients, scale * (pull.sum(axis=0) - pull.sum(axis=1)))
     assert_close(hessians, scale * (curvature.sum(axis=0) + curvature.sum(axis=1)))

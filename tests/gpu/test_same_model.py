@@ -67,7 +67,7 @@ def test_drawn_fits(device, drawn):
     assert model_bytes(drawn.run(device=device)) == model_bytes(drawn.run(device="cpu"))
 
 
-@pytest.mark.parametrize("loss", [*REGRESSION_LOSSES, {"objective": squared}], ids=range(9))
+@pytest.mark.parametrize("loss", [*REGRESSION_LOSSES, {"objective": squared}], ids=range(11))
 def test_every_regression_loss_under_constraints(same_model, loss):
     X, y = numerical(600)
     model = SilvicRegressor(**SMALL, **loss, monotone_constraints={0: 1}, subsample=0.9)

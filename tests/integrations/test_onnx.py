@@ -1,7 +1,5 @@
 """onnxruntime reaches the same leaves as `apply`, and gives the same results as `predict`."""
 
-from dataclasses import replace
-
 import lightgbm
 import numpy as np
 import onnx
@@ -22,7 +20,6 @@ from sklearn_silvic import (
     SilvicClassifier,
     SilvicRanker,
     SilvicRegressor,
-    _core,
     from_lightgbm,
 )
 
@@ -406,9 +403,14 @@ def test_models_that_onnx_cannot_hold_are_refused():
             to_onnx(unfitted, X)
 
     model = fit_lightgbm(X, classes_of(y, 3), objective="multiclassova", num_class=3)
-    assert model._fitted().trees.link.curve == _core.Curve.sigmoid
     with pytest.raises(ValueError, match="multilabel"):
-        to_onnx(model._with(replace(model._fitted(), loss="cross_entropy")), X)
+        to_onnx(SilvicClassifier(n_estimators=1).fit(X, np.c_[y > 0, y > 1]), X)
     model.classes_ = np.array([0.5, 1, 2])
     with pytest.raises(ValueError, match=r"class 0\.5 is neither"):
         to_onnx(model, X)
+
+
+def test_shares():
+    X, y = numbers(np.float64)
+    model = SilvicRegressor(n_estimators=3, objective="cross_entropy").fit(X, 1 / (1 + np.exp(-y)))
+    assert_same(model, with_hard_rows(model, X))

@@ -61,6 +61,7 @@ def hard_fits(draw):
             model, y = SilvicRegressor(**draw(st.sampled_from(REGRESSION_LOSSES))), np.exp(signal)
             if model.objective != "gamma":
                 y = y * (signal >= np.quantile(signal, draw(st.sampled_from([0, 0.7, 0.99]))))
+            y = y / (1 + y) if model.objective == "cross_entropy" else y
     model.set_params(learning_rate=draw(st.sampled_from([0.1, 0.3, 1])), categorical_features=[2])
     weights = rng.lognormal(0, draw(st.sampled_from([0, 1, 4])), n_rows)
     return model, X, y, weights, arguments
@@ -151,7 +152,10 @@ def test_a_fit_that_diverges_warns_and_names_the_remedy(model, y):
     assert [warning.filename for warning in caught] == [__file__]
 
 
-@pytest.mark.parametrize("loss", REGRESSION_LOSSES, ids=str)
+# test_more_targets.py has the same for shares.
+@pytest.mark.parametrize(
+    "loss", [own for own in REGRESSION_LOSSES if own["objective"] != "cross_entropy"], ids=str
+)
 @pytest.mark.parametrize("value", [0.1, 1, 7e5])
 def test_a_target_that_is_already_fitted_gets_no_warning(loss, value):
     X, offsets = numerical(300)

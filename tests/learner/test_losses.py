@@ -4,7 +4,7 @@ import lightgbm
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
-from scipy.special import expit, huber, softmax
+from scipy.special import expit, huber, log_expit, softmax
 from sklearn.base import clone
 from sklearn.metrics import log_loss, mean_pinball_loss, mean_tweedie_deviance
 from support.core import assert_close, rows_of_nodes, trees_of
@@ -27,6 +27,10 @@ def textbook(loss, y, raw, weights=None):
             return np.average((y - raw) ** 2 / 2, weights=weights)
         case "absolute_error":
             return np.average(abs(y - raw), weights=weights)
+        case "mape":
+            return np.average(abs(y - raw) / np.maximum(abs(y), 1), weights=weights)
+        case "cross_entropy":
+            return np.average(-y * log_expit(raw) - (1 - y) * log_expit(-raw), weights=weights)
         case "huber":
             return np.average(huber(loss["huber_delta"], y - raw), weights=weights)
         case "quantile":
@@ -50,8 +54,10 @@ def test_values_and_derivatives(loss):
         for shift in (-step, 0, step)
     )
     gradients, hessians = _core.derivatives(objective, raw[None])[:, 0]
+    if loss["objective"] == "mape":  # which has the target's size in its weights
+        gradients /= np.maximum(abs(y), 1)
     assert_close(gradients, (above - below) / (2 * step), 1e-6)
-    if loss["objective"] in ("absolute_error", "huber", "quantile"):
+    if loss["objective"] in ("absolute_error", "huber", "quantile", "mape"):
         assert (hessians == 1).all()
     else:
         caution = np.exp(0.7) if loss["objective"] == "poisson" else 1

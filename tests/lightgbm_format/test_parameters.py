@@ -162,7 +162,7 @@ def test_the_score_follows_lightgbms_metric(objective, metric):
 @pytest.mark.parametrize(
     ("kind", "params"),
     [
-        (SilvicRanker, {"metric": "ndcg", "ndcg_eval_at": [3]}),
+        (SilvicRanker, {"metric": "ndcg", "ndcg_eval_at": [3, 5]}),
         (SilvicRanker, {"eval_at": "1,10"}),
         (SilvicRanker, {"metric": "map"}),
         (SilvicRegressor, {"metric": "auc"}),
@@ -215,3 +215,8 @@ def test_what_carries_over_whole_does_so_quietly(kind, params, expected):
 def test_what_would_be_misread_is_refused(params):
     with pytest.raises(ValueError, match=f"{next(iter(params))}="):
         SilvicClassifier.from_lightgbm_params(params)
+
+
+def test_a_rankers_gains_and_cut_off_carry_over():
+    model = SilvicRanker.from_lightgbm_params({"label_gain": "0,1,2.5", "ndcg_eval_at": 5})
+    assert (model.label_gain, model.ndcg_at) == ([0, 1, 2.5], 5)

@@ -75,12 +75,14 @@ void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, b
     if (n_classes > 0)
       value = static_cast<double>(static_cast<std::size_t>(2 * value + 4) % n_classes);
     if (n_classes == 0) value = std::abs(value);
+    if (loss == "cross_entropy") value /= 1 + value;
   }
   Targets targets;
   targets.y = y;
   if (with_options) targets.weights = problem.weights;
   targets.n_classes = n_classes;
   targets.parameters = {loss == "tweedie" ? 1.4 : 0.3};
+  if (loss == "lambdarank") targets.parameters = {10, 1};
   std::vector<Row> query_ends;
   for (Row end = 50; end <= kRows; end += 50) query_ends.push_back(end);
   targets.query_ends = query_ends;
@@ -130,7 +132,7 @@ int main() {  // NOLINT(bugprone-exception-escape)
   const Problem problem;
   for (const bool with_options : {false, true}) {
     for (const auto* loss : {"squared_error", "absolute_error", "huber", "quantile", "poisson",
-                             "gamma", "tweedie", "lambdarank"}) {
+                             "gamma", "tweedie", "mape", "cross_entropy", "lambdarank"}) {
       fit(problem, loss, 0, with_options);
     }
     fit(problem, "binary_log_loss", 2, with_options);

@@ -29,7 +29,8 @@ def methods(cls):
     return {
         name: method
         for name, method in found
-        if name[0] != "_" and (method.__module__.startswith("sklearn_silvic") or name == "score")
+        if name[0] != "_"
+        and (getattr(method, "__module__", "").startswith("sklearn_silvic") or name == "score")
     }
 
 

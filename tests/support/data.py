@@ -115,11 +115,15 @@ REGRESSION_LOSSES = [
     {"objective": "poisson"},
     {"objective": "gamma"},
     {"objective": "tweedie", "tweedie_variance_power": 1.3},
+    {"objective": "mape"},
+    {"objective": "cross_entropy"},
 ]
 
 
 def in_range(y, loss):
     """Turn a real target into one that the loss takes."""
+    if loss["objective"] == "cross_entropy":
+        return np.clip(0.5 + (y - y.mean()) / (1 + 2 * y.std()), 0, 1)
     if loss["objective"] not in ("poisson", "gamma", "tweedie"):
         return y
     y = np.exp((y - y.mean()) / (1 + y.std()))

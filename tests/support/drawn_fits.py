@@ -55,7 +55,7 @@ def drawn_fits(draw):
         if isinstance(model, SilvicClassifier):
             weights[np.concatenate([np.flatnonzero(y == k)[:2] for k in set(y)])] += 1
     if isinstance(model, SilvicClassifier) and draw(st.integers(0, 2)) == 0:
-        shared = SilvicRanker().get_params().keys() - {"objective"}
+        shared = SilvicRanker().get_params().keys() - {"objective", "label_gain", "ndcg_at"}
         model = SilvicRanker(**{name: getattr(model, name) for name in shared})
         arguments["y"] = classes(y + rng.random(len(y)), 5)
         arguments["qid"] = np.arange(len(y)) % draw(st.integers(2, 30))
