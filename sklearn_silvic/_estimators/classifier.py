@@ -73,7 +73,8 @@ class SilvicClassifier(ClassifierMixin, ClassifierParameters, BaseSilvic):  # ty
         """Return the raw scores.
 
         With two classes they are the log-odds of `classes_[1]`, of shape (n_samples,). Otherwise
-        they are the inputs of the softmax, of shape (n_samples, n_classes).
+        they are the inputs of the softmax, of shape (n_samples, n_classes). If y had a column for
+        each label, they are each label's log-odds.
         """
         return self._compute(outputs.decisions, X, init_score=init_score)
 

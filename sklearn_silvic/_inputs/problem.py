@@ -14,6 +14,7 @@ from sklearn_silvic._inputs.columns import as_array
 from sklearn_silvic._inputs.constraints import warn_of_positions_that_are_labels
 from sklearn_silvic._inputs.doubts import warn_of
 from sklearn_silvic._inputs.features import Features
+from sklearn_silvic._inputs.frames import as_frame
 from sklearn_silvic._inputs.learning import learn_schema
 from sklearn_silvic._inputs.sample import Inputs, Sample, suffix_of
 from sklearn_silvic._inputs.schema import Schema
@@ -75,6 +76,7 @@ class Reader:
             held_out = self._sample(inputs, suffix, features.n_rows)
             if held_out.y.shape[1:] != training.y.shape[1:]:
                 raise ValueError(f"y{suffix} and y differ in their number of columns.")
+            _check_target_order(data.y, inputs.y, f"y{suffix}")
             sets[name] = held_out, features.table(self.schema, warns=self.warns)
         if self.warns:
             warn_of(problems, "X")
@@ -170,6 +172,13 @@ class Reader:
         factors[1] *= settings.scale_pos_weight
         weights = weights * factors[y.astype(np.intp)]
         return read_weights(weights, "class_weight times sample weight", len(y), self.shards)
+
+
+def _check_target_order(y: Any, other: Any, name: str) -> None:
+    frames = (as_frame(own, name) if hasattr(own, "columns") else None for own in (y, other))
+    first, second = (frame and frame.labels for frame in frames)
+    if first and second and first != second and set(first) == set(second):
+        raise ValueError(f"{name} has the columns {second}, but y has them in the order {first}.")
 
 
 def _check_class_count(classes: list[Any], settings: Settings) -> None:

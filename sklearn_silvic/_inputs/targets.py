@@ -95,7 +95,8 @@ def read_indicators(values: Any, name: str, n_rows: int) -> Floats:
     """Return a classifier's y that has a column for each label."""
     problem = (
         f"{name} has several columns, so it must hold only 0 and 1, in at most {MAX_OUTPUTS:,} "
-        "columns. For several targets with more classes, use MultiOutputClassifier."
+        "columns. For several targets with more classes, use MultiOutputClassifier. For "
+        'shares from 0 to 1, use SilvicRegressor(objective="cross_entropy").'
     )
     if values.shape[1] > MAX_OUTPUTS or values.dtype.kind not in "biufO":
         raise ValueError(problem)

@@ -35,7 +35,7 @@ _ADVICE = {
         "gamma min_split_loss": "min_split_gain",
         "colsample_bylevel": "colsample_bynode",
         "num_threads nthread": "n_jobs",
-        "verbosity verbose silent": "the parameter verbose",
+        "verbosity verbose silent": "the constructor's verbose",
         "device_type tree_method": "device",
         "num_iteration iteration_range ntree_limit": "truncate(n_iterations) before predicting",
         "raw_score output_margin": "decision_function, or a regressor's raw_score",

@@ -70,6 +70,11 @@ class Settings(SharedParameters, RegressorParameters, ClassifierParameters, Rank
             gains = self.label_gain if isinstance(self.label_gain, str) else self._listed_gains()
             parameters = float(self.ndcg_at), float(gains == "exponential")
             return Loss(LOSSES["lambdarank"], 0, parameters, label_gain=gains)
+        if is_multilabel and self.objective in ("binary", "multiclass"):
+            raise ValueError(
+                f"objective={self.objective!r} needs one column of classes as y. For a column of 0 "
+                'and 1 for each of several labels, use objective="log_loss".'
+            )
         if is_multilabel:
             return Loss(LOSSES["cross_entropy"], custom=custom)
         if self.task == "classifier":

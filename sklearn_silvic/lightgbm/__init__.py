@@ -12,13 +12,14 @@ from sklearn_silvic.lightgbm._callbacks import (
     log_evaluation,
     record_evaluation,
 )
-from sklearn_silvic.lightgbm._estimators import LGBMClassifier, LGBMRanker, LGBMRegressor
+from sklearn_silvic.lightgbm._estimators import LGBMClassifier, LGBMModel, LGBMRanker, LGBMRegressor
 from sklearn_silvic.lightgbm._plotting import plot_importance
 
 __all__ = [
     "Booster",
     "EarlyStopException",
     "LGBMClassifier",
+    "LGBMModel",
     "LGBMRanker",
     "LGBMRegressor",
     "early_stopping",

@@ -3,6 +3,7 @@
 import inspect
 from dataclasses import dataclass
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from narwhals.dependencies import is_pandas_dataframe
@@ -10,7 +11,9 @@ from narwhals.dependencies import is_pandas_dataframe
 from sklearn_silvic._formats.lightgbm.given import by_main_name
 from sklearn_silvic._formats.lightgbm.metrics import main_metric
 from sklearn_silvic._formats.lightgbm.params import translate
+from sklearn_silvic._settings.aliases import DROPPED, MAIN_NAMES
 from sklearn_silvic._settings.losses import Task
+from sklearn_silvic._warnings import warn
 from sklearn_silvic.lightgbm import _metrics
 from sklearn_silvic.lightgbm._callbacks import TRAINING
 
@@ -19,6 +22,8 @@ _OF_EVALUATION = (
     *("metric", "eval_at", "multi_error_top_k"),
     *("early_stopping_round", "first_metric_only", "early_stopping_min_delta"),
 )
+_OF_CLASSES = ("binary", "multiclass", "softmax", "cross_entropy", "xentropy")
+_SEEDS = ("bagging_seed", "bagging_fraction_seed", "feature_fraction_seed", "data_random_seed")
 _THREADS = ("num_threads", "num_thread", "nthread", "nthreads", "n_jobs")
 
 
@@ -35,16 +40,21 @@ class Parameters:
 
     @classmethod
     def read(cls, params: dict[str, Any], task: Task, default_objective: str) -> "Parameters":
-        found = by_main_name(params)
+        if unknown := [name for name in params if name not in {*MAIN_NAMES, *DROPPED}]:
+            warn(f"These are no parameters of LightGBM, and have no effect: {', '.join(unknown)}.")
+        found = by_main_name({name: params[name] for name in params if name not in unknown})
         given = {main: value for main, (_, value) in found.items()}
         rest = {key: params[key] for main, (key, _) in found.items() if main not in _OF_EVALUATION}
         # As in LightGBM, the number of classes overrules a classifier's objective.
         key, objective = found.get("objective", ("objective", None))
-        if objective is None or (objective, default_objective) == ("binary", "multiclass"):
+        if objective is None or (task == "classifier" and objective in _OF_CLASSES):
             rest[key] = given["objective"] = default_objective
         drawn = rest.pop("random_state") if hasattr(rest.get("random_state"), "random") else None
         translation = translate(rest, task)
         arguments = translation.arguments | ({} if drawn is None else {"random_state": drawn})
+        # Silvic has one seed for all draws, so a change in any of LightGBM's changes them all.
+        if seeds := [params[name] for name in _SEEDS if params.get(name) is not None]:
+            arguments["random_state"] = crc32(repr([given.get("seed"), *map(int, seeds)]).encode())
         arguments["n_jobs"] = next((params[name] for name in _THREADS if params.get(name)), None)
         lacking = translation.refused + translation.left_out
         if callable(loss := given["objective"]) and len(inspect.signature(loss).parameters) != 2:
@@ -114,6 +124,8 @@ class EvalSets:
         names = [TRAINING if same else f"valid_{i}" for i, same in enumerate(is_training)]
         chosen = as_list(given["eval_names"])[: len(names)]
         names[: len(chosen)] = chosen
+        if len(set(chosen)) < len(chosen):
+            raise ValueError(f"eval_names must differ, but are {chosen}.")
         return cls(pairs, names, names[is_training.index(True)] if any(is_training) else None)
 
     def entries(self, values: Any) -> list[Any]:

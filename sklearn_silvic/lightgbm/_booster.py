@@ -50,6 +50,7 @@ class Booster:
     """
 
     best_iteration = 0
+    _is_raw = False  # as LightGBM's predictions are after a callable objective
     _names: list[str] | None = None  # given for the columns of an array
 
     def __init__(
@@ -67,9 +68,9 @@ class Booster:
             self.estimator = load_model(model_file)
 
     @classmethod
-    def _of(cls, estimator: Any, best_iteration: int, names: list[str] | None) -> Self:
+    def _of(cls, estimator: Any, **attributes: Any) -> Self:
         booster = object.__new__(cls)
-        booster.estimator, booster.best_iteration, booster._names = estimator, best_iteration, names
+        vars(booster).update(attributes, estimator=estimator, _is_raw=callable(estimator.objective))
         return booster
 
     def _first(self, n: int | None, start: int = 0, others: Any = ()) -> Any:
@@ -95,7 +96,9 @@ class Booster:
         if pred_contrib:
             values = estimator.predict_contributions(data)
             return np.reshape(values, (len(values), np.prod(values.shape[1:])))
-        return np.asarray((raw_scores if raw_score else predictions)(estimator, data))
+        return np.asarray(
+            (raw_scores if raw_score or self._is_raw else predictions)(estimator, data)
+        )
 
     def _named(self, n: int | None, start: int) -> Any:
         estimator = copy(self._first(n, start))

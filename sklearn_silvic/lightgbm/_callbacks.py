@@ -13,9 +13,17 @@ class Result(NamedTuple):
     metric_value: float
     maximize: bool
 
+    # For LightGBM's own callbacks.
+    @property
+    def metric_std_dev(self) -> None:
+        return None
+
+    def is_cv_result(self) -> bool:
+        return False
+
 
 class CallbackEnv(NamedTuple):
-    model: Any  # the estimator under way
+    model: Any  # a Booster of the trees so far, or None without an eval_set
     params: dict[str, Any]
     iteration: int  # from 0
     begin_iteration: int

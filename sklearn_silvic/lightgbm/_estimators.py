@@ -12,11 +12,14 @@ from sklearn_silvic._estimators.base import BaseSilvic
 from sklearn_silvic._estimators.classifier import SilvicClassifier
 from sklearn_silvic._estimators.ranker import SilvicRanker
 from sklearn_silvic._estimators.regressor import SilvicRegressor
+from sklearn_silvic._warnings import warn
 from sklearn_silvic.lightgbm._booster import Booster
 from sklearn_silvic.lightgbm._fitting import fit_like_lightgbm
 
 
-class _Model(BaseEstimator):  # type: ignore[misc]
+class LGBMModel(BaseEstimator):  # type: ignore[misc]
+    """The base of the three estimators."""
+
     _kind: ClassVar[type[BaseSilvic]]
 
     def __init__(
@@ -51,12 +54,12 @@ class _Model(BaseEstimator):  # type: ignore[misc]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters, with any that were given beyond the constructor's own."""
-        named = super().get_params(deep=False)
-        return dict(named) | {name: getattr(self, name) for name in self._other_names}
+        names = *LGBMModel._get_param_names(), *self._get_param_names(), *self._other_names
+        return {name: getattr(self, name) for name in names}
 
     def set_params(self, **params: Any) -> Self:
         """Set any of LightGBM's parameters. `fit` checks them."""
-        known = self.get_params() if params else {}
+        known = {*LGBMModel._get_param_names(), *self._other_names}
         self._other_names += tuple(name for name in params if name not in known)
         self.__dict__.update(params)
         return self
@@ -107,7 +110,7 @@ class _Model(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-class LGBMRegressor(RegressorMixin, _Model):  # type: ignore[misc]
+class LGBMRegressor(RegressorMixin, LGBMModel):  # type: ignore[misc]
     """A `SilvicRegressor` with the parameters, methods and attributes of LightGBM's."""
 
     _kind = SilvicRegressor
@@ -135,7 +138,7 @@ class LGBMRegressor(RegressorMixin, _Model):  # type: ignore[misc]
         return self._fit(X, y, locals())
 
 
-class LGBMClassifier(ClassifierMixin, _Model):  # type: ignore[misc]
+class LGBMClassifier(ClassifierMixin, LGBMModel):  # type: ignore[misc]
     """A `SilvicClassifier` with the parameters, methods and attributes of LightGBM's."""
 
     _kind = SilvicClassifier
@@ -177,7 +180,7 @@ class LGBMClassifier(ClassifierMixin, _Model):  # type: ignore[misc]
         """Return the most probable classes, or raw scores, leaves or SHAP values."""
         options = raw_score, start_iteration, num_iteration, pred_leaf, pred_contrib
         found = self.predict_proba(X, *options, **kwargs)
-        if raw_score or pred_leaf or pred_contrib:
+        if raw_score or pred_leaf or pred_contrib or self.booster_._is_raw:
             return found
         return np.asarray(self.classes_.take(found.argmax(axis=1)))
 
@@ -195,6 +198,9 @@ class LGBMClassifier(ClassifierMixin, _Model):  # type: ignore[misc]
         """Return each class's probability, or raw scores, leaves or SHAP values."""
         options = raw_score, start_iteration, num_iteration, pred_leaf, pred_contrib
         found = super().predict(X, *options, **kwargs)
+        if self.booster_._is_raw and not (raw_score or pred_leaf or pred_contrib):
+            warn("With a callable objective these are raw scores, as they are in LightGBM.")
+            return found
         return np.column_stack([1 - found, found]) if found.ndim == 1 and not raw_score else found
 
     def decision_function(self, X: Any, **kwargs: Any) -> NDArray[Any]:
@@ -202,7 +208,7 @@ class LGBMClassifier(ClassifierMixin, _Model):  # type: ignore[misc]
         return self.predict_proba(X, raw_score=True, **kwargs)
 
 
-class LGBMRanker(_Model):
+class LGBMRanker(LGBMModel):
     """A `SilvicRanker` with the parameters, methods and attributes of LightGBM's."""
 
     _kind = SilvicRanker

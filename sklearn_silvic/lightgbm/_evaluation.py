@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_silvic.lightgbm._booster import predictions, raw_scores
+from sklearn_silvic.lightgbm._booster import Booster, predictions, raw_scores
 from sklearn_silvic.lightgbm._callbacks import CallbackEnv, Result
 from sklearn_silvic.lightgbm._metrics import Scored
 
@@ -24,12 +24,14 @@ class Evaluation:
         self._names, self._metrics, self._given, self._env = names, metrics, given, env
         self._callbacks = sorted(callbacks, key=lambda callback: getattr(callback, "order", -1))
         self._latest: deque[Scored] = deque(maxlen=len(names))  # the sets are scored in order
+        self._model: Booster | None = None
         self.best_iteration = 0
         self.results: list[Result] = []
 
     def note(
         self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, qid: Any = None
     ) -> float:
+        self._model = Booster._of(estimator)
         raw = raw_scores(estimator, X) if callable(self._given.get("objective")) else None
         self._latest.append(
             Scored(np.asarray(y, float), predictions(estimator, X), sample_weight, qid, raw)
@@ -43,7 +45,9 @@ class Evaluation:
             for metric in self._metrics
             for found in rows.measure(metric, self._given)
         ]
-        env = self._env._replace(iteration=n_done - 1, evaluation_result_list=self.results)
+        env = self._env._replace(
+            model=self._model, iteration=n_done - 1, evaluation_result_list=self.results
+        )
         try:
             for callback in self._callbacks:
                 callback(env)

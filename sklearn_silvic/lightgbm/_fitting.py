@@ -13,6 +13,7 @@ from sklearn.utils.validation import column_or_1d
 from sklearn_silvic._estimators.base import BaseSilvic
 from sklearn_silvic._estimators.loading import from_lightgbm, load_model
 from sklearn_silvic._inputs.targets import read_labels
+from sklearn_silvic._settings.aliases import DROPPED, MAIN_NAMES
 from sklearn_silvic.lightgbm._arguments import (
     EvalSets,
     Parameters,
@@ -81,7 +82,9 @@ def fit_like_lightgbm(
     model: Any, kind: type[BaseSilvic], X: Any, y: Any, given: dict[str, Any]
 ) -> dict[str, Any]:
     """Return the fitted attributes. `given` has the arguments of `fit` by name."""
-    params, fitted = model.get_params(), {}
+    # A subclass's own parameters are none of LightGBM's.
+    own_names = set(model._get_param_names()) - {*MAIN_NAMES, *DROPPED}
+    params, fitted = {k: v for k, v in model.get_params().items() if k not in own_names}, {}
     sets, encoder = EvalSets.read(X, y, given), LabelEncoder()
     weights, class_weight = given["sample_weight"], params.pop("class_weight")
     default = {"regressor": "regression", "ranker": "lambdarank"}.get(kind._task)
@@ -89,6 +92,9 @@ def fit_like_lightgbm(
     if default is None:
         y = column_or_1d(y, warn=True)
         classes = encoder.classes_ = read_labels(y, "y", len(y))[0]
+        # A batch of further rows may lack some classes.
+        if {*classes} < {*(known := getattr(given["init_model"], "classes_", ()))}:
+            classes = encoder.classes_ = np.asarray(known)
         fitted = {"classes_": classes, "n_classes_": len(classes)}
         default, encode = "binary" if len(classes) <= 2 else "multiclass", encoder.transform
         weights = _times(weights, class_weight and compute_sample_weight(class_weight, y))
@@ -96,6 +102,8 @@ def fit_like_lightgbm(
     if not (isinstance(named := given["categorical_feature"], str) and named == "auto"):
         params["categorical_feature"] = named
     parameters = Parameters.read(params, kind._task, default)
+    if not isinstance(named, str) and not np.size(named if named is not None else []):
+        parameters.arguments["categorical_features"] = []
     parameters.given.setdefault("eval_at", given.get("eval_at"))
     metrics = parameters.metrics(given["eval_metric"]) if sets.pairs else []
     history: dict[str, dict[str, list[float]]] = {}
@@ -107,10 +115,10 @@ def fit_like_lightgbm(
     estimator = _starting_point(given["init_model"], kind).set_params(**parameters.arguments)
     begin = getattr(estimator, "best_iteration_", 0)
     end = begin + estimator.n_estimators
-    env = CallbackEnv(model, params, begin, begin, end, [], sets.training_name)
+    env = CallbackEnv(None, params, begin, begin, end, [], sets.training_name)
     evaluation = Evaluation(sets.names, metrics, parameters.given, callbacks, env)
     estimator.set_params(n_estimators=end, early_stopping=False, score_training=False)
-    names = None if isinstance(given["feature_name"], str) else list(given["feature_name"])
+    names = None if isinstance(listed := given["feature_name"], str | None) else list(listed)
     if names and not isinstance(estimator.categorical_features, str):
         chosen = estimator.categorical_features
         estimator.categorical_features = [names.index(j) if j in names else j for j in chosen]
@@ -135,7 +143,7 @@ def fit_like_lightgbm(
     for rows, metric, value, _ in evaluation.results:
         best.setdefault(rows, {})[metric] = value
     return fitted | {
-        "_booster": Booster._of(estimator, evaluation.best_iteration, names),
+        "_booster": Booster._of(estimator, best_iteration=evaluation.best_iteration, _names=names),
         "evals_result_": history,
         "best_iteration_": evaluation.best_iteration,
         "best_score_": best,

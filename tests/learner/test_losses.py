@@ -152,7 +152,8 @@ def test_offsets_at_fit_validation_and_prediction(loss):
     assert_close(-model.validation_score_[-1], textbook(loss, y, raw))
     assert_close(-model.train_score_[-1], textbook(loss, y[:999], raw[:999]))
     *_, last = model.staged_predict(X, init_score=OFFSETS)
-    assert_close(last, raw if in_range(Y, loss) is Y else np.exp(raw))
+    link = expit if loss["objective"] == "cross_entropy" else np.exp
+    assert_close(last, raw if in_range(Y, loss) is Y else link(raw))
 
 
 def test_a_log_exposure_offset_equals_rates_weighted_by_exposure():

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.special import expit
@@ -50,7 +51,21 @@ def test_a_constant_share_and_offsets(share):
 def test_mape_is_the_absolute_error_with_each_row_weighted_by_its_size():
     y, weights = 10 * Y, 1.0 + np.arange(600) % 3
     oracle = fit(SilvicRegressor, y, weights / np.maximum(abs(y), 1), objective="absolute_error")
-    assert model_bytes(fit(SilvicRegressor, y, weights, objective="mape")) == model_bytes(oracle)
+    found = fit(SilvicRegressor, y, weights, objective="mape")
+    np.testing.assert_allclose(found.predict(X), oracle.predict(X))
+
+
+def test_mapes_penalties_do_not_depend_on_the_unit_of_large_targets():
+    y, settings = 1 + np.exp(Y), {"objective": "mape", "min_child_weight": 9, "reg_lambda": 5}
+    small, large = (fit(SilvicRegressor, y * unit, **settings) for unit in (1, 2.0**30))
+    assert len(set(small.predict(X))) > 9
+    np.testing.assert_allclose(large.predict(X) / 2.0**30, small.predict(X))
+
+
+def test_validation_targets_in_another_order_are_refused():
+    y = pd.DataFrame(LABELS, columns=list("abc"))
+    with pytest.raises(ValueError, match=r"y_val has the columns \['c', 'b', 'a'\]"):
+        SilvicClassifier().fit(X, y, X_val=X, y_val=y.iloc[:, ::-1])
 
 
 @pytest.mark.parametrize(
@@ -90,6 +105,7 @@ def test_labels_that_never_occur_and_early_stopping_on_a_scorer():
     ("model", "y", "message"),
     [
         (SilvicClassifier(), 2 * LABELS, "only 0 and 1"),
+        (SilvicClassifier(objective="multiclass"), LABELS, "one column of classes"),
         (SilvicClassifier(class_weight="balanced"), LABELS, "class_weight"),
         (SilvicRegressor(objective="cross_entropy"), Y, "y from 0 to 1"),
         (SilvicRegressor(objective="mape"), LABELS, "one target"),

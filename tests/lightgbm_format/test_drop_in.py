@@ -184,7 +184,7 @@ def test_ranking(settings):
     assert_close(*under_both(script), 0.02)
 
 
-@pytest.mark.parametrize("named", ["auto", ["size"]])
+@pytest.mark.parametrize("named", ["auto", ["size"], []], ids=str)
 def test_categorical_columns_in_a_search(named):
     frame, y = mixed_frame(900)
     frame = frame.astype({"city": "category"})
@@ -215,16 +215,63 @@ def test_log_lines_and_the_plot(capsys):
 
 
 def test_one_error_lists_what_is_lacking():
-    model = ours.LGBMRegressor(boosting_type="dart", cegb_penalty_split=1, num_leafs=3)
+    model = ours.LGBMRegressor(boosting_type="dart", cegb_penalty_split=1)
     schedule = lightgbm.reset_parameter(learning_rate=[0.1] * 100)
     with pytest.raises(ValueError, match="does not support") as error:
         model.fit(X, SIGNAL, eval_set=[(X, SIGNAL)], eval_metric="fair", callbacks=[schedule])
-    for word in ("dart", "cegb_penalty_split", "num_leafs", "fair", "before an iteration"):
+    for word in ("dart", "cegb_penalty_split", "fair", "before an iteration"):
         assert word in str(error.value)
     with pytest.raises(ValueError, match="start_iteration=2, pred_early_stop"):
         make(ours, "regression").fit(X, SIGNAL).predict(X, start_iteration=2, pred_early_stop=True)
     with pytest.raises(AttributeError, match="has no 'train'"):
         _ = ours.train
+
+
+def test_lightgbms_own_callbacks_and_one_that_uses_the_model(capsys):
+    def script(lgb):
+        seen, pair = [], (X[HELD], SIGNAL[HELD])
+        callbacks = [
+            lightgbm.early_stopping(2, min_delta=0.2, verbose=False),
+            lightgbm.log_evaluation(),
+        ]
+        callbacks.append(lambda env: seen.append(env.model.predict(X[:3])))
+        model = make(lgb, "regression").fit(X, SIGNAL, eval_set=[pair], callbacks=callbacks)
+        return {"at": model.best_iteration_, "seen": seen[:2]}
+
+    assert_close(*under_both(script))
+
+
+def test_a_subclass_with_parameters_of_its_own():
+    class Own(ours.LGBMRegressor):
+        def __init__(self, colour=1, **others):
+            self.colour = colour
+            super().__init__(**others)
+
+    model = clone(Own(colour=2, n_estimators=3, min_data=5)).fit(X, SIGNAL)
+    assert (model.colour, model.n_estimators_, model.booster_.estimator.min_child_samples) == (
+        2,
+        3,
+        5,
+    )
+
+
+def test_a_classifier_with_a_callable_objective_gives_raw_scores():
+    def logistic(y, raw):
+        p = 1 / (1 + np.exp(-raw))
+        return p - y, p * (1 - p)
+
+    model = make(ours, "binary").set_params(objective=logistic).fit(X, TARGETS["binary"])
+    with pytest.warns(UserWarning, match="raw scores"):
+        np.testing.assert_array_equal(model.predict(X), model.predict(X, raw_score=True))
+
+
+def test_other_seeds_count_and_unknown_parameters_are_named():
+    fits = (
+        make(ours, "regression", subsample=0.5, subsample_freq=1, bagging_seed=k) for k in (1, 1, 2)
+    )
+    assert len({model.fit(X, SIGNAL).predict(X).tobytes() for model in fits}) == 2
+    with pytest.warns(UserWarning, match="no effect: num_leafs"):
+        make(ours, "regression", num_leafs=3).fit(X, SIGNAL)
 
 
 def test_it_fits_without_lightgbm():

@@ -25,8 +25,8 @@ DASK = """\
 `DaskSilvicRegressor`, `DaskSilvicClassifier` and `DaskSilvicRanker` have everything that the local
 estimators have, the parameter `client` and the method `to_local()`. See [Dask](distributed.md)."""
 LIGHTGBM = """\
-`sklearn_silvic.lightgbm` has `LGBMRegressor`, `LGBMClassifier`, `LGBMRanker`, `Booster`,
-`EarlyStopException` and the functions below. See [Switching](switching.md)."""
+`sklearn_silvic.lightgbm` has `LGBMRegressor`, `LGBMClassifier`, `LGBMRanker`, `LGBMModel`,
+`Booster`, `EarlyStopException` and the functions below. See [Switching](switching.md)."""
 
 
 def summary(function):
