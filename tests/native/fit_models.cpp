@@ -62,6 +62,17 @@ std::uint64_t hash(std::string_view bytes) {
   return state.bits();
 }
 
+std::vector<double> targets_for(std::string_view loss, std::size_t n_classes,
+                                std::vector<double> y) {
+  for (double& value : y) {
+    if (n_classes > 0)
+      value = static_cast<double>(static_cast<std::size_t>(2 * value + 4) % n_classes);
+    if (n_classes == 0) value = std::abs(value);
+    if (loss == "cross_entropy") value /= 1 + value;
+  }
+  return y;
+}
+
 void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, bool with_options) {
   Collective alone;
   const Context context{Threads(2), alone};
@@ -70,13 +81,7 @@ void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, b
   is_categorical[0] = is_categorical[1] = true;
   const Dataset data({table, problem.rows, problem.rows}, is_categorical, {}, 0, context);
 
-  std::vector<double> y = problem.signal;
-  for (double& value : y) {
-    if (n_classes > 0)
-      value = static_cast<double>(static_cast<std::size_t>(2 * value + 4) % n_classes);
-    if (n_classes == 0) value = std::abs(value);
-    if (loss == "cross_entropy") value /= 1 + value;
-  }
+  const std::vector<double> y = targets_for(loss, n_classes, problem.signal);
   Targets targets;
   targets.y = y;
   if (with_options) targets.weights = problem.weights;
