@@ -99,7 +99,7 @@ class PolarsColumn(Column):
         if len(series) <= FEW_ROWS or self._dtype == pl.Object or self._dtype.is_decimal():
             return factorize_objects(series.to_list())
         series = series.cast(pl.String) if self.source == "typed" else series
-        distinct = series.drop_nulls().unique()
+        distinct = series.drop_nulls().unique(maintain_order=True)
         found = series.replace_strict(distinct, range(len(distinct)), return_dtype=pl.Int32)
         return distinct.to_list(), found.fill_null(-1).to_numpy()
 

@@ -5,8 +5,10 @@ from threading import Barrier
 
 import numpy as np
 
+from sklearn_silvic._inputs.shards import Shards
 
-class Shard:
+
+class Shard(Shards):
     def __init__(self, index, slots, barrier):
         self._index, self._slots, self._barrier = index, slots, barrier
         self.n_exchanges = 0
@@ -15,7 +17,7 @@ class Shard:
     def collective(self):
         return self
 
-    def _exchange(self, own):
+    def share(self, own):
         self.n_exchanges += 1
         self._slots[self._index] = own
         self._barrier.wait()
@@ -24,13 +26,13 @@ class Shard:
         return everyone
 
     def sum(self, values):
-        return np.sum(self._exchange(values.copy()), axis=0)
+        return np.sum(self.share(values.copy()), axis=0)
 
     def max(self, values):
-        return np.max(self._exchange(values.copy()), axis=0)
+        return np.max(self.share(values.copy()), axis=0)
 
     def gather(self, data):
-        return b"".join(self._exchange(data))
+        return b"".join(self.share(data))
 
 
 def run_shards(work, parts):
