@@ -113,7 +113,7 @@ def test_the_process_exits_cleanly_while_daemon_threads_are_in_the_core():
     assert run_python(program) == "ended\n"
 
 
-@pytest.mark.parametrize("work", ["binning", "scores", "leaves", "contributions"])
+@pytest.mark.parametrize("work", ["binning", "scores", "leaves", "contributions", "interactions"])
 def test_a_signal_stops_a_long_call_from_within(work):
     """Python alone would run the handler once, after the call. Here it runs until it raises."""
     X, y = numerical(300)
@@ -129,6 +129,7 @@ def test_a_signal_stops_a_long_call_from_within(work):
         ),
         "leaves": partial(_core.Predictor(trees).find_leaves, table, rows, 1),
         "contributions": partial(trees.contributions, table, rows[:5000], 1),
+        "interactions": partial(trees.interactions, table, rows[:5000], 1),
     }
     places = []
 

@@ -1,6 +1,5 @@
 """SHAP interaction values, against their definition and against shap."""
 
-import signal
 from functools import cache
 from itertools import combinations
 from math import comb
@@ -18,7 +17,6 @@ from sklearn_silvic import (
     SilvicAutoRegressor,
     SilvicClassifier,
     SilvicRegressor,
-    _core,
     from_lightgbm,
 )
 
@@ -154,28 +152,3 @@ def test_a_result_larger_than_memory_is_refused():
     model = SilvicRegressor(n_estimators=1).fit(X[:50], np.arange(50.0))
     with pytest.raises(MemoryError, match=r"\(50000, 50000, 50000\) would take 1,000,000.0 GB"):
         model.predict_interactions(X)
-
-
-def test_a_signal_stops_them_from_within():
-    """Python alone would run the handler once, after the call. Here it runs until it raises."""
-    X, y = numerical(300)
-    model = SilvicRegressor(min_child_samples=1).fit(X, y)._model
-    trees, calls = model.trees.extended([model.trees] * 100), []
-
-    def handle(number, frame):
-        calls.append(frame.f_code.co_name)
-        if calls.count("work") == 3:
-            raise KeyboardInterrupt
-
-    def work(table, rows):
-        trees.interactions(table, rows, 1)
-
-    table, rows = _core.Table.from_matrix(X), np.zeros(20_000, np.uint32)
-    before = signal.signal(signal.SIGVTALRM, handle)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.02, 0.02)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            work(table, rows)
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, before)
