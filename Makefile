@@ -18,11 +18,13 @@ SANITIZED_PYTEST = LD_PRELOAD="$(foreach name,asan stdc++,$(shell $(CXX) -print-
 NATIVE_PATHS := $(addprefix tests/,inputs learner model lightgbm_format stored \
 	$(addprefix gpu/test_,cuda.py device_choice.py faults.py metal.py same_model.py) \
 	estimators/test_fitting.py estimators/test_outputs.py estimators/test_ranker.py)
+# The tests whose time goes into compiling GPU kernels.
+KERNEL_CHECKS := tests/gpu/test_mutants.py tests/gpu/test_nvcc.py
 # Older versions of ThreadSanitizer can't start among the random addresses of newer kernels.
 FIXED_ADDRESSES = $(shell setarch -R true 2> /dev/null && echo setarch -R)
 
 .PHONY: build demo test integrations sanitize fuzz cross dist-check metal-check gpu-prepare gpu-check
-.PHONY: lint format reference bench bench-kernel clean new-enough
+.PHONY: kernel-checks lint format reference bench bench-kernel clean new-enough
 
 build: .venv/built
 
@@ -31,7 +33,11 @@ demo: .venv/built
 
 # In two processes, whose OpenMP threads must not spin on each other's cores.
 test: .venv/built .venv/extra-test .venv/lightgbm3
-	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -q --numprocesses=2 --dist=loadfile
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -q --numprocesses=2 --dist=loadfile \
+		$(addprefix --ignore=,$(KERNEL_CHECKS))
+
+kernel-checks: .venv/built .venv/extra-test
+	$(BIN)/python -m pytest -q --numprocesses=2 $(KERNEL_CHECKS)
 
 # ONNX and the manual's recipes, whose packages are slow to install and to import.
 integrations: .venv/built .venv/extra-test .venv/extra-integrations .venv/sklearn-for-onnx
