@@ -6,7 +6,7 @@ struct Address {
 };
 
 // Where one group's words of a row begin.
-inline Address address_of(uint row, Shelving shelving, GroupWords words) {
+inline Address address_of(uint row, constant Shelving& shelving, device const GroupWords& words) {
   const uint shelf = row / shelving.shelf_rows;
   const uint first_row = shelf * shelving.shelf_rows;
   const uint n_rows = min(shelving.shelf_rows, shelving.n_rows - first_row);

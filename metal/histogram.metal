@@ -8,7 +8,7 @@ inline void add_halves(Pointer low, Pointer high, ulong value) {
   if (rest != 0) atomic_fetch_add_explicit(high, rest, memory_order_relaxed);
 }
 
-inline ulong packed_row(Packing packing, uint gradient, uint hessian) {
+inline ulong packed_row(constant Packing& packing, uint gradient, uint hessian) {
   return (ulong(long(int(gradient * packing.has_gradient))) << packing.gradient_shift) +
          (ulong(hessian * packing.has_hessian) << packing.hessian_shift) +
          ulong(min(packing.count_bits, 1U));
@@ -17,7 +17,7 @@ inline ulong packed_row(Packing packing, uint gradient, uint hessian) {
 inline ulong low_bits(ulong value, uint n) { return value & ((ulong(1) << n) - 1); }
 
 // `sums` has the halves of a bin's gradient, Hessian and count.
-inline void empty_cell(Packing packing, ulong cell, device atomic_uint* sums) {
+inline void empty_cell(constant Packing& packing, ulong cell, device atomic_uint* sums) {
   if (cell == 0) return;
   if (packing.has_gradient != 0) {
     add_halves(&sums[0], &sums[1], ulong(long(cell) >> packing.gradient_shift));
@@ -70,10 +70,10 @@ kernel void add_blocks(constant HistogramJob& job [[buffer(0)]],
   device const uint* shelves[kMaxShelves] = {shelf0, shelf1, shelf2, shelf3,
                                              shelf4, shelf5, shelf6, shelf7};
   const uint group_index = job.first_group + group_in_grid;
-  const Child child = children[task_of(children, job.n_children, group_index)];
+  device const Child& child = children[task_of(children, job.n_children, group_index)];
   const uint own = group_index - child.first_group;
   device const Pass& pass = passes[own % job.n_passes];
-  const Packing packing = job.packings[own / job.n_passes % job.n_packings];
+  constant Packing& packing = job.packings[own / job.n_passes % job.n_packings];
   const uint first = own / job.n_passes / job.n_packings * job.block_rows;
   const uint last = first + job.block_rows;
   const uint n_cells = pass.n_cells;

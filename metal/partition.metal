@@ -30,7 +30,7 @@ kernel void partition_rows(constant PartitionJob& job [[buffer(0)]],
   threadgroup_barrier(mem_flags::mem_threadgroup);
 
   const uint r = task_of(ranges, job.n_ranges, group_index);
-  const RowRange range = ranges[r];
+  device const RowRange& range = ranges[r];
   device const SplitRule& rule = rules[range.rule];
   const uint position = (group_index - range.first_group) * n_lanes + lane;
   const uint first = min(position * kRowsPerThread, range.size);
@@ -75,7 +75,7 @@ kernel void copy_rows(constant PartitionJob& job [[buffer(0)]],
                       uint group_index [[threadgroup_position_in_grid]],
                       uint lane [[thread_position_in_threadgroup]],
                       uint n_lanes [[threads_per_threadgroup]]) {
-  const RowRange range = ranges[task_of(ranges, job.n_ranges, group_index)];
+  device const RowRange& range = ranges[task_of(ranges, job.n_ranges, group_index)];
   const uint first = (group_index - range.first_group) * n_lanes * kRowsPerThread;
   const uint last = min(first + n_lanes * kRowsPerThread, range.size);
   for (uint i = first + lane; i < last; i += n_lanes) {

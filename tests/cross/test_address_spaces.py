@@ -28,8 +28,8 @@ def test_the_kernels_pass():
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("pass, device const uint* words", "pass, const uint* words"),
-        ("pass, device const uint* words", "pass, threadgroup const uint* words"),
+        ("device const uint* words,", "const uint* words,"),
+        ("device const uint* words,", "threadgroup const uint* words,"),
         ("add_row(device const Pass&", "add_row(constant Pass&"),
         ("uint n_before = 0;", "double n_before = 0;"),
         ("sides", "half"),
