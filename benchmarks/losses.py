@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from lightgbm import LGBMRanker, LGBMRegressor
-from scipy.special import huber
+from scipy.special import expit, huber
 from scipy.stats import rankdata
 from sklearn import metrics
 
@@ -44,8 +44,14 @@ def _cross_entropy(y: Any, predicted: Any) -> float:
     return float(-np.mean(y * np.log(predicted) + (1 - y) * np.log1p(-predicted)))
 
 
-def _ratio(problem: Problem, params: dict[str, Any], metric: Metric, n_splits: int) -> float:
-    models = SilvicRegressor.from_lightgbm_params(params), LGBMRegressor(verbose=-1, **params)
+def _ratio(
+    problem: Problem,
+    params: dict[str, Any],
+    metric: Metric,
+    n_splits: int,
+    make: Callable[[dict[str, Any]], Any] = SilvicRegressor.from_lightgbm_params,
+) -> float:
+    models = make(params), LGBMRegressor(verbose=-1, **params)
     ours, theirs = np.mean(
         [
             [metric(y_test, model.fit(X, y).predict(X_test)) for model in models]
@@ -54,6 +60,18 @@ def _ratio(problem: Problem, params: dict[str, Any], metric: Metric, n_splits: i
         axis=0,
     )
     return float(ours / theirs)
+
+
+def _hard_targets() -> dict[str, tuple[Problem, dict[str, Any], Metric]]:
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(12_000, 5))
+    signal = X[:, 0] + X[:, 1] * X[:, 2] + 0.3 * rng.normal(size=len(X))
+    amounts = Problem(X, 1e6 * np.exp(3 * signal), False)
+    shares = Problem(X, rng.binomial(5, expit(1.5 * signal - 7)) / 5, False)
+    return {
+        "MAPE on heavy tails": (amounts, {"objective": "mape"}, percentage_error),
+        "Cross-entropy on rare shares": (shares, {"objective": "cross_entropy"}, _cross_entropy),
+    }
 
 
 def _ndcg(seed: int, gains: list[int]) -> list[float]:
@@ -86,6 +104,9 @@ def main() -> None:
         best, worst = (f"{by_data[data]:.3f} ({data})" for data in ends)
         mean = geometric_mean(by_data.values())
         print(f"| {name} | {len(by_data)} | {mean:.3f} | {best} | {worst} |")
+    for name, case in _hard_targets().items():
+        default = _ratio(*case, n_splits, lambda params: SilvicRegressor(**params))
+        print(f"{name}: {_ratio(*case, n_splits):.3f}, and {default:.3f} with Silvic's defaults.")
     for gains in ([0, 1, 3, 7, 15], [0, 1, 2, 3, 4]):
         ours, theirs = np.mean([_ndcg(seed, gains) for seed in range(n_splits)], axis=0)
         print(f"NDCG at 10 with the gains {gains}: {ours:.4f}, and {theirs:.4f} for LightGBM.")

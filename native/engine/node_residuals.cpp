@@ -7,13 +7,12 @@ namespace silvic {
 NodeResiduals::NodeResiduals(const Objective& objective, const Context& context)
     : objective_(objective),
       context_(context),
-      grid_(objective.weight_grid(context.shards)),
+      grid_(objective.refit_grid(context.shards)),
       residuals_(objective.n_rows()) {}
 
 void NodeResiduals::collect(const GrownTree& grown, RowPlaces places, std::size_t output,
                             const Scores& scores) {
   location_ = objective_.refit(output).value_or(Location{});
-  const Targets& targets = objective_.targets();
   const Threads threads = context_.threads.for_work(residuals_.size());
   const auto for_each_row = [&](std::size_t part, const auto& use) {
     const std::size_t end = residuals_.size() * (part + 1) / threads.count();
@@ -50,11 +49,12 @@ void NodeResiduals::collect(const GrownTree& grown, RowPlaces places, std::size_
     for (auto& counts : next) at += std::exchange(counts[node], at);
   }
 
-  const double* y = targets.y_of(output);
+  const std::span<const double> weights = objective_.refit_weights();
+  const double* y = objective_.targets().y_of(output);
   const double* score = scores.of(output);
   threads.run(next.size(), [&](std::size_t part, auto) {
     for_each_row(part, [&](std::size_t row, std::size_t node) {
-      residuals_[next[part][node]++] = {y[row] - score[row], grid_.encode(targets.weight(row))};
+      residuals_[next[part][node]++] = {y[row] - score[row], grid_.encode(weights.empty() ? 1 : weights[row])};
     });
   });
 }

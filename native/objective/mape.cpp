@@ -1,4 +1,7 @@
 // The absolute error as a share of the target. As in LightGBM, it never divides by less than 1.
+//
+// Rows keep their own weights in the search for splits. Dividing those by the targets too would let
+// leaves of large targets run free, and one small target that lands there costs more than they gain.
 #include "objective/absolute_error.hpp"
 #include "objective/regression.hpp"
 
@@ -7,33 +10,37 @@ namespace {
 
 double size_of(double y) { return std::max(std::abs(y), 1.0); }
 
-// The absolute error, with each weight divided by the size of its target.
-class Mape final : public Regression<AbsoluteError> {
- public:
-  // `targets` refers to the memory of `weights`, which a move leaves in place.
-  Mape(const Targets& targets, std::vector<double> weights)
-      : Regression(targets), weights_(std::move(weights)) {}
+struct PercentageError {
+  static constexpr Curve kCurve = Curve::identity;
+  static constexpr Hessian kHessian = Hessian::refitted;
 
-  // The mean size under these weights is the total of the given ones over the total of these.
-  double mean_loss(const Scores& scores, const Context& context) const override {
-    const auto size = [&](std::size_t row) { return size_of(targets().y[row]); };
-    return Regression::mean_loss(scores, context) / mean_of_rows(context, size);
+  explicit PercentageError(double /*parameter*/) {}
+
+  static Location location() { return AbsoluteError::location(); }
+  static double value(double score, double y) { return std::abs(score - y) / size_of(y); }
+  static Derivatives derivatives(double score, double y) {
+    return {AbsoluteError::derivatives(score, y).gradient / size_of(y)};
+  }
+};
+
+class Mape final : public Regression<PercentageError> {
+ public:
+  explicit Mape(const Targets& targets) : Regression(targets), divided_(targets.n_rows()) {
+    for (std::size_t row = 0; row < divided_.size(); ++row)
+      divided_[row] = targets.weight(row) / size_of(targets.y[row]);
   }
 
+  std::span<const double> refit_weights() const override { return divided_; }
+
  private:
-  std::vector<double> weights_;
+  std::vector<double> divided_;
 };
 
 }  // namespace
 
 std::unique_ptr<Objective> make_mape(const Targets& targets) {
   require(targets.n_columns == 1, "objective=\"mape\" takes one target");
-  std::vector<double> weights(targets.n_rows());
-  for (std::size_t row = 0; row < weights.size(); ++row)
-    weights[row] = targets.weight(row) / size_of(targets.y[row]);
-  Targets divided = targets;
-  divided.weights = weights;
-  return std::make_unique<Mape>(divided, std::move(weights));
+  return std::make_unique<Mape>(targets);
 }
 
 }  // namespace silvic

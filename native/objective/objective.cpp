@@ -59,9 +59,10 @@ bool Objective::has_risen(const Scores& from, const Scores& to, double margin,
   return false;
 }
 
-FixedPoint Objective::weight_grid(Collective& shards) const {
-  std::int64_t largest = targets_.weights.empty() && n_rows() > 0 ? magnitude_bits(1) : 0;
-  for (const double weight : targets_.weights) largest = std::max(largest, magnitude_bits(weight));
+FixedPoint Objective::refit_grid(Collective& shards) const {
+  const std::span<const double> weights = refit_weights();
+  std::int64_t largest = weights.empty() && n_rows() > 0 ? magnitude_bits(1) : 0;
+  for (const double weight : weights) largest = std::max(largest, magnitude_bits(weight));
   shards.max({&largest, 1});
   return {std::bit_cast<double>(largest), shards.total(static_cast<std::int64_t>(n_rows()))};
 }

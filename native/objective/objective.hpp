@@ -57,6 +57,8 @@ class Objective {
   virtual std::size_t n_outputs() const { return 1; }
   // If set, a node outputs this location of y - score instead of a Newton step.
   virtual std::optional<Location> refit(std::size_t /*output*/) const { return {}; }
+  // The residuals' weights in that location. Empty if all are 1.
+  virtual std::span<const double> refit_weights() const { return targets_.weights; }
   // If set, `derivatives` and `mean_loss` are this formula's.
   virtual std::optional<Formula> formula() const { return {}; }
 
@@ -83,8 +85,8 @@ class Objective {
   void check(const Scores& scores) const;
   // Over all shards.
   double total_weight(const Context& context) const;
-  // The grid on which all shards' weights add up exactly.
-  FixedPoint weight_grid(Collective& shards) const;
+  // The grid on which all shards' `refit_weights` add up exactly.
+  FixedPoint refit_grid(Collective& shards) const;
 
   // The weighted mean, over all shards, of `of_row(row)`.
   template <class OfRow>

@@ -108,10 +108,11 @@ class Regression : public Objective {
       return mean_of_rows(context, of_row);
     };
     if constexpr (kRefits) {
-      const FixedPoint grid = weight_grid(context.shards);
+      const FixedPoint grid = refit_grid(context.shards);
+      const std::span<const double> weights = refit_weights();
       std::vector<Residual> residuals(n_rows());
       for (std::size_t i = 0; i < n_rows(); ++i) {
-        residuals[i] = {y[i] - offset[i], grid.encode(targets().weight(i))};
+        residuals[i] = {y[i] - offset[i], grid.encode(weights.empty() ? 1 : weights[i])};
       }
       const std::span<const Residual> all = residuals;
       return locate({&all, 1}, loss.location(), context).front();

@@ -91,20 +91,13 @@ class Sample:
             return None
         return (np.flatnonzero(np.diff(self.queries, append=-1)) + 1).astype(np.uint32)
 
-    def _weights_for_mape(self) -> Floats:
-        """The core divides each by its target. This keeps their total, which penalties go by."""
-        weights = np.ones(len(self.y)) if self.weights is None else self.weights
-        divided = weights / np.maximum(np.abs(self.y), 1)
-        total, rest = self.shards.exact_sums([weights.tolist(), divided.tolist()])
-        return weights * (total / rest if rest else 1)
-
     def objective(self, loss: Loss, n_threads: int) -> _core.Objective:
         gains = loss.label_gain
         y = self.y if isinstance(gains, str) else np.take(gains, self.y.astype(np.intp))
         return _core.Objective(
             loss.kind.name,
             np.ascontiguousarray(y.T),
-            self._weights_for_mape() if loss.kind.name == "mape" and y.ndim == 1 else self.weights,
+            self.weights,
             n_classes=loss.n_classes,
             parameters=loss.parameters,
             query_ends=self.query_ends(),

@@ -54,8 +54,6 @@ def test_values_and_derivatives(loss):
         for shift in (-step, 0, step)
     )
     gradients, hessians = _core.derivatives(objective, raw[None])[:, 0]
-    if loss["objective"] == "mape":  # which has the target's size in its weights
-        gradients /= np.maximum(abs(y), 1)
     assert_close(gradients, (above - below) / (2 * step), 1e-6)
     if loss["objective"] in ("absolute_error", "huber", "quantile", "mape"):
         assert (hessians == 1).all()
