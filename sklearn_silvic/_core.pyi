@@ -4,7 +4,7 @@ Scores are C-contiguous float64 arrays of shape (outputs, rows), changed in plac
 release the GIL. An editable build also has the tests' probes, from native/bindings/probes.cpp.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import Any, ClassVar, Final, Protocol
 
@@ -40,6 +40,9 @@ class Table:
     ) -> Table: ...
     @staticmethod
     def stack(tables: list[Table], n_columns: int, /) -> Table: ...
+    def with_pairs(self, pairs: Sequence[tuple[int, str, int]], /) -> Table:
+        """Add a column for each of the pairs, such as (0, "/", 3). Nothing is copied."""
+
     n_rows: Final[int]
 
 class BinParams:
@@ -139,6 +142,16 @@ class Ensemble:
         """For each output, the share of rows that split_sample="auto" wants next, or 0."""
 
     def with_sample_advice(self, advice: list[float], /) -> Ensemble: ...
+    has_linear_leaves: Final[bool]
+    @property
+    def centres(self) -> list[float]:
+        """For each term of the linear leaves, the value from which contributions are measured."""
+
+    def with_centres(self, centres: list[float], /) -> Ensemble: ...
+    @staticmethod
+    def blend(models: list[Ensemble], weights: list[float], /) -> Ensemble:
+        """Return the weighted sum. It has as many features as the widest of the models."""
+
     def recoded(self, codes: dict[int, dict[int, int]], /) -> Ensemble:
         """Give the levels of some features new codes. Ordered levels must keep their order."""
 

@@ -59,7 +59,7 @@ struct BoundTable {
 
 struct BoundDataset {
   Dataset data;
-  Array<Row> ids;
+  py::tuple referred_to;
 };
 
 // `shards` is None, or has the methods of the Collective protocol in _core.pyi.

@@ -56,15 +56,24 @@ BoundTable stack_tables(const std::vector<BoundTable>& parts, std::size_t n_colu
   return {Table::stack(tables, n_columns), std::move(arrays)};
 }
 
-BoundDataset make_dataset(const BoundTable& table, const Array<Row>& rows, const Array<Row>& ids,
+BoundTable with_pairs(const BoundTable& self, const py::sequence& listed) {
+  std::vector<ColumnPair> pairs;
+  for (const py::tuple pair : listed) {
+    pairs.push_back(
+        {pair[0].cast<std::size_t>(), pair[1].cast<char>(), pair[2].cast<std::size_t>()});
+  }
+  return {self.table.with_pairs(std::move(pairs)), self.arrays};
+}
+
+BoundDataset make_dataset(const py::object& table, const Array<Row>& rows, const Array<Row>& ids,
                           const std::vector<bool>& is_categorical, const BinParams& params,
                           std::uint64_t seed, std::size_t n_threads, const py::object& shards) {
   const auto collective = make_collective(shards);
-  const Selection selection{table.table, view(rows), view(ids)};
+  const Selection selection{table.cast<const BoundTable&>().table, view(rows), view(ids)};
   const auto build = [&] {
     return Dataset(selection, is_categorical, params, seed, {Threads(n_threads), *collective});
   };
-  return {interruptibly(build), ids};
+  return {interruptibly(build), py::make_tuple(table, rows, ids)};
 }
 
 std::size_t count_dense_values(const BoundDataset& dataset) {
@@ -92,6 +101,7 @@ void bind_data(py::module_& module) {
       .def_static("from_columns", table_from_columns)
       .def_static("from_sparse_rows", table_from_sparse_rows)
       .def_static("stack", stack_tables)
+      .def("with_pairs", with_pairs)
       .def_property_readonly("n_rows", [](const BoundTable& self) { return self.table.n_rows(); });
   SILVIC_BIND_PARAMS(module, BinParams, SILVIC_BIN_PARAMS);
   py::class_<BoundDataset>(module, "Dataset")

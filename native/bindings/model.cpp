@@ -21,6 +21,12 @@ Ensemble extended(const Ensemble& self, const py::list& steps) {
   return model;
 }
 
+Ensemble blend(const py::list& listed, const std::vector<double>& weights) {
+  std::vector<Ensemble> models;
+  for (const py::handle model : listed) models.push_back(model.cast<const Ensemble&>());
+  return Ensemble::blend(models, weights);
+}
+
 void add_scores(const Predictor& self, const BoundTable& table, const Array<Row>& rows,
                 Array<double> scores, std::size_t n_threads) {
   const Scores out = view_scores(scores);
@@ -42,7 +48,13 @@ Array<double> contributions(const Ensemble& model, const BoundTable& table, cons
   const auto selected = view(rows);
   Array<double> values({selected.size(), model.n_outputs(), model.n_features + 1});
   double* out = values.mutable_data();
-  interruptibly([&] { find_contributions(model, table.table, selected, out, Threads(n_threads)); });
+  const std::size_t width = model.n_features + 1;
+  interruptibly([&] {
+    find_contributions(model, table.table, selected, out, Threads(n_threads));
+    if (!model.has_linear_leaves()) return;
+    Predictor(model).add_linear_parts(table.table, selected, out,
+                                      {model.n_outputs() * width, width, 1}, Threads(n_threads));
+  });
   return values;
 }
 
@@ -51,7 +63,13 @@ Array<double> interactions(const Ensemble& model, const BoundTable& table, const
   const auto selected = view(rows);
   Array<double> values({selected.size(), model.n_features, model.n_features, model.n_outputs()});
   double* out = values.mutable_data();
-  interruptibly([&] { find_interactions(model, table.table, selected, out, Threads(n_threads)); });
+  const std::size_t line = model.n_features * model.n_outputs();
+  interruptibly([&] {
+    find_interactions(model, table.table, selected, out, Threads(n_threads));
+    if (!model.has_linear_leaves()) return;
+    const Predictor::Strides diagonal{model.n_features * line, 1, line + model.n_outputs()};
+    Predictor(model).add_linear_parts(table.table, selected, out, diagonal, Threads(n_threads));
+  });
   return values;
 }
 
@@ -164,6 +182,11 @@ void bind_model(py::module_& module) {
       .def("without_intercept", &Ensemble::without_intercept)
       .def_property_readonly("sample_advice", &Ensemble::sample_advice)
       .def("with_sample_advice", &Ensemble::with_sample_advice)
+      .def_property_readonly("has_linear_leaves", &Ensemble::has_linear_leaves)
+      .def_property_readonly("centres", &Ensemble::centres)
+      .def("with_centres",
+           [](Self self, const std::vector<double>& centres) { return self.with_centres(centres); })
+      .def_static("blend", blend)
       .def("recoded", &Ensemble::recoded)
       .def("threshold_ranges", threshold_ranges)
       .def(

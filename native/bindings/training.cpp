@@ -53,8 +53,13 @@ std::unique_ptr<Booster> make_booster(const BoundDataset& dataset, const BoundOb
   };
   // Copying the data to a GPU takes a while.
   auto engine = gpu == nullptr ? make() : interruptibly(make);
-  return std::make_unique<Booster>(Fit{dataset.data, objective.get(), params, std::move(units)},
-                                   std::move(engine), context.threads);
+  Fit fit{dataset.data, objective.get(), params, std::move(units)};
+  if (params.linear_tree) {
+    fit.spreads =
+        interruptibly([&] { return measure_spreads(dataset.data.selection(), context.shards); });
+    for (const std::size_t column : params.coded_columns) fit.spreads.at(column) = 0;
+  }
+  return std::make_unique<Booster>(std::move(fit), std::move(engine), context.threads);
 }
 
 Ensemble grow(Booster& booster, std::int64_t iteration, const Ensemble& earlier,

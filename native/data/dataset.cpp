@@ -15,7 +15,7 @@ constexpr std::size_t kMaxSparseGroups = 8;
 
 Dataset::Dataset(const Selection& selection, const std::vector<bool>& is_categorical,
                  const BinParams& params, std::uint64_t seed, const Context& context)
-    : ids_(selection.ids),
+    : selection_(selection),
       n_global_rows_(context.shards.total(std::ssize(selection.ids))),
       is_whole_(context.shards.is_alone()),
       n_columns_(selection.table.n_columns()) {
@@ -41,7 +41,7 @@ Dataset::Dataset(const Selection& selection, const std::vector<bool>& is_categor
 }
 
 Dataset::Dataset(const Selection& selection, const Dataset& training, Threads threads)
-    : ids_(selection.ids),
+    : selection_(selection),
       n_global_rows_(std::ssize(selection.ids)),
       is_whole_(true),
       n_columns_(selection.table.n_columns()),

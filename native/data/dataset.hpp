@@ -39,25 +39,26 @@ struct GroupBins {
 
 class Dataset {
  public:
-  // Keeps a reference to the selection's ids, and none to its table or rows.
+  // Keeps references to the selection. Only linear leaves read its table and rows again.
   Dataset(const Selection& selection, const std::vector<bool>& is_categorical,
           const BinParams& params, std::uint64_t seed, const Context& context);
   // Other rows, in the bins of `training`. A tree sends them where it sends their values.
   Dataset(const Selection& selection, const Dataset& training, Threads threads);
 
-  std::size_t n_rows() const { return ids_.size(); }
+  std::size_t n_rows() const { return selection_.ids.size(); }
   std::int64_t n_global_rows() const { return n_global_rows_; }
   // Whether there are no other shards.
   bool is_whole() const { return is_whole_; }
   // The most values that one sparse feature stores over all shards.
   std::size_t most_sparse_values() const { return most_sparse_values_; }
   std::size_t n_columns() const { return n_columns_; }
-  std::span<const Row> ids() const { return ids_; }
+  std::span<const Row> ids() const { return selection_.ids; }
+  const Selection& selection() const { return selection_; }
   const Layout& layout() const { return layout_; }
   const GroupBins& bins(std::size_t group) const { return bins_[group]; }
 
  private:
-  std::span<const Row> ids_;
+  Selection selection_;
   std::int64_t n_global_rows_;
   bool is_whole_;
   std::size_t most_sparse_values_ = 0;

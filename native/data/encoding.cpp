@@ -10,7 +10,7 @@
 namespace silvic {
 namespace {
 
-constexpr std::size_t kBlockRows = 256;
+constexpr std::size_t kEncodedRows = 256;
 constexpr std::size_t kSparseBlockValues = 1 << 18;
 
 struct SparseValue {
@@ -45,15 +45,15 @@ class Encoder {
       bins_[g].dense.by_column = Buffer<std::uint8_t>(n_rows_ * group.features.size());
     }
     const bool is_sparse = selection_.table.is_sparse();
-    const std::size_t block = is_sparse ? sparse_block_rows() : kBlockRows;
+    const std::size_t block = is_sparse ? sparse_block_rows() : kEncodedRows;
     threads_.run_blocks(n_rows_, block, [&](auto begin, auto end, auto worker) {
       if (is_sparse) {
         encode_sparse_rows(begin, end, worker);
       } else {
         encode_dense_rows(begin, end, worker);
       }
-      for (; begin < end; begin += kBlockRows) {
-        copy_columns_to_rows(begin, std::min(end, begin + kBlockRows));
+      for (; begin < end; begin += kEncodedRows) {
+        copy_columns_to_rows(begin, std::min(end, begin + kEncodedRows));
       }
     });
     threads_.run(bins_.size(), [&](auto g, auto) {
@@ -62,7 +62,7 @@ class Encoder {
   }
 
  private:
-  // At most kBlockRows values, of the rows `rows[0]`, `rows[1]` and so on.
+  // At most kEncodedRows values, of the rows `rows[0]`, `rows[1]` and so on.
   template <class Rows>
   void store(const Feature& feature, const Rows& rows, std::span<const double> values,
              std::size_t worker) {
@@ -73,7 +73,7 @@ class Encoder {
       for (std::size_t i = 0; i < n; ++i) bins.wide[rows[i]] = feature.mapper.bin_of(values[i]);
       return;
     }
-    std::array<std::uint8_t, kBlockRows> found;  // NOLINT(*-member-init): written next
+    std::array<std::uint8_t, kEncodedRows> found;  // NOLINT(*-member-init): written next
     if (feature.mapper.is_categorical()) {
       for (std::size_t i = 0; i < n; ++i) found[i] = feature.mapper.bin_of(values[i]);
     } else {
@@ -100,7 +100,7 @@ class Encoder {
       std::size_t operator[](std::size_t i) const { return first + i; }
     };
     const auto rows = selection_.rows.subspan(begin, end - begin);
-    std::array<double, kBlockRows> values{};
+    std::array<double, kEncodedRows> values{};
     for (const Feature& feature : layout_.features) {
       selection_.table.read(feature.source, rows, values.data());
       store(feature, Consecutive{begin}, {values.data(), rows.size()}, worker);
@@ -131,8 +131,8 @@ class Encoder {
                     feature.zero_bin);
       }
       const std::size_t last = starts[feature.source + 1];
-      for (std::size_t at = starts[feature.source]; at < last; at += kBlockRows) {
-        store(feature, &rows[at], {&values[at], std::min(kBlockRows, last - at)}, worker);
+      for (std::size_t at = starts[feature.source]; at < last; at += kEncodedRows) {
+        store(feature, &rows[at], {&values[at], std::min(kEncodedRows, last - at)}, worker);
       }
     }
   }
@@ -141,19 +141,19 @@ class Encoder {
   std::size_t sparse_block_rows() const {
     const Table& table = selection_.table;
     const std::size_t wanted = std::max<std::size_t>(kSparseBlockValues, table.n_columns());
-    return kBlockRows + wanted * table.n_rows() / std::max<std::size_t>(table.n_stored(), 1);
+    return kEncodedRows + wanted * table.n_rows() / std::max<std::size_t>(table.n_stored(), 1);
   }
 
   // Four columns at a time, as whole words.
   void copy_columns_to_rows(std::size_t begin, std::size_t end) {
-    static constexpr std::array<std::uint8_t, kBlockRows> kPadding{};
+    static constexpr std::array<std::uint8_t, kEncodedRows> kPadding{};
     const std::size_t n = end - begin;
     for (std::size_t g = 0; g < bins_.size() && layout_.groups[g].storage == Storage::dense; ++g) {
       const std::size_t n_columns = layout_.groups[g].features.size();
       const std::size_t stride = layout_.groups[g].row_bytes();
       GroupBins::Dense& dense = bins_[g].dense;
       for (std::size_t first = 0; first < n_columns; first += 4) {
-        std::array<std::uint8_t, 4 * kBlockRows> words;  // NOLINT(*-member-init): written next
+        std::array<std::uint8_t, 4 * kEncodedRows> words;  // NOLINT(*-member-init): written next
         std::array<const std::uint8_t*, 4> columns{};
         for (std::size_t j = 0; j < 4; ++j) {
           columns[j] = first + j < n_columns ? &dense.by_column[(first + j) * n_rows_ + begin]

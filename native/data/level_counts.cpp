@@ -8,7 +8,7 @@
 namespace silvic {
 namespace {
 
-constexpr std::size_t kBlockRows = 256;
+constexpr std::size_t kCountedRows = 256;
 using Counts = std::vector<std::int64_t>;
 
 // Every row starts at code 0, which a sparse table doesn't store, and moves to its own.
@@ -23,10 +23,10 @@ void move_from_zero(double value, Counts& counts) {
 
 void count_dense(const Table& table, std::size_t column, std::span<const Row> rows,
                  Counts& counts) {
-  std::array<double, kBlockRows> values{};
-  for (std::size_t first = 0; first < rows.size(); first += kBlockRows) {
+  std::array<double, kCountedRows> values{};
+  for (std::size_t first = 0; first < rows.size(); first += kCountedRows) {
     check_interrupt();
-    const auto block = rows.subspan(first, std::min(kBlockRows, rows.size() - first));
+    const auto block = rows.subspan(first, std::min(kCountedRows, rows.size() - first));
     table.read(column, block, values.data());
     for (std::size_t i = 0; i < block.size(); ++i) move_from_zero(values[i], counts);
   }

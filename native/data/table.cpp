@@ -1,11 +1,22 @@
 #include "data/table.hpp"
 
 #include <algorithm>
+#include <array>
+#include <string_view>
 #include <utility>
 
 #include "numeric/require.hpp"
 
 namespace silvic {
+
+double ColumnPair::of(double a, double b) const {
+  switch (operation) {
+    case '+': return a + b;
+    case '-': return a - b;
+    case '*': return a * b;
+    default: return a / (b + 0.0);  // a sparse table has no -0
+  }
+}
 
 Table::Table(std::size_t n_rows, std::size_t n_columns) : n_rows_(n_rows), n_columns_(n_columns) {
   require(n_rows <= kMaxRows, "X has more than 2,147,483,647 rows");
@@ -64,7 +75,48 @@ Table Table::stack(std::span<const Table> tables, std::size_t n_columns) {
   return stacked;
 }
 
+Table Table::with_pairs(std::vector<ColumnPair> pairs) const {
+  require(pairs_.empty(), "the table has pairs already");
+  for (const auto [first, operation, second] : pairs) {
+    require(std::max(first, second) < n_columns_ &&
+                std::string_view("+-*/").find(operation) != std::string_view::npos,
+            "a pair's columns or operation don't exist");
+  }
+  Table wider = *this;
+  wider.pairs_ = std::move(pairs);
+  return wider;
+}
+
 void Table::read(std::size_t column, std::span<const Row> rows, double* out) const {
+  if (column < n_columns_) return read_given(column, rows, out);
+  const ColumnPair pair = pairs_[column - n_columns_];
+  read_given(pair.first, rows, out);
+  std::array<double, 128> second;  // NOLINT(*-member-init): written before it is read
+  for (std::size_t begin = 0; begin < rows.size(); begin += second.size()) {
+    const std::size_t n = std::min(second.size(), rows.size() - begin);
+    read_given(pair.second, rows.subspan(begin, n), second.data());
+    for (std::size_t i = 0; i < n; ++i) out[begin + i] = pair.of(out[begin + i], second[i]);
+  }
+}
+
+double Table::find(Row row, std::size_t column) const {
+  const Part& part = part_of(row);
+  std::size_t begin = part.starts.index(row - part.first_row);
+  std::size_t end = part.starts.index(row - part.first_row + 1);
+  while (begin < end) {
+    const std::size_t middle = (begin + end) / 2;
+    const std::size_t found = part.indices.index(middle);
+    if (found == column) return part.values.real(middle);
+    if (found < column) {
+      begin = middle + 1;
+    } else {
+      end = middle;
+    }
+  }
+  return 0;
+}
+
+void Table::read_given(std::size_t column, std::span<const Row> rows, double* out) const {
   while (!rows.empty()) {
     const Part& part = part_of(rows.front());
     const std::size_t first = part.first_row;
@@ -83,7 +135,7 @@ void Table::read(std::size_t column, std::span<const Row> rows, double* out) con
 }
 
 std::size_t Table::n_stored() const {
-  std::size_t total = 0;
+  std::size_t total = n_rows_ * pairs_.size();
   for (const Part& part : parts_) total += part.starts.index(part.n_rows) - part.starts.index(0);
   return total;
 }

@@ -54,6 +54,15 @@ struct Strided {
   }
 };
 
+// A column that is worked out from two others.
+struct ColumnPair {
+  std::size_t first = 0;
+  char operation = '+';  // or '-', '*' or '/'
+  std::size_t second = 0;
+
+  double of(double a, double b) const;
+};
+
 // Categorical columns hold level codes; anything negative or NaN is missing there.
 class Table {
  public:
@@ -63,9 +72,11 @@ class Table {
                                 std::size_t n_columns);
   // The tables' rows, one table after another. They are all dense or all sparse, and may be none.
   static Table stack(std::span<const Table> tables, std::size_t n_columns);
+  // This table, which has no pairs yet, with a further column for each.
+  Table with_pairs(std::vector<ColumnPair> pairs) const;
 
   std::size_t n_rows() const { return n_rows_; }
-  std::size_t n_columns() const { return n_columns_; }
+  std::size_t n_columns() const { return n_columns_ + pairs_.size(); }
   bool is_sparse() const { return !parts_.empty() && parts_.front().columns.empty(); }
 
   // Dense tables only.
@@ -80,6 +91,9 @@ class Table {
     const std::size_t end = part.starts.index(row - part.first_row + 1);
     for (std::size_t i = part.starts.index(row - part.first_row); i < end; ++i) {
       use(part.indices.index(i), part.values.real(i));
+    }
+    for (std::size_t k = 0; k < pairs_.size(); ++k) {
+      use(n_columns_ + k, pairs_[k].of(find(row, pairs_[k].first), find(row, pairs_[k].second)));
     }
   }
 
@@ -105,9 +119,14 @@ class Table {
              1);
   }
 
+  // In a sparse table.
+  double find(Row row, std::size_t column) const;
+  void read_given(std::size_t column, std::span<const Row> rows, double* out) const;
+
   std::size_t n_rows_;
-  std::size_t n_columns_;
+  std::size_t n_columns_;  // without the pairs
   std::vector<Part> parts_;
+  std::vector<ColumnPair> pairs_;
 };
 
 }  // namespace silvic

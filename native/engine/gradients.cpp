@@ -67,6 +67,13 @@ void Gradients::differentiate(std::size_t begin, Values out) const {
   vectorized<multiply>(out.hessians, &weights_[begin]);
 }
 
+void Gradients::write_all(std::span<double> gradients, std::span<double> hessians) const {
+  threads_.run_blocks(data_.n_rows(), kBlockRows, [&](auto begin, auto end, auto) {
+    differentiate(begin,
+                  {gradients.subspan(begin, end - begin), hessians.subspan(begin, end - begin)});
+  });
+}
+
 std::vector<RowDerivatives> Gradients::pilot(TreeKey key, const Scores& scores) {
   if (!pilot_) pilot_ = pilot_rows(data_, key.seed);
   key_ = key;

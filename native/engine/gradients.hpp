@@ -34,6 +34,8 @@ class Gradients {
   // On all shards.
   std::size_t n_rounded() const { return n_rounded_; }
   LeafSums sum_by_leaf(RowPlaces places, std::size_t n_leaves);
+  // Of every row, with its weight.
+  void write_all(std::span<double> gradients, std::span<double> hessians) const;
 
  private:
   // Of some consecutive rows. `hessians` is empty if all are 1.

@@ -16,7 +16,8 @@ HostEngine::HostEngine(const Dataset& data, Objective& objective, const TreePara
       context_(context),
       bag_(data, params_, context.threads),
       gradients_(data, objective, context),
-      search_(data, *backend_, params.histogram_bytes, context) {
+      search_(data, *backend_, params.histogram_bytes, context),
+      leaf_values_(data, context) {
   require(objective.n_rows() == data.n_rows(), "the targets and the data differ in length");
   if (objective.refit(0)) residuals_ = std::make_unique<NodeResiduals>(objective, context);
 }

@@ -6,13 +6,14 @@
 
 #include "engine/gradients.hpp"
 #include "engine/leaf_search.hpp"
+#include "engine/leaf_values.hpp"
 #include "engine/node_residuals.hpp"
 #include "learner/engine.hpp"
 #include "learner/sampling.hpp"
 
 namespace silvic {
 
-class HostEngine final : public Engine {
+class HostEngine final : public Engine, private LinearRows {
  public:
   // Keeps references to the data, the objective and the context's collective.
   HostEngine(const Dataset& data, Objective& objective, const TreeParams& params,
@@ -34,10 +35,19 @@ class HostEngine final : public Engine {
   std::vector<double> locate(const GrownTree& grown, std::span<const std::size_t> nodes) override;
   void add_to_scores(std::span<const double> value_of_leaf) override;
 
+  LinearRows* linear_rows() override { return this; }
   const GpuFacts* used_gpu() const override { return backend_->used_gpu(); }
   std::unique_ptr<Engine> single_threaded_twin() const override;
 
  private:
+  std::vector<LeafMoments> measure(std::vector<std::vector<std::uint32_t>> features,
+                                   std::span<const std::size_t> tree_leaves) override {
+    return leaf_values_.measure(std::move(features), tree_leaves, places_, gradients_);
+  }
+  void add_linear_to_scores(const Tree& tree) override {
+    leaf_values_.add_to_scores(tree, scores_.of(key_.output));
+  }
+
   const Dataset& data_;
   Objective& objective_;
   TreeParams params_;
@@ -46,6 +56,7 @@ class HostEngine final : public Engine {
   Bag bag_;
   Gradients gradients_;
   LeafSearch search_;
+  LeafValues leaf_values_;
   std::unique_ptr<NodeResiduals> residuals_;  // if the objective refits its nodes
 
   // The tree under way.

@@ -29,6 +29,9 @@ Booster::Booster(Fit fit, std::unique_ptr<Engine> engine, Threads threads)
               params.monotone_constraints.size() == fit_.data.n_columns(),
           "monotone_constraints needs one entry a column");
   require(fit_.units.size() == fit_.objective.n_outputs(), "there must be units for each output");
+  require(!params.linear_tree ||
+              (shared_->linear_rows() != nullptr && fit_.spreads.size() == fit_.data.n_columns()),
+          "linear leaves need the rows' values and each column's spread");
   if (!suits_tree_per_thread(fit_.data, fit_.objective.n_outputs(), params, threads)) return;
   while (by_thread_.size() < threads.count()) {
     auto twin = shared_->single_threaded_twin();

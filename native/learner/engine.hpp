@@ -12,6 +12,7 @@
 #include <span>
 #include <vector>
 
+#include "data/spreads.hpp"
 #include "learner/grown_tree.hpp"
 #include "learner/quantization.hpp"
 #include "objective/objective.hpp"
@@ -51,6 +52,33 @@ struct LeafSums {
   FixedPoint gradient_grid;
   FixedPoint hessian_grid;
   std::vector<Sums> of_leaf;
+};
+
+// Sums over one leaf's rows in the bag whose features are all finite. z[a] is feature a, moved and
+// scaled so that its range runs from -1 to 1. A last z, after the features', is always 1.
+struct LeafMoments {
+  std::vector<std::uint32_t> features;
+  std::vector<Range> ranges;
+  std::int64_t n_rows = 0;
+  std::vector<double> sums;  // for each z: a line of its Hessian sums, then its gradient sum
+
+  // The sums of hessian * z[a] * z[b], for a <= b, and of gradient * z[a].
+  double hessian(std::size_t a, std::size_t b) const { return sums[a * (features.size() + 2) + b]; }
+  double gradient(std::size_t a) const { return hessian(a, features.size() + 1); }
+  double mean(std::size_t a) const {
+    return hessian(a, features.size()) / hessian(features.size(), features.size());
+  }
+};
+
+// What linear leaves ask of the rows. It takes the place of Engine::add_to_scores.
+class LinearRows {
+ public:
+  virtual ~LinearRows() = default;
+
+  // `features` is by the tree's leaves, and `tree_leaves` gives those for the engine's leaf ids.
+  virtual std::vector<LeafMoments> measure(std::vector<std::vector<std::uint32_t>> features,
+                                           std::span<const std::size_t> tree_leaves) = 0;
+  virtual void add_linear_to_scores(const Tree& tree) = 0;
 };
 
 // The scores of an engine that keeps them on its device, and leaves the caller's as they were.
@@ -100,6 +128,8 @@ class Engine {
                                      std::span<const std::size_t> nodes) = 0;
   virtual void add_to_scores(std::span<const double> value_of_leaf) = 0;
 
+  // Null if the engine can't read the rows' values.
+  virtual LinearRows* linear_rows() { return nullptr; }
   // Null if the caller's scores are always up to date.
   virtual KeptScores* kept_scores() { return nullptr; }
   // Null until a GPU has done some of the work.

@@ -29,6 +29,11 @@ using Columns = std::vector<std::size_t>;
   PARAM(Amount, reg_lambda, {}, value.value_or(0) >= 0)                               \
   PARAM(Amount, max_delta_step, {}, value.value_or(0) >= 0) /* 0 for no limit */      \
   PARAM(double, path_smooth, 0, value >= 0)                                           \
+  PARAM(bool, linear_tree, false, true)                                               \
+  PARAM(bool, bounds_linear_terms, false, true)                                       \
+  PARAM(Amount, linear_lambda, {}, value.value_or(0) >= 0)                            \
+  /* The table's columns that hold codes of levels, which linear leaves leave out */  \
+  PARAM(Columns, coded_columns, {}, true)                                             \
   PARAM(bool, extra_trees, false, true)                                               \
   PARAM(std::int64_t, extra_seed, 0, true)                                            \
   PARAM(double, subsample, 1, value > 0 && value <= 1)                                \

@@ -28,6 +28,7 @@ class Penalties {
 
   double min_child_weight() const;
   double reg_lambda() const;
+  double linear_lambda() const;
   // Infinite for no limit.
   double max_step() const;
   LevelLimits of_levels(const BinMapper& mapper) const;

@@ -191,10 +191,10 @@ RenewedTree renew(const GrownTree& grown, Engine& engine, std::optional<Location
   std::vector<std::size_t> leaf_of_node(nodes.size());
   for (std::size_t k = 0; k < grown.branches.size(); ++k) {
     const GrownTree::Branch& branch = grown.branches[k];
+    leaf_of_node[2 * k + 1] = leaf_of_node[2 * k + 2] = leaf_of_node[branch.node];
     if (!nodes[branch.node].is_split) continue;
     const double gain =
         clamp(scales.real_gain(nodes[branch.node].gain), 0, std::numeric_limits<double>::max());
-    leaf_of_node[2 * k + 1] = leaf_of_node[branch.node];
     leaf_of_node[2 * k + 2] =
         builder.split(leaf_of_node[branch.node],
                       condition_of(branch.split, layout.features[branch.split.feature]), gain,
@@ -204,7 +204,7 @@ RenewedTree renew(const GrownTree& grown, Engine& engine, std::optional<Location
   RenewedTree renewed{std::move(builder).finish(), {}, share_of_gain_held(grown, nodes), refused};
   renewed.tree.shrinkage = params.learning_rate;
   for (const std::size_t node : grown.node_of_leaf) {
-    renewed.leaf_values.push_back(summary(node).value);
+    renewed.tree_leaves.push_back(leaf_of_node[node]);
   }
   return renewed;
 }

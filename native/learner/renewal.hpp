@@ -17,8 +17,8 @@ namespace silvic {
 
 struct RenewedTree {
   Tree tree;
-  std::vector<double> leaf_values;  // by the engine's leaf ids, learning rate included
-  double gain_held = 0;             // the splits' gain on all rows, over that in the search
+  std::vector<std::size_t> tree_leaves;  // for the engine's leaf ids
+  double gain_held = 0;                  // the splits' gain on all rows, over that in the search
   double gain_refused = 0;  // the share of the latter that the limits on children's sizes took back
 };
 

@@ -5,6 +5,7 @@
 #include "learner/grower.hpp"
 #include "learner/renewal.hpp"
 #include "learner/sampling.hpp"
+#include "learner/slopes.hpp"
 #include "learner/split_sample.hpp"
 
 namespace silvic {
@@ -39,6 +40,16 @@ RenewedTree grow_and_renew(const Fit& fit, Engine& engine, TreeKey key, double s
                Penalties(params, units), quantization.scales);
 }
 
+void make_linear(const Fit& fit, LinearRows& rows, Units units, RenewedTree& renewed) {
+  Tree& tree = renewed.tree;
+  const auto moments = rows.measure(path_features(tree, fit.spreads), renewed.tree_leaves);
+  for (std::size_t leaf = 0; leaf < moments.size(); ++leaf) {
+    tree.linear_leaves.push_back(fit_slopes(tree.leaves[leaf].value, moments[leaf], fit.spreads,
+                                            fit.params, Penalties(fit.params, units)));
+  }
+  rows.add_linear_to_scores(tree);
+}
+
 }  // namespace
 
 Tree learn_tree(const Fit& fit, Engine& engine, std::int64_t iteration, std::size_t output,
@@ -53,7 +64,14 @@ Tree learn_tree(const Fit& fit, Engine& engine, std::int64_t iteration, std::siz
   RenewedTree renewed = grow_and_renew(fit, engine, key, share, scores);
   const bool has_failed = share < 1 && renewed.gain_refused > kMostRefused;
   if (has_failed) renewed = grow_and_renew(fit, engine, key, 1, scores);
-  engine.add_to_scores(renewed.leaf_values);
+  if (fit.params.linear_tree && iteration > 0) {  // the first tree is constant in LightGBM too
+    make_linear(fit, *engine.linear_rows(), fit.units[output], renewed);
+  } else {
+    std::vector<double> values;
+    for (const std::size_t leaf : renewed.tree_leaves)
+      values.push_back(renewed.tree.leaves[leaf].value);
+    engine.add_to_scores(values);
+  }
   renewed.tree.sample_advice = size.advise(share, has_failed ? 0 : renewed.gain_held);
   return std::move(renewed.tree);
 }

@@ -13,7 +13,8 @@ struct Fit {
   const Dataset& data;
   const Objective& objective;
   TreeParams params;
-  std::vector<Units> units;  // by output
+  std::vector<Units> units;          // by output
+  std::vector<double> spreads = {};  // by column, for linear leaves; 0 for one they leave out
 };
 
 // Adds the tree to the scores of `output`, and reads no others. `sample_advice` is that of the

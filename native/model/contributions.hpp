@@ -10,6 +10,8 @@
 // That is a polynomial, which Gauss-Legendre quadrature integrates exactly. One walk of the tree
 // carries the product down and its sum over leaves up, at a few values of t. The walk is the same
 // for every row, so rows are vector lanes.
+//
+// A linear leaf counts as its constant value here. Predictor::add_linear_parts adds the rest.
 #pragma once
 
 #include <span>

@@ -17,6 +17,20 @@ void move_threshold(double& threshold, const std::map<std::uint32_t, std::uint32
   threshold = found->second + 0.5;
 }
 
+std::shared_ptr<const Tree> scaled(Tree tree, double factor) {
+  for (Branch& branch : tree.branches) {
+    branch.summary.value *= factor;
+    branch.gain *= factor;
+  }
+  for (NodeSummary& leaf : tree.leaves) leaf.value *= factor;
+  for (LinearLeaf& leaf : tree.linear_leaves) {
+    leaf.constant *= factor;
+    for (LinearLeaf::Term& term : leaf.terms) term.coefficient *= factor;
+  }
+  tree.shrinkage *= factor;
+  return std::make_shared<const Tree>(std::move(tree));
+}
+
 }  // namespace
 
 Ensemble::Ensemble(std::size_t feature_count, Link output_link, std::vector<double> start)
@@ -28,6 +42,28 @@ Ensemble::Ensemble(std::size_t feature_count, Link output_link, std::vector<doub
   require(
       std::all_of(intercept.begin(), intercept.end(), [](double x) { return std::isfinite(x); }),
       "the intercept is not finite");
+}
+
+Ensemble Ensemble::blend(std::span<const Ensemble> models, std::span<const double> weights) {
+  require(!models.empty() && models.size() == weights.size(), "each model needs one weight");
+  const std::size_t n_outputs = models[0].n_outputs();
+  Ensemble sum(1, models[0].link, std::vector<double>(n_outputs));
+  std::multimap<double, std::shared_ptr<const Tree>> by_progress;  // ties keep their order
+  for (std::size_t m = 0; m < models.size(); ++m) {
+    const Ensemble& model = models[m];
+    require(model.link == sum.link && model.n_outputs() == n_outputs && !model.link.averages,
+            "the models differ in their link or outputs");
+    require(weights[m] > 0 && weights[m] <= 1, "a model's weight is not a share");
+    sum.n_features = std::max(sum.n_features, model.n_features);
+    for (std::size_t k = 0; k < n_outputs; ++k) sum.intercept[k] += weights[m] * model.intercept[k];
+    for (std::size_t t = 0; t < model.trees.size(); ++t) {
+      const auto done = static_cast<double>(t - t % n_outputs);
+      by_progress.emplace(done / static_cast<double>(model.trees.size()),
+                          scaled(*model.trees[t], weights[m]));
+    }
+  }
+  for (auto& [progress, tree] : by_progress) sum.trees.push_back(std::move(tree));
+  return sum;
 }
 
 Ensemble Ensemble::first(std::size_t n) const {
@@ -120,12 +156,41 @@ Ensemble Ensemble::recoded(const Recoding& recoding) const {
   return changed;
 }
 
+bool Ensemble::has_linear_leaves() const {
+  return std::ranges::any_of(trees, [](const auto& tree) { return !tree->linear_leaves.empty(); });
+}
+
+std::vector<double> Ensemble::centres() const {
+  std::vector<double> all;
+  for (const auto& tree : trees) {
+    for (const LinearLeaf& leaf : tree->linear_leaves) {
+      for (const LinearLeaf::Term& term : leaf.terms) all.push_back(term.centre);
+    }
+  }
+  return all;
+}
+
+Ensemble Ensemble::with_centres(std::span<const double> given) const {
+  require(given.size() == centres().size(), "each linear term needs one centre");
+  Ensemble changed = *this;
+  const double* next = given.data();
+  for (auto& shared : changed.trees) {
+    Tree tree = *shared;
+    for (LinearLeaf& leaf : tree.linear_leaves) {
+      for (LinearLeaf::Term& term : leaf.terms) term.centre = *next++;
+    }
+    tree.check(n_features);
+    shared = std::make_shared<const Tree>(std::move(tree));
+  }
+  return changed;
+}
+
 std::vector<std::uint32_t> Ensemble::used_features() const {
   std::vector<std::uint32_t> used;
   for (const auto& tree : trees) {
     for (const Branch& branch : tree->branches) used.push_back(branch.condition.feature);
     for (const LinearLeaf& leaf : tree->linear_leaves) {
-      for (const LinearLeaf::Term term : leaf.terms) used.push_back(term.feature);
+      for (const LinearLeaf::Term& term : leaf.terms) used.push_back(term.feature);
     }
   }
   std::sort(used.begin(), used.end());

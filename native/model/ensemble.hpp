@@ -15,6 +15,9 @@ namespace silvic {
 struct Ensemble {
   // Without trees.
   Ensemble(std::size_t feature_count, Link output_link, std::vector<double> start);
+  // The weighted sum of the models' scores. Their iterations are interleaved, so that its first
+  // ones are a blend too. It has as many features as the widest.
+  static Ensemble blend(std::span<const Ensemble> models, std::span<const double> weights);
 
   std::size_t n_outputs() const { return intercept.size(); }
   std::size_t n_iterations() const { return trees.size() / n_outputs(); }
@@ -37,6 +40,11 @@ struct Ensemble {
   // For each output, its last tree's Tree::sample_advice, or 0 if there are no trees.
   std::vector<double> sample_advice() const;
   Ensemble with_sample_advice(const std::vector<double>& advice) const;
+
+  bool has_linear_leaves() const;
+  // Those of all linear terms, in order.
+  std::vector<double> centres() const;
+  Ensemble with_centres(std::span<const double> centres) const;
 
   // Those that a split or a linear leaf reads, ascending.
   std::vector<std::uint32_t> used_features() const;

@@ -107,7 +107,7 @@ SILVIC_LOOP void credit_pairs(const Edge& edge, std::span<const QuadraturePoint>
   }
 }
 
-SILVIC_LOOP void take_tour(const Tour& tour, const double* values, Walker* walker) {
+SILVIC_LOOP void take_pair_tour(const Tour& tour, const double* values, Walker* walker) {
   walker->tested.resize(tour.most_features);
   walker->ratios.resize(tour.most_features * tour.points.size());
   walker->changes.resize(tour.points.size());
@@ -172,7 +172,7 @@ void find_interactions(const Ensemble& model, const Table& table, std::span<cons
       walker.path.reset(plan);
       walker.totals.reset(plan.used.size());
       for (std::size_t t = k; t < plan.tours.size(); t += n_outputs) {
-        vectorized<take_tour>(plan.tours[t], values, &walker);
+        vectorized<take_pair_tour>(plan.tours[t], values, &walker);
       }
       for (std::size_t row = begin; row < end; ++row) {
         check_interrupt();

@@ -201,6 +201,7 @@ Tree read_tree(const Block& block, std::int64_t index, std::int64_t n_features) 
   } catch (const std::invalid_argument& error) {
     block.refuse("left_child", std::string("and right_child form no tree: ") + error.what());
   }
+  tree.guess_centres();
   return tree;
 }
 

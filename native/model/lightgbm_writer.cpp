@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -48,10 +49,15 @@ std::string decision_type(const Branch& branch) {
 }
 
 std::string linear_lines(const std::vector<LinearLeaf>& leaves) {
+  for (const LinearLeaf& leaf : leaves) {
+    if (std::ranges::any_of(leaf.terms, [](auto& term) { return term.high < kInfinity; })) {
+      throw std::invalid_argument("its linear leaves are bounded, and LightGBM's are not");
+    }
+  }
   const auto by_term = [&](const char* key, auto format) {
     std::string text = std::string(key) + '=';
     for (const LinearLeaf& leaf : leaves) {
-      for (const LinearLeaf::Term term : leaf.terms) text += format(term) + ' ';
+      for (const LinearLeaf::Term& term : leaf.terms) text += format(term) + ' ';
       text += ' ';
     }
     return text + '\n';

@@ -11,25 +11,20 @@ namespace silvic {
 namespace {
 
 constexpr std::size_t kBlockRows = 128;
-constexpr std::size_t kLanes = 8;
+constexpr std::size_t kWalkers = 8;
+constexpr std::size_t kMostSlots = 1 << 16;
 
-double linear_output(const Tree& tree, std::size_t leaf, std::span<const std::uint32_t> used,
-                     const double* row, std::size_t stride) {
-  double sum = tree.linear_leaves[leaf].constant;
-  for (const auto [feature, coefficient] : tree.linear_leaves[leaf].terms) {
-    const double value = row[slot_of(used, feature) * stride];
-    if (std::isnan(value)) return tree.leaves[leaf].value;
-    sum += coefficient * value;
-  }
-  return sum;
-}
-
-std::size_t stride_for(std::size_t n_rows) { return std::min(n_rows, kBlockRows + kLanes); }
+std::size_t stride_for(std::size_t n_rows) { return std::min(n_rows, kBlockRows + kWalkers); }
 
 }  // namespace
 
 Predictor::Predictor(Ensemble model)
     : model_(std::move(model)), used_features_(model_.used_features()) {
+  if (model_.has_linear_leaves() && !used_features_.empty() && used_features_.back() < kMostSlots) {
+    slots_.resize(used_features_.back() + 1);
+    for (std::uint32_t slot = 0; slot < used_features_.size(); ++slot)
+      slots_[used_features_[slot]] = slot;
+  }
   for (const auto& tree : model_.trees) {
     const auto n_branches = static_cast<std::uint32_t>(tree->branches.size());
     walks_.push_back({steps_.size(), n_branches, false});
@@ -85,6 +80,12 @@ const ByteTrees* Predictor::byte_trees_for(const Table& table, std::span<const R
   return lazy_->trees ? &*lazy_->trees : nullptr;
 }
 
+auto Predictor::reader(const double* row, std::size_t stride) const {
+  return [this, row, stride](std::uint32_t feature) {
+    return row[(slots_.empty() ? slot_of(used_features_, feature) : slots_[feature]) * stride];
+  };
+}
+
 // Calls `use(tree, first, leaves, values)` for each block of rows, from position `first`.
 template <class Use>
 void Predictor::for_each_tree(const Table& table, std::span<const Row> rows, Threads threads,
@@ -97,10 +98,10 @@ void Predictor::for_each_tree(const Table& table, std::span<const Row> rows, Thr
     const double* values = blocks[worker].load(table, rows.subspan(begin, n));
     std::array<std::uint32_t, kBlockRows> leaves{};
     for (std::size_t t = 0; t < walks_.size(); ++t) {
-      const auto walk_lanes =
-          walks_[t].has_special ? &Predictor::walk<kLanes, true> : &Predictor::walk<kLanes, false>;
+      const auto walk_lanes = walks_[t].has_special ? &Predictor::walk<kWalkers, true>
+                                                    : &Predictor::walk<kWalkers, false>;
       std::size_t i = 0;
-      for (; i + kLanes <= n; i += kLanes) {
+      for (; i + kWalkers <= n; i += kWalkers) {
         (this->*walk_lanes)(walks_[t], values + i, stride, &leaves[i]);
       }
       for (; i < n; ++i) walk<1, true>(walks_[t], values + i, stride, &leaves[i]);
@@ -126,7 +127,30 @@ void Predictor::add_scores(const Table& table, std::span<const Row> rows, const 
       return;
     }
     for (std::size_t i = 0; i < leaves.size(); ++i) {
-      score[i] += linear_output(tree, leaves[i], used_features_, values + i, stride);
+      score[i] += tree.linear_leaves[leaves[i]].output(tree.leaves[leaves[i]].value,
+                                                       reader(values + i, stride));
+    }
+  });
+}
+
+void Predictor::add_linear_parts(const Table& table, std::span<const Row> rows, double* out,
+                                 Strides strides, Threads threads) const {
+  const std::size_t stride = stride_for(rows.size());
+  for_each_tree(table, rows, threads, [&](auto t, auto first, auto leaves, const double* values) {
+    const Tree& tree = *model_.trees[t];
+    for (std::size_t i = 0; i < leaves.size() && !tree.linear_leaves.empty(); ++i) {
+      const LinearLeaf& leaf = tree.linear_leaves[leaves[i]];
+      const auto value_of = reader(values + i, stride);
+      const auto is_known = [&](const auto& term) { return std::isfinite(value_of(term.feature)); };
+      if (!std::ranges::all_of(leaf.terms, is_known)) continue;
+      double* own = out + (first + i) * strides.row + t % model_.n_outputs() * strides.output;
+      double rest = leaf.constant - tree.leaves[leaves[i]].value;
+      for (const LinearLeaf::Term& term : leaf.terms) rest += term.coefficient * term.centre;
+      for (const LinearLeaf::Term& term : leaf.terms) {
+        const double distance = clamp(value_of(term.feature), term.low, term.high) - term.centre;
+        own[term.feature * strides.feature] +=
+            term.coefficient * distance + rest / static_cast<double>(leaf.terms.size());
+      }
     }
   });
 }

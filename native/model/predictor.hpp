@@ -31,6 +31,14 @@ class Predictor {
   void find_leaves(const Table& table, std::span<const Row> rows, std::int32_t* leaves,
                    Threads threads) const;
 
+  // Adds to `out` what the rows' linear leaves give beyond their constant values. Each feature gets
+  // its term's distance from the centre, and an equal part of anything that remains.
+  struct Strides {
+    std::size_t row, output, feature;
+  };
+  void add_linear_parts(const Table& table, std::span<const Row> rows, double* out, Strides strides,
+                        Threads threads) const;
+
  private:
   // A branch or a leaf. Leaves come after a tree's branches and lead to themselves.
   struct Step {
@@ -60,7 +68,11 @@ class Predictor {
   void walk(const Walk& tree, const double* values, std::size_t stride,
             std::uint32_t* leaves) const;
 
+  // Returns a function from a feature to its value, for one row of a block.
+  auto reader(const double* row, std::size_t stride) const;
+
   Ensemble model_;
+  std::vector<std::uint32_t> slots_;          // by feature, for linear leaves on few features
   std::vector<std::uint32_t> used_features_;  // ascending
   std::vector<Step> steps_;
   std::vector<Walk> walks_;

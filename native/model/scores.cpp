@@ -10,7 +10,7 @@
 namespace silvic {
 namespace {
 
-constexpr std::size_t kBlockRows = 512;
+constexpr std::size_t kLinkedRows = 512;
 
 template <class Function>
 SILVIC_LOOP void transform(Scores scores, std::size_t first, std::size_t n, Function function) {
@@ -21,8 +21,8 @@ SILVIC_LOOP void transform(Scores scores, std::size_t first, std::size_t n, Func
 }
 
 SILVIC_LOOP void softmax(Scores scores, std::size_t first, std::size_t n) {
-  std::array<double, kBlockRows> top;  // NOLINT(*-member-init): written before it is read
-  std::array<double, kBlockRows> sum;  // NOLINT(*-member-init)
+  std::array<double, kLinkedRows> top;  // NOLINT(*-member-init): written before it is read
+  std::array<double, kLinkedRows> sum;  // NOLINT(*-member-init)
   softmax_terms(scores, first, n, top.data(), sum.data());
   for (std::size_t k = 0; k < scores.n_outputs; ++k) {
     double* score = scores.of(k) + first;
@@ -69,7 +69,7 @@ void apply_link(Link link, std::size_t n_iterations, const Scores& scores, Threa
   if (link == Link{}) return;
   const auto divisor = static_cast<double>(link.averages ? n_iterations : 1);
   threads.for_work(scores.n_rows * scores.n_outputs)
-      .run_blocks(scores.n_rows, kBlockRows, [&](auto begin, auto end, auto) {
+      .run_blocks(scores.n_rows, kLinkedRows, [&](auto begin, auto end, auto) {
         vectorized<link_rows>(link, divisor, scores, begin, end - begin);
       });
 }

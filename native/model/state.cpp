@@ -49,9 +49,9 @@ class Writer {
     put_list(tree.leaves, [&](const NodeSummary& leaf) { put_summary(leaf); });
     put_list(tree.linear_leaves, [&](const LinearLeaf& leaf) {
       put(leaf.constant);
-      put_list(leaf.terms, [&](LinearLeaf::Term term) {
+      put_list(leaf.terms, [&](const LinearLeaf::Term& term) {
         put(term.feature);
-        put(term.coefficient);
+        for (const double value : {term.coefficient, term.centre, term.low, term.high}) put(value);
       });
     });
     put(tree.shrinkage);
@@ -73,7 +73,7 @@ class Reader {
   template <class T>
   T get() {
     require(rest_.size() >= sizeof(T), "the data end too early");
-    T value;
+    T value{};
     rest_.copy(reinterpret_cast<char*>(&value), sizeof(T));
     rest_.remove_prefix(sizeof(T));
     return value;
@@ -111,8 +111,11 @@ class Reader {
     return branch;
   }
 
-  Tree get_tree() {
-    const auto get_term = [&] { return LinearLeaf::Term{get<std::uint32_t>(), get<double>()}; };
+  Tree get_tree(std::uint32_t version) {
+    const auto get_term = [&]() -> LinearLeaf::Term {
+      if (version == 1) return {get<std::uint32_t>(), get<double>()};
+      return {get<std::uint32_t>(), get<double>(), get<double>(), get<double>(), get<double>()};
+    };
     return {get_list([&] { return get_branch(); }), get_list([&] { return get_summary(); }),
             get_list([&] { return LinearLeaf{get<double>(), get_list(get_term)}; }), get<double>()};
   }
@@ -145,9 +148,10 @@ Ensemble read_state(std::string_view state) {
   const Link link{in.get<Curve>(), in.get<double>(), in.get_flag()};
   Ensemble model(n_features, link, in.get_list([&] { return in.get<double>(); }));
   model.trees = in.get_list([&] {
-    Tree tree = in.get_tree();
+    Tree tree = in.get_tree(version);
     if (version > 1) tree.sample_advice = in.get<double>();
     tree.check(n_features);
+    if (version == 1) tree.guess_centres();
     return std::make_shared<const Tree>(std::move(tree));
   });
   require(model.trees.size() % model.n_outputs() == 0, "the last iteration is incomplete");

@@ -48,7 +48,8 @@ Tour plan_tour(const Tree& tree, std::span<const std::uint32_t> used,
         static_cast<double>(tree.summary(child).count) / static_cast<double>(branch.summary.count);
     tour.edges.push_back({&branch.condition, slot, ++depth, earlier ? earlier->depth : 0,
                           earlier ? earlier->place : n_features - 1, n_features, top.is_left, share,
-                          earlier ? earlier->z() : 1, child < 0 ? &tree.leaves[~child] : nullptr});
+                          earlier ? earlier->z() : 1, child < 0,
+                          child < 0 ? tree.constant_of(~child) : 1});
     tour.moves.push_back({static_cast<std::uint32_t>(top.edge), true});
     tour.depth = std::max<std::size_t>(tour.depth, depth);
     tour.most_features = std::max<std::size_t>(tour.most_features, n_features);
@@ -58,11 +59,11 @@ Tour plan_tour(const Tree& tree, std::span<const std::uint32_t> used,
 }
 
 double mean_output(const Tree& tree) {
-  if (tree.branches.empty()) return tree.leaves[0].value;
+  if (tree.branches.empty()) return tree.constant_of(0);
   const auto n_rows = static_cast<double>(tree.branches[0].summary.count);
   double mean = 0;
-  for (const NodeSummary& leaf : tree.leaves) {
-    mean += static_cast<double>(leaf.count) / n_rows * leaf.value;
+  for (std::size_t leaf = 0; leaf < tree.leaves.size(); ++leaf) {
+    mean += static_cast<double>(tree.leaves[leaf].count) / n_rows * tree.constant_of(leaf);
   }
   return mean;
 }
@@ -72,7 +73,6 @@ double mean_output(const Tree& tree) {
 Plan::Plan(const Ensemble& model) : used(model.used_features()), means(model.intercept) {
   std::vector<std::int32_t> last_edge(used.size(), -1);
   for (const auto& tree : model.trees) {
-    require(tree->linear_leaves.empty(), "contributions are not defined for linear leaves");
     const std::size_t output = tours.size() % model.n_outputs();
     Tour& tour = tours.emplace_back(plan_tour(*tree, used, last_edge));
     means[output] += mean_output(*tree);

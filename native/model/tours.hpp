@@ -24,7 +24,8 @@ struct Edge {
   bool is_left;
   double share;  // of the branch's training rows
   double z_before;
-  const NodeSummary* leaf;  // null if the child is a branch
+  bool is_leaf;
+  double value;  // the leaf's, or 1 if the child is a branch
 
   double z() const { return z_before * share; }
 };
@@ -43,7 +44,7 @@ struct Tour {
   std::span<const QuadraturePoint> points;
 };
 
-// A tour of each tree. Refuses linear leaves, and trees too deep for a thread's memory.
+// A tour of each tree. Refuses trees that are too deep for a thread's memory.
 struct Plan {
   explicit Plan(const Ensemble& model);
 

@@ -1,6 +1,7 @@
 #include "model/tree.hpp"
 
 #include <bit>
+#include <optional>
 
 #include "numeric/require.hpp"
 
@@ -13,7 +14,9 @@ void check_summary(const NodeSummary& summary) {
 }
 
 void check_linear(const LinearLeaf& leaf, std::size_t n_features) {
-  for (const LinearLeaf::Term term : leaf.terms) {
+  for (const LinearLeaf::Term& term : leaf.terms) {
+    require(std::isfinite(term.centre) && term.low <= term.high,
+            "a linear leaf has an impossible centre or range");
     require(term.feature < n_features, "a linear leaf uses a feature that doesn't exist");
   }
 }
@@ -56,6 +59,47 @@ void Tree::check(std::size_t n_features) const {
       reached[node] = true;
     }
   }
+}
+
+void Tree::for_each_path(const std::function<void(std::size_t, const Path&)>& use) const {
+  struct Visit {
+    std::int32_t node;
+    bool is_over = false;
+    std::optional<double> earlier = std::nullopt;  // the threshold that this branch replaced
+  };
+  Path path;
+  std::vector<Visit> stack{{branches.empty() ? ~0 : 0}};
+  while (!stack.empty()) {
+    const Visit visit = stack.back();
+    stack.pop_back();
+    if (visit.node < 0) {
+      use(~visit.node, path);
+      continue;
+    }
+    const Branch& branch = branches[visit.node];
+    const std::uint32_t feature = branch.condition.feature;
+    if (visit.is_over) {
+      path.erase(feature);
+      if (visit.earlier) path[feature] = *visit.earlier;
+      continue;
+    }
+    if (branch.condition.levels.empty()) {
+      const auto [at, is_new] = path.try_emplace(feature, 0);
+      stack.push_back({visit.node, true, is_new ? std::nullopt : std::optional(at->second)});
+      // A split that only sets missing values apart has a threshold beyond all values.
+      if (std::abs(branch.condition.threshold) < 1e300) at->second = branch.condition.threshold;
+    }
+    stack.insert(stack.end(), {{branch.right}, {branch.left}});
+  }
+}
+
+void Tree::guess_centres() {
+  if (linear_leaves.empty()) return;
+  for_each_path([&](std::size_t leaf, const Path& path) {
+    for (LinearLeaf::Term& term : linear_leaves[leaf].terms) {
+      if (const auto at = path.find(term.feature); at != path.end()) term.centre = at->second;
+    }
+  });
 }
 
 std::size_t TreeBuilder::split(std::size_t leaf, Condition condition, double gain, NodeSummary left,

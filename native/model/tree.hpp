@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -70,12 +72,28 @@ struct Branch {
   NodeSummary summary;
 };
 
-// Replaces the leaf's value, unless one of its features is NaN.
+// Replaces the leaf's value, unless one of its features is NaN or infinite.
 struct LinearLeaf {
   struct Term {
     std::uint32_t feature = 0;
     double coefficient = 0;
+    double centre = 0;  // the feature's mean in the leaf, from which contributions are measured
+    // A value beyond these counts as the nearer one.
+    double low = -kInfinity;
+    double high = kInfinity;
   };
+
+  // `value_of(feature)` gives a row's values.
+  template <class ValueOf>
+  double output(double leaf_value, const ValueOf& value_of) const {
+    double sum = constant;
+    for (const Term& term : terms) {
+      const double value = value_of(term.feature);
+      if (!std::isfinite(value)) return leaf_value;
+      sum += term.coefficient * clamp(value, term.low, term.high);
+    }
+    return sum;
+  }
 
   double constant = 0;
   std::vector<Term> terms;
@@ -87,7 +105,7 @@ struct Tree {
 
   std::vector<Branch> branches;
   std::vector<NodeSummary> leaves;
-  std::vector<LinearLeaf> linear_leaves;  // none, or one a leaf; only LightGBM fits these
+  std::vector<LinearLeaf> linear_leaves;  // none, or one a leaf
   double shrinkage = 1;                   // for the record: the values already include it
   // The share of rows that split_sample="auto" will search for this output's next tree, or 0.
   double sample_advice = 0;
@@ -96,9 +114,21 @@ struct Tree {
     return node < 0 ? leaves[~node] : branches[node].summary;
   }
 
+  // The output of a leaf, without any linear terms.
+  double constant_of(std::size_t leaf) const {
+    const bool is_flat = !linear_leaves.empty() && linear_leaves[leaf].terms.empty();
+    return is_flat ? linear_leaves[leaf].constant : leaves[leaf].value;
+  }
+
   // Throws unless this is one binary tree on features below `n_features`. Its values must be
   // finite, except in linear leaves.
   void check(std::size_t n_features) const;
+
+  // The features of the numerical splits above a leaf, each with the last of its thresholds.
+  using Path = std::map<std::uint32_t, double>;
+  void for_each_path(const std::function<void(std::size_t leaf, const Path&)>& use) const;
+  // For a file that lacks the centres of linear terms: the paths' thresholds stand in for them.
+  void guess_centres();
 };
 
 class TreeBuilder {

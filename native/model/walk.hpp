@@ -57,7 +57,7 @@ SILVIC_LOOP void go_down(const Edge& edge, std::span<const QuadraturePoint> poin
   const double side = edge.is_left ? 1 : 0;
   for (std::size_t i = 0; i < kLanes; ++i) now[i] = now[i] == side ? before[i] : 0;
   path.passes[edge.depth] = now;
-  const double value = edge.leaf != nullptr ? edge.leaf->value : 1;
+  const double value = edge.value;
   for (std::size_t q = 0; q < points.size(); ++q) {
     const double t = points[q].t;
     const double scale = value / (edge.z_before * (1 - t) + t);

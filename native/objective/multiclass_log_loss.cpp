@@ -22,8 +22,8 @@ struct ClassRows {
   const double* log_sum;
 };
 
-SILVIC_LOOP void differentiate(std::size_t n, ClassRows rows, double* __restrict gradients,
-                               double* __restrict hessians) {
+SILVIC_LOOP void differentiate_class(std::size_t n, ClassRows rows, double* __restrict gradients,
+                                     double* __restrict hessians) {
   for (std::size_t i = 0; i < n; ++i) {
     const Derivatives own =
         class_derivatives(rows.score[i], rows.log_sum[i], rows.y[i] == rows.label, rows.n_classes);
@@ -64,7 +64,7 @@ class MulticlassLogLoss final : public Classification {
     const auto k = static_cast<double>(n_outputs());
     const ClassRows rows{static_cast<std::uint16_t>(output), k, scores.of(output) + first,
                          &labels_[first], &log_sums_[first]};
-    vectorized<differentiate>(gradients.size(), rows, gradients.data(), hessians.data());
+    vectorized<differentiate_class>(gradients.size(), rows, gradients.data(), hessians.data());
   }
 
   double mean_loss(const Scores& scores, const Context& context) const override {

@@ -33,12 +33,26 @@ def core_params(kind: type[_Params], settings: Settings, schema: Schema) -> _Par
     values: dict[str, Any] = vars(settings) | {
         "monotone_constraints": monotone_directions(settings.monotone_constraints, schema),
         "interaction_constraints": interaction_groups(settings.interaction_constraints, schema),
+        "linear_tree": bool(settings.linear_tree),
+        "bounds_linear_terms": settings.linear_tree == "bounded",
+        "coded_columns": list(schema.levels),
     }
     params = kind()
     for name in kind.names:
         if values[name] not in (None, "auto"):
             setattr(params, name, values[name])
     return params
+
+
+def obstacle_to_linear_leaves(settings: Settings, problem: Problem) -> str:
+    """Name the setting that rules them out, if any does."""
+    if any(monotone_directions(settings.monotone_constraints, problem.schema)):
+        return "monotone_constraints, since a leaf's line could cross its neighbour's"
+    if problem.loss.kind.hessian == "refitted":
+        return f"objective={settings.objective!r}, whose gradients don't say how steep a slope is"
+    if settings.device == "cuda":
+        return 'device="cuda", which keeps only the bins of the values'
+    return ""
 
 
 class Training(Run):
@@ -60,6 +74,8 @@ class Training(Run):
         self._n_threads = count_threads(settings.n_jobs)
         self._params = core_params(_core.TreeParams, settings, problem.schema)
         sample, loss = problem.training, problem.loss
+        if settings.linear_tree and (obstacle := obstacle_to_linear_leaves(settings, problem)):
+            raise ValueError(f"linear_tree cannot be combined with {obstacle}.")
         self.training_rows = Shown(sample, problem.classes)
         for held_out, _ in list(problem.validation.values())[:1]:
             self.validation_rows = Shown(held_out, problem.classes)

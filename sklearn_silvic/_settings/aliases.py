@@ -22,6 +22,8 @@ max_delta_step max_leaf_output max_tree_output
 extra_trees extra_tree
 extra_seed
 path_smooth
+linear_tree linear_trees
+linear_lambda
 bagging_fraction subsample bagging sub_row
 bagging_freq subsample_freq
 feature_fraction colsample_bytree sub_feature
@@ -62,7 +64,6 @@ eval_at map_at map_eval_at ndcg_at ndcg_eval_at
 LACKING = _table("""
 boosting boost boosting_type
 data_sample_strategy
-linear_tree linear_trees
 pos_bagging_fraction pos_bagging pos_sub_row pos_subsample
 neg_bagging_fraction neg_bagging neg_sub_row neg_subsample
 bagging_by_query
@@ -120,7 +121,7 @@ bagging_seed bagging_fraction_seed data_random_seed data_seed drop_seed feature_
 objective_seed
 
 drop_rate rate_drop max_drop skip_drop uniform_drop xgboost_dart_mode top_rate other_rate
-linear_lambda fair_c cegb_tradeoff refit_decay_rate
+fair_c cegb_tradeoff refit_decay_rate
 
 metric_freq output_freq auc_mu_weights
 is_provide_training_metric is_training_metric train_metric training_metric

@@ -115,6 +115,13 @@ class SharedParameters(Declared):
         Seeds `extra_trees`, together with `random_state`.""")
     path_smooth: float = parameter([_NON_NEGATIVE], default=0.0, doc="""
         Shrinks each node's output towards its parent's, which counts as this many rows.""")
+    linear_tree: bool | str = parameter(
+        ["boolean", StrOptions({"bounded"})], default=False, doc="""
+        Give each leaf a linear model of the numerical features on its path. "bounded" also keeps
+        each feature within the range of the leaf's training rows, so nothing is extrapolated.""")
+    linear_lambda: float | str = parameter([_AUTO, _NON_NEGATIVE], default="auto", doc="""
+        L2 penalty on the slopes of linear leaves, as if every column had a standard deviation of 1.
+        "auto" is 0.3 times what a typical row counts for.""")
     subsample: float = parameter([_SHARE], default=1.0, doc="""
         The chance that a row is used for a tree.""")
     subsample_freq: int = parameter([_integers(0)], default=1, doc="""

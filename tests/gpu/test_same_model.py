@@ -64,6 +64,8 @@ def test_every_precision(same_model, bits):
 @given(drawn_fits())
 @pytest.mark.usefixtures("gpu")
 def test_drawn_fits(device, drawn):
+    if device == "cuda":  # which refuses linear leaves
+        drawn.model.set_params(linear_tree=False)
     assert model_bytes(drawn.run(device=device)) == model_bytes(drawn.run(device="cpu"))
 
 

@@ -80,9 +80,11 @@ def test_contributions_add_up_to_the_raw_score(problem):
     assert_close(contributions.sum(axis=-1), raw_scores(model, X), 1e-9)
 
 
-def test_linear_leaves_are_refused():
-    with pytest.raises(ValueError, match="linear leaves"):
-        from_lightgbm(train("linear")).predict_contributions(training_data(False)[0])
+@pytest.mark.parametrize("name", ["linear", "linear classes"])
+def test_contributions_of_lightgbms_linear_leaves_add_up(name):
+    booster, X = train(name), training_data(False)[0]
+    found = from_lightgbm(booster).predict_contributions(X)
+    assert_close(found.sum(axis=1), booster.predict(X, raw_score=True), 1e-9)
 
 
 @pytest.mark.parametrize("name", ["multiclass", "zero as missing"])

@@ -142,9 +142,12 @@ def test_on_dask_they_are_lazy():
     np.testing.assert_array_equal(lazy.compute(scheduler="sync"), local.predict_interactions(X))
 
 
-def test_linear_leaves_are_refused():
-    with pytest.raises(ValueError, match="linear leaves"):
-        from_lightgbm(train("linear")).predict_interactions(training_data(False)[0])
+def test_linear_terms_are_main_effects():
+    X, y = numerical(300)
+    model = SilvicRegressor(n_estimators=4, linear_tree=True).fit(X, np.c_[y, -y * y])
+    found = model.predict_interactions(X)
+    assert_close(found.sum(axis=2).swapaxes(1, 2), model.predict_contributions(X)[:, :, :-1], 1e-9)
+    np.testing.assert_array_equal(found, found.swapaxes(1, 2))
 
 
 def test_a_result_larger_than_memory_is_refused():

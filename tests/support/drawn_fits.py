@@ -66,4 +66,7 @@ def drawn_fits(draw):
         is_multiclass = isinstance(model, SilvicClassifier) and y.max() > 1
         arguments["init_score"] = rng.normal(size=(len(y), 3) if is_multiclass else len(y))
     model.set_params(**draw(st.fixed_dictionaries({}, optional=_OPTIONS)))
+    is_refitted = model.objective in ("absolute_error", "huber", "quantile", "mape")
+    if not (is_refitted or model.monotone_constraints):
+        model.set_params(linear_tree=draw(st.sampled_from([False, False, True])))
     return DrawnFit(model, X, draw(st.sampled_from(_FORMS)), arguments)

@@ -13,9 +13,7 @@ def results(model, folder):
     X = X.astype({"city": "category", "size": "category"})
     y = X.pop("y")
     methods = [name for name in METHODS if hasattr(model, name)]
-    if getattr(
-        model, "best_estimator_", model
-    )._model.schema.origin:  # its linear leaves have no contributions
+    if getattr(model, "best_estimator_", model)._model.schema.origin:  # 0.1.0 gave it none
         methods.remove("predict_contributions")
     found = {name: getattr(model, name)(X).tolist() for name in methods}
     if isinstance(getattr(model, "quantile", None), list):

@@ -9,7 +9,7 @@
 namespace silvic::cpu {
 namespace {
 
-constexpr std::size_t kBlockRows = 16384;
+constexpr std::size_t kRoutedRows = 16384;
 
 struct Move {
   std::uint8_t from;
@@ -88,7 +88,7 @@ void route_by_bytes(const Dataset& data, std::span<const PastSplit> splits,
   ranges.reserve(splits.size());
   for (const PastSplit& split : splits) ranges.push_back(right_ranges(split.goes_left));
   const Layout& layout = data.layout();
-  threads.for_work(out.size()).run_blocks(out.size(), kBlockRows, [&](auto begin, auto end, auto) {
+  threads.for_work(out.size()).run_blocks(out.size(), kRoutedRows, [&](auto begin, auto end, auto) {
     const auto block = out.subspan(begin, end - begin);
     std::ranges::fill(block, 0);
     for (std::size_t k = 0; k < splits.size(); ++k) {

@@ -30,6 +30,8 @@ def _own_record(model: FittedModel) -> dict[str, Any]:
     record["params"] = _listed_params(settings)
     if any(model.trees.sample_advice):
         record["sample_shares"] = model.trees.sample_advice
+    if model.trees.has_linear_leaves and model.schema.origin is None:
+        record["centres"] = model.trees.centres
     if model.loss == "cross_entropy" and model.trees.n_outputs > 1:
         record["loss"] = model.loss
     if model.classes is not None:

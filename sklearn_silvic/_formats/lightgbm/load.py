@@ -68,6 +68,8 @@ def read_text(
             loss = "cross_entropy"
         if "sample_shares" in record:
             trees = trees.with_sample_advice(record["sample_shares"])
+        if "centres" in record:
+            trees = trees.with_centres(record["centres"])
         if "levels" in record:
             schema, trees = read_schema(record, trees)
     if settings is not None:

@@ -106,6 +106,8 @@ def _arguments(main: str, value: Any, given: _Given) -> dict[str, Any]:
             return {"subsample_freq": max(value, 0)}
         case "extra_trees":
             return {"extra_trees": _switch(value)}
+        case "linear_tree" if value != "bounded":
+            return {"linear_tree": _switch(value)}
         case "seed" if isinstance(value, Integral):
             return {"random_state": int(value) % 2**32}
         case "categorical_feature" if isinstance(value, str) and value == "auto":
@@ -121,6 +123,8 @@ def translate(params: Mapping[str, Any], task: Task) -> Translation:
     given = _Given({main: value for main, (_, value) in found.items()}, task)
     # LightGBM's defaults, where they differ from ours.
     found.setdefault("alpha", ("alpha", 0.9))
+    if given.values.get("linear_tree"):
+        found.setdefault("linear_lambda", ("linear_lambda", 0.0))
     bagging = {"subsample_freq": 0} if "bagging_fraction" in found else {}
     result = Translation(FIXED_PENALTIES | bagging)
     dispensable = aliases.DISPENSABLE + (() if given.stops_early else _SCORE_SETTINGS)

@@ -23,7 +23,7 @@ def _check(model: FittedModel) -> None:
             f"column {schema.label(j)!r} holds {kind}, for which ONNX has no type. Fit with the "
             "column as numbers"
         )
-    if trees.n_iterations and any("\nis_linear=1\n" in own for own in trees.to_lightgbm()):
+    if trees.has_linear_leaves:
         refuse("it has linear leaves, and the leaves of ONNX's trees are constants")
 
 

@@ -1,0 +1,83 @@
+#include "learner/slopes.hpp"
+
+#include <cmath>
+
+namespace silvic {
+namespace {
+
+// Solves a symmetric system of `n` lines, each followed by its right-hand side. An unknown whose
+// pivot is not above `least_pivot` adds nothing to those before it, and stays 0.
+std::vector<double> solve(std::vector<double> lines, std::size_t n, double least_pivot) {
+  const auto at = [&](std::size_t a, std::size_t b) -> double& { return lines[a * (n + 1) + b]; };
+  const auto is_free = [&](std::size_t a) { return at(a, a) > least_pivot; };
+  for (std::size_t a = 0; a < n; ++a) {
+    for (std::size_t b = a + 1; b < n && is_free(a); ++b) {
+      const double factor = at(a, b) / at(a, a);
+      for (std::size_t c = b; c <= n; ++c) at(b, c) -= factor * at(a, c);
+    }
+  }
+  std::vector<double> unknowns(n);
+  for (std::size_t a = n; a-- > 0;) {
+    for (std::size_t b = a + 1; b < n; ++b) at(a, n) -= at(a, b) * unknowns[b];
+    if (is_free(a)) unknowns[a] = at(a, n) / at(a, a);
+  }
+  return unknowns;
+}
+
+// In the units of z. See LeafMoments.
+std::vector<double> newton_slopes(const LeafMoments& moments, std::span<const double> spreads,
+                                  double lambda) {
+  const std::size_t n = moments.features.size();
+  std::vector<double> lines(n * (n + 1));
+  for (std::size_t a = 0; a < n; ++a) {
+    if (!moments.ranges[a].is_wide()) continue;
+    double* line = &lines[a * (n + 1)];
+    for (std::size_t b = a; b < n; ++b) {
+      line[b] = moments.hessian(a, b) - moments.mean(a) * moments.hessian(b, n);
+    }
+    line[n] = moments.mean(a) * moments.gradient(n) - moments.gradient(a);
+    const double spread = spreads[moments.features[a]] / moments.ranges[a].radius();
+    if (lambda > 0) line[a] += lambda * spread * spread;
+  }
+  return solve(std::move(lines), n, 1e-9 * moments.hessian(n, n));
+}
+
+}  // namespace
+
+std::vector<std::vector<std::uint32_t>> path_features(const Tree& tree,
+                                                      std::span<const double> spreads) {
+  std::vector<std::vector<std::uint32_t>> features(tree.leaves.size());
+  tree.for_each_path([&](std::size_t leaf, const Tree::Path& path) {
+    for (const auto& [feature, threshold] : path) {
+      if (spreads[feature] > 0) features[leaf].push_back(feature);
+    }
+  });
+  return features;
+}
+
+LinearLeaf fit_slopes(double leaf_value, const LeafMoments& moments,
+                      std::span<const double> spreads, const TreeParams& params,
+                      const Penalties& penalties) {
+  const std::size_t n = moments.features.size();
+  if (std::cmp_less_equal(moments.n_rows, n) || moments.hessian(n, n) <= 0) return {leaf_value, {}};
+  const std::vector<double> slopes = newton_slopes(moments, spreads, penalties.linear_lambda());
+  double farthest = 0;  // that the slopes can move a row within the leaf's ranges
+  for (std::size_t a = 0; a < n; ++a) {
+    farthest += std::abs(slopes[a]) * (1 + std::abs(moments.mean(a)));
+  }
+  const double rate = params.learning_rate * std::min(1.0, penalties.max_step() / farthest);
+
+  LinearLeaf leaf{leaf_value, {}};
+  for (std::size_t a = 0; a < n; ++a) {
+    if (slopes[a] == 0) continue;
+    const Range range = moments.ranges[a];
+    const Range bounds = params.bounds_linear_terms ? range : Range{-kInfinity, kInfinity};
+    const double coefficient = rate * slopes[a] / range.radius();
+    const double centre = range.middle() + moments.mean(a) * range.radius();
+    leaf.terms.push_back({moments.features[a], coefficient, centre, bounds.low, bounds.high});
+    leaf.constant -= coefficient * centre;
+  }
+  return std::isfinite(leaf.constant) ? leaf : LinearLeaf{leaf_value, {}};
+}
+
+}  // namespace silvic
