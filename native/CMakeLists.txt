@@ -42,6 +42,14 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
      objective/*.cpp parallel/*.cpp)
 add_library(silvic STATIC ${core_sources} ${CMAKE_CURRENT_BINARY_DIR}/metal_source.cpp
             ${cuda_sources})
+# Most of a file's time goes into the headers that it shares with its neighbours, so each folder is
+# compiled as one unit. Names in a folder's unnamed namespaces must therefore differ.
+foreach(source ${core_sources})
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+set_target_properties(silvic PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 target_include_directories(silvic PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${root})
 target_link_libraries(silvic PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -59,5 +67,6 @@ pybind11_add_module(_core NO_EXTRAS ${binding_sources})
 target_compile_definitions(_core PRIVATE $<$<BOOL:${SILVIC_PROBES}>:SILVIC_PROBES>)
 # Only glue is compiled here, and -O1 builds it in half the time.
 target_compile_options(_core PRIVATE -O1)
+set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(_core PRIVATE silvic)
 install(TARGETS _core LIBRARY DESTINATION sklearn_silvic)
