@@ -1,18 +1,27 @@
-"""The Auto estimators beside CatBoost's and LightGBM's defaults: python -m benchmarks.auto."""
+"""The Auto estimators beside their peers' defaults: python -m benchmarks.auto."""
 
 import argparse
 import time
+from dataclasses import replace
 from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import log_loss, mean_squared_error
 
-from benchmarks.peers import catboost_defaults, lightgbm
-from benchmarks.real_data import REAL_DATA, Problem
+from benchmarks.peers import catboost_defaults, chimeraboost_defaults, held_out_loss
+from benchmarks.real_data import MORE_DATA, REAL_DATA, Problem
+from benchmarks.report import Figures, print_table
 from sklearn_silvic import SilvicAutoClassifier, SilvicAutoRegressor
 
 THREADS = 2
+DATA = REAL_DATA | MORE_DATA
+# The search was designed on these sets alone. The others show how it does on new data.
+DEVELOPMENT = (
+    *("ames", "diamonds", "loans", "lecture ratings", "churn", "lending club", "fertility"),
+    *("hpc jobs", "digits", "breast cancer", "concrete", "humidity", "pitch speed", "computers"),
+    *("cells", "credit"),
+)
+HALVES = {"development": DEVELOPMENT, "held-back": [own for own in DATA if own not in DEVELOPMENT]}
 
 
 def _coded(X: Any) -> Any:
@@ -29,33 +38,47 @@ def _measure(model: Any, problem: Problem, n_splits: int) -> tuple[float, float]
         start = time.perf_counter()
         model.fit(X, y)
         seconds = time.perf_counter() - start
-        if problem.is_classification:
-            results.append((log_loss(y_test, model.predict_proba(X_test)), seconds))
-        else:
-            results.append((mean_squared_error(y_test, model.predict(X_test)), seconds))
+        results.append((held_out_loss(model, X_test, y_test), seconds))
     return tuple(np.mean(results, axis=0))
+
+
+def _compare(problem: Problem, n_splits: int) -> dict[str, float]:
+    """Return losses and times over CatBoost's."""
+    classify, coded = problem.is_classification, replace(problem, X=_coded(problem.X))
+    auto = SilvicAutoClassifier if classify else SilvicAutoRegressor
+    found = {
+        effort: _measure(auto(effort=effort, n_jobs=THREADS), problem, n_splits)
+        for effort in ("normal", "high")
+    }
+    chimera = chimeraboost_defaults(classify, coded.X, THREADS)
+    chimera.fit(coded.X[:3000], coded.y[:3000])  # it compiles on first use
+    found["ChimeraBoost"] = _measure(chimera, coded, n_splits)
+    loss, seconds = _measure(catboost_defaults(classify, coded.X, THREADS), coded, n_splits)
+    return (
+        {f"loss, {name}": own[0] / loss for name, own in found.items()}
+        | {f"time, {name}": own[1] / seconds for name, own in found.items()}
+        | {"CatBoost, s": seconds}
+    )
+
+
+def _means(rows: list[dict[str, float]]) -> dict[str, float]:
+    return {column: geometric_mean(row[column] for row in rows) for column in rows[0]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one split instead of three")
-    n_splits = 1 if parser.parse_args().quick else 3
+    parser.add_argument("--halves", nargs="+", choices=HALVES, default=list(HALVES))
+    arguments = parser.parse_args()
 
-    print("| data | Auto's loss | CatBoost's loss | Auto, s | CatBoost, s |")
-    print("|---|--:|--:|--:|--:|")
-    rows = []
-    for name, load in REAL_DATA.items():
-        problem = load()
-        classify = problem.is_classification
-        auto = (SilvicAutoClassifier if classify else SilvicAutoRegressor)(n_jobs=THREADS)
-        base, _ = _measure(lightgbm(classify, 31, THREADS), problem, n_splits)
-        ours = _measure(auto, problem, n_splits)
-        coded = Problem(_coded(problem.X), problem.y, classify)
-        theirs = _measure(catboost_defaults(classify, coded.X, THREADS), coded, n_splits)
-        rows.append((ours[0] / base, theirs[0] / base, ours[1], theirs[1]))
-        print("| {} | {:.3f} | {:.3f} | {:.2f} | {:.1f} |".format(name, *rows[-1]), flush=True)
-    means = map(geometric_mean, zip(*rows, strict=True))
-    print("| geometric mean | {:.3f} | {:.3f} | {:.2f} | {:.1f} |".format(*means))
+    all_rows = []
+    for half in arguments.halves:
+        rows: Figures = {
+            name: _compare(DATA[name](), 1 if arguments.quick else 3) for name in HALVES[half]
+        }
+        all_rows += rows.values()
+        print_table(f"{half} sets", rows | {"geometric mean": _means([*rows.values()])}, ".3f")
+    print_table("all sets", {"geometric mean": _means(all_rows)}, ".3f")
 
 
 if __name__ == "__main__":

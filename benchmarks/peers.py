@@ -76,6 +76,15 @@ def catboost_defaults(classify: bool, X: Any, threads: int) -> Any:
     )
 
 
+def chimeraboost_defaults(classify: bool, X: Any, threads: int) -> Any:
+    from chimeraboost import ChimeraBoostClassifier, ChimeraBoostRegressor
+
+    categorical = [j for j, own in enumerate(getattr(X, "dtypes", ())) if own == "category"]
+    return (ChimeraBoostClassifier if classify else ChimeraBoostRegressor)(
+        cat_features=categorical or None, thread_count=threads, random_state=0
+    )
+
+
 PEERS: dict[str, Factory] = {
     "silvic": silvic,
     "silvic-avx2": partial(silvic, isa="avx2"),

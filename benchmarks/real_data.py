@@ -75,3 +75,31 @@ REAL_DATA: dict[str, Callable[[], Problem]] = {
     "digits": lambda: Problem(*load_digits(return_X_y=True), True),
     "breast cancer": lambda: Problem(*load_breast_cancer(return_X_y=True), True),
 }
+
+# Further sets for the Auto estimators. The first six have smooth, physical targets.
+MORE_DATA: dict[str, Callable[[], Problem]] = {
+    "concrete": lambda: _load("modeldata/concrete", "compressive_strength"),
+    "humidity": lambda: _load("nycflights13/weather", "humid", drop="year time_hour"),
+    "pitch speed": lambda: _load(
+        "Stat2Data/Kershaw", "EndSpeed", drop="Time Outcome Class Result Swing ABEvent"
+    ),
+    "storm pressure": lambda: _load("dplyr/storms", "pressure", drop="name"),
+    "dew point": lambda: _load("mosaicData/Weather", "avg_dewpt", drop="*_dewpt date precip"),
+    "drug level": lambda: _load("nlme/Remifentanil", "conc", drop="ID Subject"),
+    "computers": lambda: _load("Ecdat/Computers", "price"),
+    "cells": lambda: _load("modeldata/cells", "class", drop="case"),
+    "credit": lambda: _load("modeldata/credit_data", "Status"),
+    "train riders": lambda: _load("modeldata/Chicago", "ridership", drop="date"),
+    "deliveries": lambda: _load("modeldata/deliveries", "time_to_delivery"),
+    "hotel rates": lambda: _load(
+        "modeldata/hotel_rates", "avg_price_per_room", drop="arrival_date"
+    ),
+    "team wins": lambda: _load(
+        "openintro/mlb_teams", "wins", drop="losses rank *_winner team_name ball_park"
+    ),
+    "houses": lambda: _load("mosaicData/SaratogaHouses", "price"),
+    "attrition": lambda: _load("modeldata/attrition", "Attrition"),
+    "spam": lambda: _load("DAAG/spam7", "yesno"),
+    "votes": lambda: _load("carData/BEPS", "vote"),
+    "orange juice": lambda: _load("ISLR/OJ", "Purchase"),
+}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
+from sklearn_silvic._estimators.auto import AutoEstimator
 from sklearn_silvic._estimators.fitted import FittedEstimator
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.tree_table import TreeTable
@@ -19,6 +20,8 @@ _AS_TEXT = {"parse_math": False, "usetex": False}
 
 
 def _model_of(estimator: Any) -> FittedModel:
+    if isinstance(estimator, AutoEstimator):
+        estimator = estimator._best()
     if not isinstance(estimator, FittedEstimator):
         raise TypeError(
             f"The plots take a Silvic estimator, not {type(estimator).__name__}. Pass a "
@@ -57,7 +60,8 @@ def plot_importance(estimator: Any, *, max_features: int | None = 20, ax: Any = 
     ax = _axes(ax, (6.4, 1 + 0.28 * len(order)))
     ax.barh(range(len(order)), shares[order])
     ax.set_yticks(range(len(order)), [labels[j] for j in order], **_AS_TEXT)
-    ax.set_xlabel("share of the gain" if estimator.importance_type == "gain" else "share of splits")
+    by_gain = getattr(estimator, "best_estimator_", estimator).importance_type == "gain"
+    ax.set_xlabel("share of the gain" if by_gain else "share of splits")
     return ax
 
 
@@ -67,7 +71,8 @@ def plot_training_curve(estimator: Any, *, score: str | None = None, ax: Any = N
     Parameters
     ----------
     estimator : Silvic estimator
-        Fitted with `X_val`, `early_stopping=True` or `score_training=True`.
+        Fitted with `X_val`, `early_stopping=True` or `score_training=True`. For an Auto
+        estimator, the curves are those of its best trial.
     score : str, default=None
         One of the names in `history_`. None takes the first.
     ax : matplotlib Axes, default=None
@@ -78,7 +83,7 @@ def plot_training_curve(estimator: Any, *, score: str | None = None, ax: Any = N
     ax : matplotlib Axes
     """
     model = _model_of(estimator)
-    if not (history := model.history.by_set_and_score()):
+    if not (history := getattr(estimator, "history_", None)):
         raise ValueError(
             "This estimator recorded no scores. Fit it with X_val and y_val, with "
             "early_stopping=True, or with score_training=True."
@@ -89,9 +94,10 @@ def plot_training_curve(estimator: Any, *, score: str | None = None, ax: Any = N
     ax = _axes(ax, (6.4, 4))
     labels = sorted(history, key=lambda rows: rows != TRAINING)
     lines = [ax.plot(history[rows][score], label=rows)[0] for rows in labels]
-    kept = model.trees.n_iterations
-    labels.append(f"kept: {kept}")
-    lines.append(ax.axvline(kept, color="grey", linestyle=":", label=labels[-1]))
+    if not isinstance(estimator, AutoEstimator):
+        kept = model.trees.n_iterations
+        labels.append(f"kept: {kept}")
+        lines.append(ax.axvline(kept, color="grey", linestyle=":", label=labels[-1]))
     ax.set_xlabel("iteration")
     ax.set_ylabel(score, **_AS_TEXT)
     for text in ax.legend(lines, labels).get_texts():

@@ -98,6 +98,27 @@ BinSums Histogram::read(const Feature& feature, Sums leaf, BinRoom& room) const 
   return bins;
 }
 
+template <std::size_t Words>
+PackedSums<Words> Histogram::read_packed(const Feature& feature, BinRoom& room) const {
+  const std::size_t n_bins = feature.n_bins;
+  const Panel& panel = layout_->panels[feature.panel];
+  const std::size_t step = panel.n_lanes * Words;
+  if (room.size() < 3 * n_bins) room.resize(3 * n_bins);
+  Word* __restrict out = reinterpret_cast<Word*>(room.data());
+  const Word* __restrict cell = cells(panel).at(feature.lane());
+  std::array<Word, Words> running{};
+#pragma GCC unroll 8
+  for (std::size_t bin = 0; bin < n_bins; ++bin) {
+    for (std::size_t w = 0; w < Words; ++w)
+      out[bin * Words + w] = running[w] += cell[bin * step + w];
+  }
+  return {others_.format, out};
+}
+
+template PackedSums<1> Histogram::read_packed(const Feature&, BinRoom&) const;
+template PackedSums<2> Histogram::read_packed(const Feature&, BinRoom&) const;
+template PackedSums<3> Histogram::read_packed(const Feature&, BinRoom&) const;
+
 Sums Histogram::total(const Feature& feature) const {
   const Panel& panel = layout_->panels[feature.panel];
   Sums total;

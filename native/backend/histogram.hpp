@@ -19,6 +19,15 @@ namespace silvic {
 // Room for one feature's cumulative sums.
 using BinRoom = std::vector<std::int64_t>;
 
+// One feature's cumulative sums while still packed, for a search that looks at few of them.
+template <std::size_t Words>
+struct PackedSums {
+  CellFormat format;
+  const Word* running;
+
+  Sums through(std::size_t bin) const { return format.unpack<Words>(running + bin * Words); }
+};
+
 class Histogram {
  public:
   // One sparse group's values.
@@ -66,6 +75,9 @@ class Histogram {
   void subtract(const Histogram& part, const PanelUse& use);
   // The feature's sums, in a leaf whose rows add up to `leaf`.
   BinSums read(const Feature& feature, Sums leaf, BinRoom& room) const;
+  // For a dense feature, whose cells have `Words` words.
+  template <std::size_t Words>
+  PackedSums<Words> read_packed(const Feature& feature, BinRoom& room) const;
   // What a feature's cells add up to.
   Sums total(const Feature& feature) const;
 

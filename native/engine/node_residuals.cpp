@@ -54,7 +54,8 @@ void NodeResiduals::collect(const GrownTree& grown, RowPlaces places, std::size_
   const double* score = scores.of(output);
   threads.run(next.size(), [&](std::size_t part, auto) {
     for_each_row(part, [&](std::size_t row, std::size_t node) {
-      residuals_[next[part][node]++] = {y[row] - score[row], grid_.encode(weights.empty() ? 1 : weights[row])};
+      residuals_[next[part][node]++] = {y[row] - score[row],
+                                        grid_.encode(weights.empty() ? 1 : weights[row])};
     });
   });
 }

@@ -83,22 +83,34 @@ void SplitSearch::list_candidates(const Node& node, std::size_t p,
 
 void SplitSearch::search(const Node& node, Candidate candidate, Worker& worker, Split& best) const {
   const Feature& feature = layout_.features[candidate.feature];
-  const BinSums bins = node.query.histogram->read(feature, node.gain.node(), worker.room);
+  const Histogram& histogram = *node.query.histogram;
+  const Panel& panel = layout_.panels[feature.panel];
   const FeatureRule rule(feature, params_, plan_.penalties, plan_.quantization.scales);
   if (rule.is_categorical && worker.levels.size() < rule.n_bins) worker.levels.resize(rule.n_bins);
   const Draws draws =
       rule.is_random ? extra_trees_draws(node.query.node->draws, params_.extra_seed) : Draws{};
-  const auto search_above = [&](double needed) {
-    return vectorized<search_feature<BinSums>>(rule, bins, node.gain, draws, worker.levels.data(),
-                                               needed);
-  };
   // The searches want a larger gain, and a lower feature needs only an equal one.
   const double needed = candidate.feature < best.feature ? std::nextafter(best.gain, 0) : best.gain;
-  // The bound is usually close, and knowing so spares the scan most of its work.
-  const double likely = 0.98 * node.gain.of_score(candidate.bound);
-  const bool has_guess = likely > needed && likely < kInfinity;
-  Cut found = search_above(has_guess ? likely : needed);
-  if (has_guess && found.gain == likely) found = search_above(needed);
+  Cut found;
+  if (rule.is_random && !rule.is_categorical && !layout_.is_sparse(panel)) {
+    found.gain = needed;
+    histogram.cells(panel).format.with_words([&](auto words) {
+      const auto bins = histogram.read_packed<words>(feature, worker.room);
+      try_random_threshold(rule, bins, node.gain.in_direction(rule.direction),
+                           draws.of(rule.source), found);
+    });
+  } else {
+    const BinSums bins = histogram.read(feature, node.gain.node(), worker.room);
+    const auto search_above = [&](double least) {
+      return vectorized<search_feature<BinSums>>(rule, bins, node.gain, draws, worker.levels.data(),
+                                                 least);
+    };
+    // The bound is usually close, and knowing so spares the scan most of its work.
+    const double likely = 0.98 * node.gain.of_score(candidate.bound);
+    const bool has_guess = likely > needed && likely < kInfinity;
+    found = search_above(has_guess ? likely : needed);
+    if (has_guess && found.gain == likely) found = search_above(needed);
+  }
   if (found.gain == needed) return;
   static_cast<Cut&>(best) = found;
   best.feature = candidate.feature;

@@ -53,15 +53,9 @@ SILVIC_LOOP void scan_boundaries(Bins bins, Boundaries boundaries, SplitGain gai
 template <class Bins>
 SILVIC_LOOP std::size_t bin_that_reaches(Bins bins, std::size_t n, std::int64_t count) {
   std::size_t low = 0;
-  while (low < n) {
-    const std::size_t middle = (low + n) / 2;
-    if (bins.through(middle).count < count) {
-      low = middle + 1;
-    } else {
-      n = middle;
-    }
-  }
-  return low;
+  // The steps don't depend on the counts, so no branch is mispredicted.
+  for (; n > 1; n -= n / 2) low += bins.through(low + n / 2 - 1).count < count ? n / 2 : 0;
+  return low + (n == 1 && bins.through(low).count < count ? 1 : 0);
 }
 
 }  // namespace detail

@@ -1,7 +1,8 @@
 // The absolute error as a share of the target. As in LightGBM, it never divides by less than 1.
 //
 // Rows keep their own weights in the search for splits. Dividing those by the targets too would let
-// leaves of large targets run free, and one small target that lands there costs more than they gain.
+// leaves of large targets run free, and one small target that lands there costs more than they
+// gain.
 #include "objective/absolute_error.hpp"
 #include "objective/regression.hpp"
 

@@ -1,20 +1,27 @@
 """SilvicAutoRegressor and SilvicAutoClassifier."""
 
+import os
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer_names
 from sklearn.utils import Tags
+from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_silvic._estimators.base import BaseSilvic
 from sklearn_silvic._estimators.classifier import SilvicClassifier
 from sklearn_silvic._estimators.regressor import SilvicRegressor
 from sklearn_silvic._estimators.stored import StoredEstimator
-from sklearn_silvic._fitting.tuning import Choice, choose
-from sklearn_silvic._inputs.sample import Inputs
-from sklearn_silvic._settings.declaration import same_as, with_parameters
+from sklearn_silvic._fitting.auto.fits import Choice
+from sklearn_silvic._fitting.auto.folds import make_folds
+from sklearn_silvic._fitting.auto.search import EFFORTS, MIN_ROWS, Outcome, Search
+from sklearn_silvic._inputs.problem import Reader
+from sklearn_silvic._inputs.sample import Inputs, validation_sets
+from sklearn_silvic._settings.declaration import parameter, same_as, with_parameters
 from sklearn_silvic._settings.losses import Differentiate
 from sklearn_silvic._settings.other_names import explaining_other_names
 from sklearn_silvic._settings.parameters import (
@@ -22,15 +29,60 @@ from sklearn_silvic._settings.parameters import (
     RegressorParameters,
     SharedParameters,
 )
+from sklearn_silvic._settings.scorings import VALIDATION
 from sklearn_silvic._types import Floats
 
 _COPIED = ("n_features_in_", "feature_names_in_", "classes_")
+_ATTRIBUTES = """\
+best_estimator_ : estimator
+    The model, fitted on all rows, as an ordinary estimator. A blend is one such model too.
+best_params_ : dict
+    The settings chosen, or those of the blend's largest part. Empty for under 200 rows, which get
+    the ordinary defaults.
+blend_ : list of dict
+    The "weight", "params" and "pair_features" of each part of the model, the largest first.
+history_ : dict
+    `history_["split 1"][score]` is the best trial's validation score by iteration on that split.
+n_features_in_, feature_names_in_, categories_, feature_importances_
+    Those of `best_estimator_`."""
+
+
+def _describe(outcome: Outcome) -> dict[str, Any]:
+    titles = outcome.model.schema.pair_titles()
+    models = outcome.best_trial.models if outcome.best_trial else []
+    return {
+        "best_params_": outcome.members[0][0].choice,
+        "blend_": [
+            {"weight": weight, "params": own.choice, "pair_features": titles[: len(own.pairs)]}
+            for own, weight in outcome.members
+        ],
+        "history_": {
+            f"split {k}": model.history.by_set_and_score()[VALIDATION]
+            for k, model in enumerate(models, 1)
+        },
+    }
 
 
 @with_parameters
-class _Auto(StoredEstimator):
+class AutoEstimator(StoredEstimator):
+    _attribute_docs = _ATTRIBUTES
+    __metadata_request__fit: ClassVar = dict.fromkeys(
+        ["X_val", "y_val", "sample_weight_val", "init_score_val"], True
+    )
     _kind: ClassVar[type[BaseSilvic]]
 
+    # fmt: off
+    effort: str = parameter([StrOptions(set(EFFORTS))], default="normal", doc="""
+        "normal" gives one ordinary model. "high" takes several times as long: it also tries linear
+        leaves and pair features, and blends the best models. Save those with pickle or joblib.""")
+    cv: Any = parameter(["cv_object"], default=None, doc="""
+        How rows are held out: a number of folds, a scikit-learn splitter such as
+        `TimeSeriesSplit()`, or a list of splits. None holds out random rows, or whole `groups`.""")
+    scoring: Any = parameter(
+        [StrOptions({"loss", *get_scorer_names()}), callable, None], default="loss", doc="""
+        What the search aims at: "loss" for the training loss, any scikit-learn scorer, or None for
+        the `score` method.""")
+    # fmt: on
     categorical_features: Any = same_as(SharedParameters, "categorical_features")
     monotone_constraints: Any = same_as(SharedParameters, "monotone_constraints")
     interaction_constraints: Any = same_as(SharedParameters, "interaction_constraints")
@@ -42,11 +94,24 @@ class _Auto(StoredEstimator):
     )
 
     def _ordinary(self, choice: Choice) -> BaseSilvic:
-        return self._kind(**{name: getattr(self, name) for name in self._declared} | choice)
+        shared = self._declared.keys() & self._kind._declared.keys()
+        return self._kind(**{name: getattr(self, name) for name in shared} | choice)
 
     @explaining_other_names
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, init_score: Any = None) -> Self:
-        """Choose settings on held-out rows, then fit on all rows.
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        init_score: Any = None,
+        init_score_val: Any = None,
+    ) -> Self:
+        """Choose settings on held-out rows, then fit on all rows of X.
 
         Parameters
         ----------
@@ -56,17 +121,29 @@ class _Auto(StoredEstimator):
             Targets. A regressor takes several as (n_samples, n_targets).
         sample_weight : array-like of shape (n_samples,), default=None
             Factors on each row's loss. A row of weight zero is as if absent.
-        init_score : array-like, default=None
+        groups : array-like of shape (n_samples,), default=None
+            Rows that belong together, such as one customer's. They are held out together.
+        X_val, y_val, sample_weight_val : default=None
+            One set of rows to choose the settings on, in place of `cv`. No tree is fitted to them.
+        init_score, init_score_val : array-like, default=None
             Offsets to the raw scores. Pass them to the prediction methods too.
         """
-        settings = self._ordinary({})._settings()
-        choice = choose(settings, Inputs(X, y, sample_weight, init_score))
-        best = self._ordinary(choice | {"random_state": settings.seed})
-        fitted = vars(best.fit(X, y, sample_weight, init_score=init_score))
-        self.__dict__ = self._attributes_after_fit(
-            {name: fitted[name] for name in _COPIED if name in fitted}
-            | {"best_estimator_": best, "best_params_": choice}
-        )
+        self._validate_params()
+        ordinary, data = self._ordinary({}), Inputs(X, y, sample_weight, init_score)
+        settings = ordinary._settings()
+        sets = validation_sets(Inputs(X_val, y_val, sample_weight_val, init_score_val))
+        if len(sets) > 1:
+            raise ValueError(f"{type(self).__name__} takes one validation set, not {list(sets)}.")
+        problem, folds = Reader(settings).read(data, sets), []
+        if (n_rows := len(problem.training.rows)) >= MIN_ROWS:
+            n_splits = EFFORTS[self.effort].count_splits(n_rows)
+            folds = make_folds(settings, problem, data, self.cv, groups, n_splits)
+        outcome = Search(settings, self.effort, problem, folds, ordinary._score_model).run()
+        found = _describe(outcome)
+        best = self._ordinary(found["best_params_"] | {"random_state": settings.seed})
+        best = best._with(replace(outcome.model, settings=best._settings().recorded()))
+        copied = {name: own for name, own in vars(best).items() if name in _COPIED}
+        self.__dict__ = self._attributes_after_fit(copied | found | {"best_estimator_": best})
         return self
 
     def _best(self) -> Any:
@@ -93,12 +170,24 @@ class _Auto(StoredEstimator):
         """Return `best_estimator_`'s SHAP values as a `shap.Explanation`."""
         return self._best().explain(X, init_score=init_score)
 
+    def model_to_string(self) -> str:
+        """Return the model in LightGBM's text format. Raise ValueError if that cannot hold it."""
+        return str(self._best().model_to_string())
+
+    def save_model(self, path: str | os.PathLike[str]) -> None:
+        """Write `model_to_string()` to a file. If that fails, an existing file stays as it was."""
+        self._best().save_model(path)
+
+    def to_lightgbm(self) -> Any:
+        """Return the model as a `lightgbm.Booster`. Needs the lightgbm package."""
+        return self._best().to_lightgbm()
+
     def __sklearn_tags__(self) -> Tags:
         return self._ordinary({}).__sklearn_tags__()
 
 
 @with_parameters
-class SilvicAutoRegressor(RegressorMixin, RegressorParameters, _Auto):  # type: ignore[misc]
+class SilvicAutoRegressor(RegressorMixin, RegressorParameters, AutoEstimator):  # type: ignore[misc]
     """A `SilvicRegressor` that chooses its own settings by validation inside `fit`.
 
     Parameters
@@ -107,12 +196,7 @@ class SilvicAutoRegressor(RegressorMixin, RegressorParameters, _Auto):  # type: 
 
     Attributes
     ----------
-    best_estimator_ : SilvicRegressor
-        The model, fitted on all rows.
-    best_params_ : dict
-        The settings chosen. Empty for under 200 rows, which get the ordinary defaults.
-    n_features_in_, feature_names_in_, categories_, feature_importances_
-        Those of `best_estimator_`.
+    {attributes}
 
     Examples
     --------
@@ -135,7 +219,7 @@ class SilvicAutoRegressor(RegressorMixin, RegressorParameters, _Auto):  # type: 
 
 
 @with_parameters
-class SilvicAutoClassifier(ClassifierMixin, _Auto):  # type: ignore[misc]
+class SilvicAutoClassifier(ClassifierMixin, AutoEstimator):  # type: ignore[misc]
     """A `SilvicClassifier` that chooses its own settings by validation inside `fit`.
 
     Parameters
@@ -144,12 +228,9 @@ class SilvicAutoClassifier(ClassifierMixin, _Auto):  # type: ignore[misc]
 
     Attributes
     ----------
-    best_estimator_ : SilvicClassifier
-        The model, fitted on all rows.
-    best_params_ : dict
-        The settings chosen. Empty for under 200 rows, which get the ordinary defaults.
-    classes_, n_features_in_, feature_names_in_, categories_, feature_importances_
-        Those of `best_estimator_`.
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    {attributes}
 
     Examples
     --------

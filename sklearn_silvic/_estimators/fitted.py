@@ -171,7 +171,7 @@ class FittedEstimator(StoredEstimator, SharedParameters):
 
     @property
     def feature_importances_(self) -> Floats:
-        totals = self._fitted().trees.importances(by_gain=self.importance_type == "gain")
+        totals = self._fitted().importances(by_gain=self.importance_type == "gain")
         return totals / totals.sum() if totals.any() else totals
 
     def trees_to_dataframe(self) -> Any:

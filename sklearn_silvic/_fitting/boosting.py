@@ -18,8 +18,8 @@ from sklearn_silvic._warnings import warn
 
 _ANOTHER_LOSS = (
     'A callable objective gives no loss to stop on, so scoring="loss" follows the squared error of '
-    "the raw scores, or a classifier's log loss. That may stop far too soon. Give SilvicRegressor "
-    "or SilvicClassifier a `scoring` that suits the objective."
+    "the raw scores, or a classifier's log loss. That may stop far too soon. Give the estimator "
+    "a `scoring` that suits the objective."
 )
 _DIVERGED = (
     "The training loss ended higher than a constant's, so the trees do more harm than good. Lower "

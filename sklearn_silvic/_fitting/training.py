@@ -44,6 +44,20 @@ def core_params(kind: type[_Params], settings: Settings, schema: Schema) -> _Par
     return params
 
 
+def bin_rows(settings: Settings, problem: Problem) -> _core.Dataset:
+    sample, schema = problem.training, problem.schema
+    return _core.Dataset(
+        problem.table,
+        sample.rows,
+        sample.ids,
+        is_categorical=schema.is_categorical.tolist() + [False] * len(schema.pairs),
+        params=core_params(_core.BinParams, settings, schema),
+        seed=settings.seed,
+        n_threads=count_threads(settings.n_jobs),
+        shards=sample.shards.collective,
+    )
+
+
 def obstacle_to_linear_leaves(settings: Settings, problem: Problem) -> str:
     """Name the setting that rules them out, if any does."""
     if any(monotone_directions(settings.monotone_constraints, problem.schema)):
@@ -56,7 +70,10 @@ def obstacle_to_linear_leaves(settings: Settings, problem: Problem) -> str:
 
 
 class Training(Run):
-    """`start` is the model to continue, for a warm start or after a cluster has lost a worker."""
+    """`start` is the model to continue, for a warm start or after a cluster has lost a worker.
+
+    Fits on the same rows can share their bins as `dataset`.
+    """
 
     _booster: DeviceBooster | None = None
     _lent: KnownScores | None = None
@@ -69,7 +86,9 @@ class Training(Run):
         problem: Problem,
         start: FittedModel | None,
         scorer: Scorer | None = None,
+        dataset: _core.Dataset | None = None,
     ) -> None:
+        self._dataset = dataset
         self._settings, self._problem, self._scorer = settings, problem, scorer
         self._n_threads = count_threads(settings.n_jobs)
         self._params = core_params(_core.TreeParams, settings, problem.schema)
@@ -120,7 +139,7 @@ class Training(Run):
         offsets = np.zeros((self._objective.n_outputs, len(sample.rows)))
         if sample.offsets is not None:
             offsets += sample.offsets.T
-        return self._objective.best_constant(self._problem.schema.n_columns, offsets)
+        return self._objective.best_constant(self._problem.schema.n_features, offsets)
 
     def _constant_scores(self) -> Floats:
         table, sample = self._problem.table, self._problem.training
@@ -135,9 +154,13 @@ class Training(Run):
         finally:
             known.expire()
 
+    def score_validation(self, raw: Floats) -> float:
+        """Return the score that stops the fit, for any raw scores of its validation rows."""
+        return float(next(iter(self._monitors.values())).metric(raw))
+
     def _record(self) -> None:
         if self._booster is not None and self._is_watched:
-            values = [-loss for loss in self._booster.mean_losses()]
+            values = [-loss for loss in self._booster.mean_losses()][: len(self._monitors)]
         else:
             if any(monitor.scores is self.scores for monitor in self._monitors.values()):
                 self._fetch_scores()
@@ -186,18 +209,9 @@ class Training(Run):
             self._record()
 
     def start(self) -> None:
-        settings, problem, sample = self._settings, self._problem, self._problem.training
+        settings, problem = self._settings, self._problem
         self._catch_up()
-        dataset = _core.Dataset(
-            problem.table,
-            sample.rows,
-            sample.ids,
-            is_categorical=problem.schema.is_categorical.tolist(),
-            params=core_params(_core.BinParams, settings, problem.schema),
-            seed=settings.seed,
-            n_threads=self._n_threads,
-            shards=sample.shards.collective,
-        )
+        dataset = self._dataset or bin_rows(settings, problem)
         self._booster = DeviceBooster(
             partial(_core.Booster, dataset, self._objective, self._units, self._params),
             settings.device,
@@ -205,7 +219,7 @@ class Training(Run):
             settings.n_estimators,
         )
         # A device follows the loss on one validation set and on the training rows, and no more.
-        if len(self._monitors) == 2 and len(problem.validation) == 1 and settings.scoring == "loss":
+        if len(problem.validation) == 1 and settings.scoring == "loss":
             self._offer_watch(self._booster)
 
     def _offer_watch(self, booster: DeviceBooster) -> None:

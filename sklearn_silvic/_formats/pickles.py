@@ -33,6 +33,7 @@ _CHECKED = (
     "is_categorical_",
     "_times",
     "_labels",
+    "_pairs",
 )
 
 
@@ -45,6 +46,7 @@ def to_state(attributes: State, model: FittedModel | None) -> State:
             "_levels": {j: (own.values, own.source, own.listed) for j, own in levels.items()},
             "_times": model.schema.times,
             "_labels": model.schema.other_labels,
+            "_pairs": model.schema.pairs,
             "_origin": model.schema.origin,
             "_loss": model.loss,
             "_curves": [(*series, own) for series, own in model.history.curves.items()],
@@ -115,7 +117,7 @@ def _migrate_format_1(attributes: State, task: Task) -> None:
     quantiles = attributes.pop("_fitted_quantiles", None)
     if _core.Ensemble.from_bytes(attributes["_model"]).link.curve == _core.Curve.sorted:
         parameters |= {"objective": "quantile", "quantile": list(quantiles)}
-    attributes.update(_parameters=parameters, _times={}, _labels=None)
+    attributes.update(_parameters=parameters, _times={}, _labels=None, _pairs=())
     attributes.setdefault("_origin", None)
     if "device_" not in attributes:  # a callback's checkpoint
         attributes.update(device_="cpu", train_score_=np.empty(0), validation_score_=np.empty(0))
@@ -136,7 +138,8 @@ def _take_model(attributes: State, task: Task) -> FittedModel:
     levels = {j: Levels(*own, is_ordered=not mask[j]) for j, own in stored}
     classes, origin = attributes.get("classes_"), attributes.pop("_origin")
     n_names = len(mask if names is None else names)
-    if not trees.n_features == attributes["n_features_in_"] == len(mask) == n_names:
+    pairs = tuple(map(tuple, attributes.pop("_pairs")))
+    if not trees.n_features - len(pairs) == attributes["n_features_in_"] == len(mask) == n_names:
         raise ValueError("its parts disagree on the number of features")
     # A model from LightGBM may take a categorical feature's values as its codes.
     unlisted = set(mask.nonzero()[0].tolist()) - set(levels)
@@ -148,7 +151,9 @@ def _take_model(attributes: State, task: Task) -> FittedModel:
     return FittedModel(
         Settings.from_stored(task, attributes.pop("_seed"), attributes.pop("_parameters")),
         attributes.pop("_loss"),
-        Schema(names, mask, levels, origin, attributes.pop("_times"), attributes.pop("_labels")),
+        Schema(
+            names, mask, levels, origin, attributes.pop("_times"), attributes.pop("_labels"), pairs
+        ),
         classes,
         trees,
         History(attributes["n_iter_"], attributes["device_"], curves),

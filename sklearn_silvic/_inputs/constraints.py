@@ -62,7 +62,7 @@ def warn_of_positions_that_are_labels(settings: Settings, schema: Schema) -> Non
 
 
 def monotone_directions(given: Any, schema: Schema) -> list[int]:
-    """Return -1, 0 or 1 for each column, or nothing if there are no constraints."""
+    """Return -1, 0 or 1 for each feature, or nothing if there are no constraints."""
     if given is None:
         return []
     n_columns = schema.n_columns
@@ -86,7 +86,7 @@ def monotone_directions(given: Any, schema: Schema) -> list[int]:
                 f"monotone_constraints applies to column {schema.label(j)!r}, which is "
                 "categorical. Make it an ordered category, or convert its levels to numbers."
             )
-    return [int(direction) for direction in given]
+    return [int(direction) for direction in given] + [0] * len(schema.pairs)
 
 
 def interaction_groups(groups: Any, schema: Schema) -> list[list[int]]:
@@ -98,4 +98,6 @@ def interaction_groups(groups: Any, schema: Schema) -> list[list[int]]:
                 f"interaction_constraints must hold non-empty lists of columns, not {group!r}."
             )
     known = schema.names, schema.n_columns
-    return [sorted(set(find_columns("interaction_constraints", own, *known))) for own in groups]
+    found = [sorted(set(find_columns("interaction_constraints", own, *known))) for own in groups]
+    pairs = list(enumerate(schema.pairs, schema.n_columns))
+    return [own + [k for k, (a, _, b) in pairs if a in own and b in own] for own in found]

@@ -174,6 +174,9 @@ class Features:
 
     def table(self, schema: Schema, *, warns: bool = True) -> _core.Table:
         """Replace levels by their codes, and times by seconds. Other floats are not copied."""
+        return schema.with_pairs(self._given_table(schema, warns))
+
+    def _given_table(self, schema: Schema, warns: bool) -> _core.Table:
         matrix, levels = self._matrix, self.place_levels(schema)
         if self._is_numeric_matrix and not (levels or schema.times or sparse.issparse(matrix)):
             return _core.Table.from_matrix(
@@ -193,5 +196,5 @@ class Features:
 def read_table(X: Any, schema: Schema) -> _core.Table:
     """For predictions."""
     if type(X) is not np.ndarray and (rows := records.look_up(X, schema)):
-        return _core.Table.from_matrix(np.array(rows, np.float64))
+        return schema.with_pairs(_core.Table.from_matrix(np.array(rows, np.float64)))
     return Features(X, "X", schema).table(schema)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.frames import as_frame
 from sklearn_silvic._inputs.learning import learn_schema
 from sklearn_silvic._inputs.sample import Inputs, Sample, suffix_of
-from sklearn_silvic._inputs.schema import Schema
+from sklearn_silvic._inputs.schema import Pair, Schema
 from sklearn_silvic._inputs.shards import WHOLE, Shards
 from sklearn_silvic._inputs.targets import (
     MAX_OUTPUTS,
@@ -43,6 +43,11 @@ class Problem:
     training: Sample
     table: _core.Table  # of the training rows
     validation: dict[str, tuple[Sample, _core.Table]]  # by the name of each set
+
+    def with_pairs(self, pairs: tuple[Pair, ...]) -> "Problem":
+        schema = replace(self.schema, pairs=pairs)
+        sets = {name: (own, schema.with_pairs(t)) for name, (own, t) in self.validation.items()}
+        return replace(self, schema=schema, table=schema.with_pairs(self.table), validation=sets)
 
 
 @dataclass

@@ -13,12 +13,17 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
+from sklearn_silvic import _core
 from sklearn_silvic._compat import SKLEARN
 from sklearn_silvic._inputs import times
 from sklearn_silvic._inputs.columns import is_missing, is_number
 from sklearn_silvic._inputs.frames import Frame
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.times import Kind
+
+# A feature that is worked out from two numerical columns, such as (0, "/", 3).
+Pair = tuple[int, str, int]
+OPERATIONS = ("+", "-", "*", "/")
 
 
 class Origin(TypedDict):
@@ -50,6 +55,7 @@ class Schema:
     origin: Origin | None = None
     times: dict[int, Kind] = field(default_factory=dict)
     other_labels: list[Any] | None = None  # if X was a data frame with labels of another type
+    pairs: tuple[Pair, ...] = ()  # the trees have these as further features, after the columns
 
     def __post_init__(self) -> None:
         numerical = set(self.times) - set(self.levels)
@@ -59,10 +65,20 @@ class Schema:
             and (self.other_labels is None or len(set(self.other_labels)) == self.n_columns)
         ):
             raise ValueError("its dates or labels don't match its features")
+        for first, operation, second in self.pairs:
+            if operation not in OPERATIONS or not 0 <= first < second < self.n_columns:
+                raise ValueError("its pair features don't match its columns")
 
     @property
     def n_columns(self) -> int:
         return len(self.is_categorical)
+
+    @property
+    def n_features(self) -> int:
+        return self.n_columns + len(self.pairs)
+
+    def with_pairs(self, table: _core.Table) -> _core.Table:
+        return table.with_pairs(self.pairs) if self.pairs else table
 
     @cached_property
     def labels(self) -> list[Any] | None:
@@ -76,6 +92,10 @@ class Schema:
         if self.names is None:
             return [f"Column_{j}" for j in range(self.n_columns)]
         return list(self.names)
+
+    def pair_titles(self) -> list[str]:
+        titles = self.titles()
+        return [f"{titles[a]} {operation} {titles[b]}" for a, operation, b in self.pairs]
 
     @cached_property
     def lookups(self) -> list[tuple[Any, Callable[[Any], float]]]:

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from sklearn_silvic import _core
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.memory import check_room
@@ -43,8 +41,7 @@ def explanation(model: FittedModel, X: Any, n_threads: int, init_score: Any = No
     label_bytes = 32 if schema.levels or schema.times else 0
     check_room("An explanation", shape, 8 * n_outputs + 8 + label_bytes)
     offsets = model.read_offsets(init_score, features.n_rows)
-    rows = np.arange(features.n_rows, dtype=np.uint32)
-    parts = model.trees.contributions(features.table(schema), rows, n_threads)
+    parts = model.contributions(features.table(schema), n_threads)
     values = parts[:, :, :-1].swapaxes(1, 2)
     base_values = parts[:, :, -1] + (0 if offsets is None else offsets)
     numbers, labels = features.numbers_and_labels(schema)

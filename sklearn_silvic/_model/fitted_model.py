@@ -12,6 +12,7 @@ from sklearn_silvic import _core
 from sklearn_silvic._inputs.features import read_table
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._inputs.targets import read_offsets
+from sklearn_silvic._model.credit import credit_columns
 from sklearn_silvic._model.history import History
 from sklearn_silvic._model.scores import KnownScores, RunningScores
 from sklearn_silvic._settings.settings import Settings
@@ -70,6 +71,14 @@ class FittedModel:
     def read(self, X: Any) -> tuple[_core.Table, Rows]:
         table = read_table(X, self.schema)
         return table, np.arange(table.n_rows, dtype=np.uint32)
+
+    def importances(self, *, by_gain: bool) -> Floats:
+        return credit_columns(self.trees.importances(by_gain), self.schema)
+
+    def contributions(self, table: _core.Table, n_threads: int) -> Floats:
+        """Return the shape (rows, outputs, columns + 1)."""
+        rows = np.arange(table.n_rows, dtype=np.uint32)
+        return credit_columns(self.trees.contributions(table, rows, n_threads), self.schema, 2)
 
     def read_offsets(self, init_score: Any, n_rows: int) -> Floats | None:
         if init_score is None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import log_expit, log_softmax
 
 from sklearn_silvic import _core
+from sklearn_silvic._model.credit import credit_columns
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.memory import check_room
 from sklearn_silvic._model.scores import by_row
@@ -72,7 +73,7 @@ def leaves(model: FittedModel, X: Any, n_threads: int) -> NDArray[np.int32]:
 
 
 def contributions(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> Floats:
-    values = model.trees.contributions(*model.read(X), n_threads)
+    values = model.contributions(model.read(X)[0], n_threads)
     if (offsets := model.read_offsets(init_score, len(values))) is not None:
         values[:, :, -1] += offsets
     return values[:, 0] if model.trees.n_outputs == 1 else values
@@ -83,4 +84,5 @@ def interactions(model: FittedModel, X: Any, n_threads: int) -> Floats:
     n_features, n_outputs = model.trees.n_features, model.trees.n_outputs
     shape = (len(rows), n_features, n_features, n_outputs)[: 3 if n_outputs == 1 else 4]
     check_room("Interaction values", shape)
-    return model.trees.interactions(table, rows, n_threads).reshape(shape)
+    values = model.trees.interactions(table, rows, n_threads).reshape(shape)
+    return credit_columns(credit_columns(values, model.schema, 1), model.schema, 2)

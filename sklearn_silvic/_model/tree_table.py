@@ -16,7 +16,7 @@ COLUMNS = _NAMES.split()
 class TreeTable:
     def __init__(self, model: FittedModel) -> None:
         self._trees = model.trees.without_intercept()
-        self._titles = model.schema.titles()
+        self._titles = model.schema.titles() + model.schema.pair_titles()
         self._levels, self._times = model.schema.levels, model.schema.times
         self.n_trees = model.trees.n_iterations * model.trees.n_outputs
 

@@ -13,7 +13,12 @@ from sklearn_silvic._settings.other_names import explaining_other_names
 
 _Class = TypeVar("_Class", bound=type["Declared"])
 
-_TYPE_NAMES = {"boolean": "bool", "random_state": "int, RandomState, None", np.ndarray: "ndarray"}
+_TYPE_NAMES = {
+    "boolean": "bool",
+    "random_state": "int, RandomState, None",
+    "cv_object": "int, splitter, iterable, None",
+    np.ndarray: "ndarray",
+}
 _MOST_OPTIONS_SHOWN = 4
 
 

@@ -4,8 +4,10 @@ import pickle
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from sklearn.base import is_classifier
 from sklearn.metrics import log_loss
+from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 from support.core import model_bytes
 from support.data import classes, mixed_frame, numerical
 
@@ -14,6 +16,8 @@ from sklearn_silvic import (
     SilvicAutoRegressor,
     SilvicClassifier,
     SilvicRegressor,
+    load_model,
+    plotting,
 )
 
 
@@ -108,3 +112,71 @@ def test_the_units_of_class_weights_do_not_matter():
     )
     losses = [log_loss(y[1000:] > 0, model.predict_proba(X[1000:])) for model in (plain, scaled)]
     assert losses[1] == pytest.approx(losses[0], rel=0.05)
+
+
+def distance(auto):
+    return auto.best_params_["n_estimators"] * auto.best_params_["learning_rate"]
+
+
+@pytest.mark.parametrize("cv", [None, 3, GroupKFold(2)], ids=str)
+def test_groups_keep_the_search_from_learning_them_by_heart(cv):
+    rng, groups = np.random.default_rng(0), np.arange(1500) // 10
+    X, y = rng.normal(size=(150, 4))[groups], rng.normal(size=150)[groups]
+    names = np.char.add("shop ", groups.astype(str))
+    honest = SilvicAutoRegressor(cv=cv).fit(X, y, groups=names)
+    assert distance(honest) < distance(SilvicAutoRegressor().fit(X, y)) / 5
+
+
+def test_a_splitter_its_list_and_x_val_validate_on_the_same_rows():
+    X, y = numerical(600)
+    weights = 1.0 * (np.arange(600) % 7 > 0)
+    splits = list(TimeSeriesSplit(2).split(X))
+    by_cv, by_list = (
+        SilvicAutoRegressor(cv=cv).fit(X, y, weights) for cv in (TimeSeriesSplit(2), splits)
+    )
+    assert model_bytes(by_cv) == model_bytes(by_list)
+    last = SilvicAutoRegressor(cv=splits[1:]).fit(X, y, weights)
+    held_out = {"X_val": X[400:], "y_val": y[400:], "sample_weight_val": weights[400:]}
+    by_rows = SilvicAutoRegressor().fit(X[:400], y[:400], weights[:400], **held_out)
+    np.testing.assert_equal(by_rows.history_, last.history_)
+    by_hand = SilvicRegressor(**by_rows.best_params_).fit(X[:400], y[:400], weights[:400])
+    assert model_bytes(by_rows) == model_bytes(by_hand)
+
+
+@pytest.mark.parametrize(
+    ("cv", "arguments", "message"),
+    [
+        (3, {"X_val": numerical(9)[0], "y_val": np.arange(9)}, "not both"),
+        (None, {"groups": np.zeros(300)}, "only one value"),
+        (None, {"groups": np.arange(9)}, "groups"),
+        ([(np.arange(300), np.arange(9))], {}, "some of its training rows"),
+        ([], {}, "must give a split"),
+    ],
+)
+def test_splits_that_cannot_validate_are_refused(cv, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        SilvicAutoRegressor(cv=cv).fit(*numerical(300), **arguments)
+
+
+def test_the_search_follows_the_scoring():
+    def near_the_mean(model, X, y):
+        return -model.predict(X).std()
+
+    X, y = numerical(400)
+    auto = SilvicAutoRegressor(scoring=near_the_mean).fit(X, y)
+    assert distance(auto) < 0.5 < distance(SilvicAutoRegressor().fit(X, y))
+    assert list(auto.history_["split 1"]) == ["near_the_mean"]
+
+
+@pytest.mark.filterwarnings("ignore:To predict with this model")
+def test_it_saves_plots_and_takes_dict_rows(tmp_path, capsys):
+    X, y = mixed_frame(300)
+    rows = X.to_dict("records")
+    auto = SilvicAutoRegressor(verbose=1).fit(rows, y)
+    assert "validation squared_error" in capsys.readouterr().out
+    auto.save_model(tmp_path / "model.txt")
+    np.testing.assert_allclose(load_model(tmp_path / "model.txt").predict(rows), auto.predict(rows))
+    bars = plotting.plot_importance(auto, ax=Figure().subplots()).patches
+    assert [bar.get_width() for bar in bars] == sorted(auto.feature_importances_)
+    line = plotting.plot_training_curve(auto, ax=Figure().subplots()).lines[0]
+    np.testing.assert_array_equal(line.get_ydata(), auto.history_["split 1"]["squared_error"])

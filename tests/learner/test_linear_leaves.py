@@ -70,7 +70,9 @@ def test_a_missing_or_infinite_value_gets_the_constant_of_its_leaf():
     model = linear().fit(HOLES, Y)
     rows = np.full((3, X.shape[1]), [[np.nan], [np.inf], [-np.inf]])
     trees = trees_of(model)
-    expected = [sum(t.leaves[k].value for t, k in zip(trees, own, strict=True)) for own in model.apply(rows)]
+    expected = [
+        sum(t.leaves[k].value for t, k in zip(trees, own, strict=True)) for own in model.apply(rows)
+    ]
     assert_close(model.predict(rows), model._model.trees.intercept + expected)
     assert model.score(HOLES, Y) > linear(linear_tree=False).fit(HOLES, Y).score(HOLES, Y)
 
@@ -112,7 +114,9 @@ def test_contributions_recover_the_terms_of_a_linear_target():
 
 def test_codes_of_levels_get_no_slope():
     codes = classes(Y, 12)
-    frame = pd.DataFrame({"rank": pd.Categorical(codes, ordered=True), "name": pd.Categorical(codes % 5)})
+    frame = pd.DataFrame(
+        {"rank": pd.Categorical(codes, ordered=True), "name": pd.Categorical(codes % 5)}
+    )
     constant = linear(linear_tree=False).fit(frame, Y)
     assert_close(linear().fit(frame, Y).predict(frame), constant.predict(frame))
 

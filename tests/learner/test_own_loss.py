@@ -166,7 +166,7 @@ def test_stopping_on_another_loss_warns():
         model.fit(X, Y, X_val=X, y_val=Y)
     with pytest.warns(UserWarning, match="or a classifier's log loss"):
         SilvicClassifier(objective=log_loss, n_estimators=2, early_stopping=True).fit(X, Y > 0)
-    with pytest.warns(UserWarning, match="Give SilvicRegressor"):
+    with pytest.warns(UserWarning, match="Give the estimator a `scoring`"):
         SilvicAutoRegressor(objective=squared).fit(X[:300], Y[:300])
     model.set_params(scoring="r2").fit(X, Y, X_val=X, y_val=Y)
     model.set_params(scoring="loss", early_stopping=False).fit(X, Y, X_val=X, y_val=Y)

@@ -50,6 +50,8 @@ def fit_models(X, y):
         "quantiles": SilvicRegressor(**SMALL, objective="quantile", quantile=[0.1, 0.9]).fit(X, y),
         "auto_regressor": SilvicAutoRegressor().fit(X, noisy),
         "auto_classifier": SilvicAutoClassifier().fit(X, noisy > 4),
+        "linear": SilvicRegressor(**SMALL, linear_tree=True).fit(X, y),
+        "high_effort": SilvicAutoRegressor(effort="high").fit(X, noisy),
         "from_lightgbm": from_lightgbm(theirs.fit(X.astype({"city": "category"}), y)),
     }
 
@@ -65,7 +67,7 @@ def main():
     models = fit_models(X, y)
     for name, model in models.items():
         (folder / f"{name}.pkl").write_bytes(pickle.dumps(model, protocol=4))
-        if name != "quantiles":
+        if name not in ("quantiles", "high_effort"):
             getattr(model, "best_estimator_", model).save_model(folder / f"{name}.txt")
         (folder / f"{name}.json").write_text(json.dumps(describe(model, folder)) + "\n")
     joblib.dump(models["classifier"], folder / "classifier.joblib")

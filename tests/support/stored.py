@@ -2,7 +2,6 @@
 
 import json
 
-import numpy as np
 import pandas as pd
 
 METHODS = ["predict", "predict_proba", "decision_function", "apply", "predict_contributions"]
@@ -21,11 +20,15 @@ def results(model, folder):
     return found
 
 
+def _plain(value):
+    return json.loads(json.dumps(value, default=lambda array: array.tolist()))
+
+
 def describe(model, folder):
     fitted = [name for name in vars(model) if name.endswith("_") and name != "best_estimator_"]
     return {
         "class": type(model).__name__,
         "parameters": model.get_params(),
-        "attributes": {name: np.asarray(getattr(model, name)).tolist() for name in fitted},
+        "attributes": {name: _plain(getattr(model, name)) for name in fitted},
         "results": results(model, folder),
     }

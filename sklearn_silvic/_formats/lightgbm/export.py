@@ -44,6 +44,8 @@ def _own_record(model: FittedModel) -> dict[str, Any]:
 
 
 def _sections(model: FittedModel) -> Sections:
+    if model.schema.pairs:
+        raise ValueError(f"it has pair features, such as {model.schema.pair_titles()[0]}")
     trees, record = columns.exported_trees(model), _own_record(model)
     blocks = trees.to_lightgbm()
     header = {

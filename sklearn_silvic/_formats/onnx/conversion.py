@@ -23,6 +23,8 @@ def _check(model: FittedModel) -> None:
             f"column {schema.label(j)!r} holds {kind}, for which ONNX has no type. Fit with the "
             "column as numbers"
         )
+    if schema.pairs:
+        refuse('it has pair features. Fit with effort="normal"')
     if trees.has_linear_leaves:
         refuse("it has linear leaves, and the leaves of ONNX's trees are constants")
 

@@ -1,0 +1,52 @@
+"""Weighs several models by their predictions of held-out rows, and adds them up into one."""
+
+from collections import Counter
+from dataclasses import replace
+
+from sklearn_silvic import _core
+from sklearn_silvic._fitting.auto.fits import Fitter, Trial
+from sklearn_silvic._inputs.problem import Problem
+from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._model.history import History
+from sklearn_silvic._model.scores import RunningScores
+from sklearn_silvic._types import Floats
+
+_VOTES = 8
+_MOST_VOTES = 3  # for one trial, since the best score is partly luck
+
+
+def _held_out_scores(model: FittedModel, fold: Problem, n_threads: int) -> Floats:
+    ((rows, table),) = fold.with_pairs(model.schema.pairs).validation.values()
+    scores = RunningScores(model.trees, table, rows.rows, n_threads, rows.offsets)
+    scores.add(_core.Predictor(model.trees))
+    return scores.values
+
+
+def weigh(trials: list[Trial], fitter: Fitter, n_threads: int) -> list[tuple[Trial, float]]:
+    """Return those that get a share, with it. The largest comes first.
+
+    Each vote goes to the trial that helps the mean of the earlier ones most (Caruana et al.,
+    "Ensemble selection from libraries of models", 2004). So few votes can't fit much noise.
+    """
+    raw = [
+        [_held_out_scores(*own, n_threads) for own in zip(trial.models, fitter.folds, strict=True)]
+        for trial in trials
+    ]
+    totals = [0 * own for own in raw[0]]
+    votes: Counter[int] = Counter()
+    for n in range(1, _VOTES + 1):
+        open_to = [k for k in range(len(raw)) if votes[k] < _MOST_VOTES] or range(len(raw))
+        sums = {k: [a + b for a, b in zip(totals, raw[k], strict=True)] for k in open_to}
+        scores = {k: fitter.score([total / n for total in own]) for k, own in sums.items()}
+        best = max(scores, key=scores.__getitem__)
+        totals = sums[best]
+        votes[best] += 1
+    return [(trials[k], count / _VOTES) for k, count in votes.most_common()]
+
+
+def blend(models: list[FittedModel], weights: list[float]) -> FittedModel:
+    """Each model's pairs must be the first ones of the same list."""
+    trees = _core.Ensemble.blend([model.trees for model in models], weights)
+    schema = max((model.schema for model in models), key=lambda own: own.n_features)
+    history = History(trees.n_iterations, models[0].history.device)
+    return replace(models[0], schema=schema, trees=trees, history=history)

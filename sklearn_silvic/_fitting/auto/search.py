@@ -1,0 +1,198 @@
+"""Which models the Auto estimators try, and which they keep.
+
+Trials run at a high learning rate. A final model then covers a little more distance, learning rate
+times iterations, in smaller steps and on all rows.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+import numpy as np
+
+from sklearn_silvic._fitting.auto.blending import blend, weigh
+from sklearn_silvic._fitting.auto.fits import Choice, Fitter, Recipe, Trial
+from sklearn_silvic._fitting.auto.pairs import choose_pairs
+from sklearn_silvic._fitting.training import Scorer, obstacle_to_linear_leaves
+from sklearn_silvic._inputs.problem import Problem
+from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._settings.scorings import VALIDATION
+from sklearn_silvic._settings.settings import Settings
+from sklearn_silvic._threads import count_threads
+
+MIN_ROWS = 200
+_LARGE_GAIN = 0.12
+_SMALL_SETS = {"max_cat_threshold": 4}
+
+
+@dataclass(frozen=True)
+class Effort:
+    validated_rows: int  # random splits are added until about this many rows are held out
+    most_splits: int
+    trial_rate: float
+    trial_iterations: int
+    patience: int
+    final_rate: float  # unless that would take more than `final_iterations`
+    final_iterations: int
+
+    def count_splits(self, n_rows: int) -> int:
+        return min(math.ceil(5 * self.validated_rows / n_rows), self.most_splits)
+
+
+EFFORTS = {
+    "normal": Effort(800, 3, 0.25, 80, 10, 0.05, 450),
+    "high": Effort(3000, 5, 0.2, 200, 15, 0.04, 600),
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: FittedModel
+    members: list[tuple[Recipe, float]]  # as fitted on all rows, with their weights
+    best_trial: Trial | None
+
+
+def _late_gain(model: FittedModel) -> float:
+    """By how much of its final value the validation loss fell in the last third of the trees."""
+    *_, losses = model.history.curves.values()
+    kept = model.trees.n_iterations
+    return max(losses[2 * kept // 3] / losses[kept] - 1, 0) if losses[kept] else 0
+
+
+class Search:
+    def __init__(
+        self,
+        settings: Settings,
+        effort: str,
+        problem: Problem,
+        folds: list[Problem],
+        scorer: Scorer,
+    ) -> None:
+        """Without folds, it fits the ordinary defaults."""
+        self._settings, self._problem = settings, replace(problem, validation={})
+        self._is_high, self._effort = effort == "high", EFFORTS[effort]
+        self._n_rows = len(problem.training.rows)
+        levels = [own for own in problem.schema.levels.values() if not own.is_ordered]
+        # In less data, a few of so many levels have too few rows for a split.
+        self._has_many_levels = self._n_rows >= 2000 and any(len(own.values) > 32 for own in levels)
+        self._fitter = Fitter(settings, folds, scorer)
+        self._trials: list[Trial] = []
+
+    def _say(self, text: str) -> None:
+        if self._settings.verbose > 0:
+            print(text, flush=True)
+
+    def _first_recipes(self) -> tuple[Recipe, Recipe]:
+        """Return one that searches every split, and one that draws them at random."""
+        loss, weights = self._problem.loss, self._problem.training.weights
+        weights = np.ones(1) if weights is None else weights
+        typical = float(np.median(weights))
+        has_own_penalty = loss.kind.hessian == "varying" or loss.custom is not None
+        is_refitted = loss.kind.hessian == "refitted"  # a quantile of a few rows is biased
+        shared = {
+            # Smoothing counts rows of the mean weight, and would stop far lighter ones learning.
+            "path_smooth": float(round(10 * min(typical / fmean(weights), 1))),
+            "reg_lambda": "auto" if has_own_penalty else typical,
+            "min_child_samples": 10 if is_refitted else 3,
+        }
+        is_wide = self._problem.schema.n_columns >= 30
+        searched = {"num_leaves": 16} | ({"colsample_bytree": 0.5} if is_wide else {})
+        drawn = {"num_leaves": 31, "extra_trees": True} | (
+            _SMALL_SETS if self._has_many_levels else {}
+        )
+        return Recipe(shared | searched), Recipe(shared | drawn)
+
+    def _try(self, *recipes: Recipe) -> list[Trial]:
+        effort = self._effort
+        schedule = {
+            "learning_rate": effort.trial_rate,
+            "n_estimators": effort.trial_iterations,
+            "n_iter_no_change": effort.patience,
+        }
+        trials = self._fitter.try_out(list(recipes), schedule)
+        for trial in trials:
+            (_, name, factor), *_ = trial.models[0].history.curves
+            self._say(f"validation {name} {factor * trial.score:.6g} with {trial.recipe}")
+        self._trials += trials
+        return trials
+
+    def _best(self) -> Trial:
+        """Random splits overfit less, so they win a tie. Few held-out rows make more ties."""
+        n_held_out = sum(len(fold.validation[VALIDATION][0].rows) for fold in self._fitter.folds)
+
+        def merit(trial: Trial) -> float:
+            is_favoured = "extra_trees" in trial.recipe.choice and self._settings.scoring == "loss"
+            return trial.score + is_favoured * abs(trial.score) / math.sqrt(max(n_held_out, 400))
+
+        return max(self._trials, key=merit)
+
+    def _is_ruled_by_few_rows(self) -> bool:
+        """Weights, and the losses that people choose for heavy tails, often make it so."""
+        is_usual = self._problem.loss.n_classes or self._problem.loss.kind.name == "squared_error"
+        return self._problem.training.weights is not None or not is_usual
+
+    def _refine(self) -> Choice:
+        """Try a few changes to the best recipe. Return those that help."""
+        best, changes = self._best(), []
+        distance = best.n_iterations * self._effort.trial_rate
+        if self._n_rows >= 10_000 and distance >= 10:  # so these trees are not soon left with noise
+            changes.append({"num_leaves": 3 * best.recipe.choice["num_leaves"]})
+        elif self._is_ruled_by_few_rows():
+            changes.append({"num_leaves": 8, "min_child_samples": 10, "subsample": 0.8})
+        if self._has_many_levels and best.recipe.changed(_SMALL_SETS) != best.recipe:
+            changes.append(_SMALL_SETS)
+        trials = self._try(*map(best.recipe.changed, changes))
+        helpful = (own for own, t in zip(changes, trials, strict=True) if t.score > best.score)
+        return {name: value for change in helpful for name, value in change.items()}
+
+    def _try_more_kinds(self, searched: Recipe, drawn: Recipe) -> None:
+        gains = sum(own.trees.importances(by_gain=True) for t in self._trials for own in t.models)
+        largest = max(self._fitter.folds, key=lambda fold: len(fold.training.rows))
+        pairs = choose_pairs(self._settings.replace(**searched.choice), largest, np.asarray(gains))
+        recipes = [Recipe(drawn.choice, pairs)] if pairs else []
+        if obstacle_to_linear_leaves(self._settings.replace(device="cpu"), self._problem):
+            recipes += [Recipe(searched.choice, pairs)] if pairs else []
+        else:
+            for recipe, leaves in ((searched, 0.75), (drawn, 0.5)):
+                n_leaves = round(leaves * recipe.choice["num_leaves"])
+                linear = {"linear_tree": "bounded", "num_leaves": n_leaves, "min_child_samples": 10}
+                recipes += [
+                    Recipe(recipe.choice | linear, own) for own in dict.fromkeys([(), pairs])
+                ]
+        self._try(*recipes)
+
+    def _finished(self, trial: Trial, change: Choice) -> Recipe:
+        effort = self._effort
+        # More rows and smaller steps both overfit later. A trial that was cut short while it still
+        # gained much has little noise to fit, and many more steps pay.
+        unfinished = fmean(
+            min(_late_gain(model) / _LARGE_GAIN, 1)
+            * (model.history.n_iterations == effort.trial_iterations)
+            for model in trial.models
+        )
+        # A classifier's trials are slowed down by their larger reg_lambda="auto" already.
+        further = 1 + unfinished if self._settings.task == "classifier" else 1.3 + 2.6 * unfinished
+        distance = further * trial.n_iterations * effort.trial_rate
+        most = effort.final_iterations * (1 + unfinished)
+        rate = round(max(distance / most, effort.final_rate), 3)
+        steps = {"learning_rate": rate, "n_estimators": math.ceil(distance / rate)}
+        return trial.recipe.changed(change | steps)
+
+    def run(self) -> Outcome:
+        if not self._fitter.folds:
+            return self._finish([(Recipe({}), 1)], None)
+        searched, drawn = self._first_recipes()
+        self._try(searched, drawn)
+        change = self._refine()
+        if not self._is_high:
+            return self._finish([(self._finished(self._best(), change), 1)], self._best())
+        self._try_more_kinds(searched.changed(change), drawn.changed(change))
+        shares = weigh(self._trials, self._fitter, count_threads(self._settings.n_jobs))
+        return self._finish([(self._finished(t, {}), share) for t, share in shares], self._best())
+
+    def _finish(self, members: list[tuple[Recipe, float]], best: Trial | None) -> Outcome:
+        for recipe, weight in members:
+            self._say(f"fitting all rows, for {weight:.0%} of the model, with {recipe}")
+        models = self._fitter.fit(self._problem, [recipe for recipe, _ in members])
+        weights = [weight for _, weight in members]
+        return Outcome(blend(models, weights) if len(models) > 1 else models[0], members, best)
