@@ -29,7 +29,9 @@ double Penalties::reg_lambda() const {
   return params_.reg_lambda.value_or(units_.hessians_can_vanish() ? rows * haste * units_.row : 0);
 }
 
-double Penalties::linear_lambda() const { return params_.linear_lambda.value_or(0.3 * units_.row); }
+double Penalties::linear_lambda() const {
+  return params_.linear_lambda.value_or(std::max(10 * rarity(units_), 0.3) * units_.row);
+}
 
 // A step that moves a score by at most the reach, and by no more than the Newton step, lowers the
 // loss: the Hessian along it stays within a factor e, and on average within a factor 2.

@@ -86,6 +86,15 @@ class Sample:
         }
         return replace(self, **{name: array[which] for name, array in arrays.items()})
 
+    def as_repeated_rows(self, limit: int) -> "Sample":
+        """Repeat each row by its sample weight, if those are whole and add up to under `limit`."""
+        counts = self.sample_weight
+        if counts is None or self.weights is None or (counts % 1).any() or counts.sum() >= limit:
+            return self
+        once = replace(self, weights=self.weights / counts, sample_weight=None)
+        repeated = once.take(np.repeat(np.arange(len(counts)), counts.astype(np.intp)))
+        return replace(repeated, ids=np.arange(len(repeated.rows), dtype=np.uint32))
+
     def query_ends(self) -> Rows | None:
         if self.queries is None:
             return None

@@ -121,7 +121,7 @@ class SharedParameters(Declared):
         each feature within the range of the leaf's training rows, so nothing is extrapolated.""")
     linear_lambda: float | str = parameter([_AUTO, _NON_NEGATIVE], default="auto", doc="""
         L2 penalty on the slopes of linear leaves, as if every column had a standard deviation of 1.
-        "auto" is 0.3 times what a typical row counts for.""")
+        "auto" is 0.3 times what a typical row counts for, and up to 10 times for a rare class.""")
     subsample: float = parameter([_SHARE], default=1.0, doc="""
         The chance that a row is used for a tree.""")
     subsample_freq: int = parameter([_integers(0)], default=1, doc="""

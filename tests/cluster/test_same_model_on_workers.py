@@ -83,6 +83,7 @@ def test_losses_with_weights_and_offsets(client, loss):
     [
         {"extra_trees": True, "path_smooth": 5, "colsample_bynode": 0.6, "colsample_bytree": 0.8},
         {"monotone_constraints": [1, 0, -1, 0, 0], "interaction_constraints": [[0, 2], [1, 3]]},
+        {"linear_tree": True, "subsample": 0.8},
         {"objective": lambda y, raw: (raw - y, np.ones_like(y))},
     ],
 )

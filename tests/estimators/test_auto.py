@@ -40,6 +40,13 @@ def test_rows_too_few_to_validate_get_the_defaults():
     assert model_bytes(auto.best_estimator_) == model_bytes(SilvicRegressor().fit(X, y, weights))
 
 
+def test_a_small_table_of_counts_stands_for_its_repeated_rows():
+    X, y = numerical(30)
+    counts = 1 + np.arange(30) % 5
+    repeated = SilvicRegressor().fit(X.repeat(counts, axis=0), y.repeat(counts))
+    assert model_bytes(SilvicAutoRegressor().fit(X, y, counts)) == model_bytes(repeated)
+
+
 def test_settings_follow_the_amount_of_noise():
     X, y = numerical(12_000)
     noise = np.random.default_rng(1).normal(size=len(y))

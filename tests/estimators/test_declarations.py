@@ -10,6 +10,7 @@ import pytest
 
 from sklearn_silvic import SilvicRegressor, _core
 from sklearn_silvic._fitting.training import core_params
+from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._settings.losses import LOSSES
 from sklearn_silvic._settings.parameters import SharedParameters
 
@@ -17,16 +18,17 @@ OBJECTIVES = Path(__file__).parents[2] / "native" / "objective" / "objective.hpp
 USED_IN_PYTHON = """n_estimators categorical_features early_stopping validation_fraction
 n_iter_no_change tol scoring score_training warm_start importance_type device n_jobs verbose
 random_state"""
+DERIVED = {"seed", "bounds_linear_terms", "coded_columns"}
 
 
 def test_each_parameter_reaches_the_core_or_is_known_to_stay_in_python():
-    in_core = {*_core.TreeParams.names, *_core.BinParams.names} - {"seed"}
+    in_core = {*_core.TreeParams.names, *_core.BinParams.names} - DERIVED
     assert set(SharedParameters._declared) == in_core | set(USED_IN_PYTHON.split())
 
 
 def test_zero_and_false_reach_the_core_and_auto_does_not():
     settings = SilvicRegressor(reg_lambda=0, subsample_freq=0, max_depth=None)._settings()
-    params = core_params(_core.TreeParams, settings, None)
+    params = core_params(_core.TreeParams, settings, Schema(None, np.zeros(1, bool), {}))
     assert (params.reg_lambda, params.subsample_freq, params.max_depth) == (0, 0, -1)
     assert params.cat_l2 is None
     with pytest.raises(AttributeError, match="immutable"):

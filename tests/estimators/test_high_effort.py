@@ -1,9 +1,9 @@
 """The Auto estimators with effort="high": pair features, linear leaves and their blend."""
 
 import itertools
-import os
 import pickle
 import signal
+import threading
 import time
 
 import numpy as np
@@ -111,12 +111,12 @@ def test_constraints_hold():
     assert np.ptp(rise) < 1e-9 < abs(rise[0])
 
 
-def test_ctrl_c_stops_the_fits_on_other_threads(monkeypatch):
+def test_ctrl_c_stops_the_fits_on_other_threads(monkeypatch, heeds_ctrl_c):
     advance, calls = Training.advance, itertools.count()
 
     def interrupting(run):
         if next(calls) == 5:
-            os.kill(os.getpid(), signal.SIGINT)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         time.sleep(0.002)
         return advance(run)
 

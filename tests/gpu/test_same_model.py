@@ -60,6 +60,8 @@ def test_every_precision(same_model, bits):
     same_model(SilvicClassifier(**SMALL, gradient_bits=bits), X, y > 0)
 
 
+# A drawn fit may do its data no good, and then the warning is right.
+@pytest.mark.filterwarnings("ignore:The training loss ended higher")
 @allow_rare_levels
 @given(drawn_fits())
 @pytest.mark.usefixtures("gpu")

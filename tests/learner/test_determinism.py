@@ -18,6 +18,7 @@ from support.shards import run_shards
 from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
 from sklearn_silvic._fitting.training import core_params
 from sklearn_silvic._inputs.sample import Sample
+from sklearn_silvic._inputs.schema import Schema
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
@@ -122,7 +123,9 @@ def test_evicting_histograms_changes_nothing(budget):
 
     def grow(histogram_bytes):
         settings = SilvicRegressor(num_leaves=100, min_child_samples=2)._settings()
-        params = core_params(_core.TreeParams, settings, None)
+        params = core_params(
+            _core.TreeParams, settings, Schema(None, np.zeros(X.shape[1], bool), {})
+        )
         params.histogram_bytes = histogram_bytes
         objective = _core.Objective("squared_error", y)
         scores = np.zeros((1, len(y)))

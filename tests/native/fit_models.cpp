@@ -105,6 +105,7 @@ void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, b
     params.monotone_constraints.resize(kColumns);
     params.monotone_constraints[3] = 1;
   }
+  params.linear_tree = !with_options && n_classes > 0;
   std::vector<double> zeros(objective->n_outputs() * kRows);
   Ensemble model(kColumns, objective->link(),
                  objective->intercept({zeros.data(), objective->n_outputs(), kRows}, context));
@@ -114,7 +115,7 @@ void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, b
   const auto units = measure_units(*objective, {running.data(), model.n_outputs(), kRows}, context);
   auto backend = std::make_unique<cpu::CpuBackend>(data, context.threads);
   Booster booster(
-      {data, *objective, params, units},
+      {data, *objective, params, units, measure_spreads(data.selection(), alone)},
       std::make_unique<HostEngine>(data, *objective, params, std::move(backend), context),
       context.threads);
   for (int i = 0; i < 5; ++i)

@@ -180,6 +180,9 @@ class Search:
 
     def run(self) -> Outcome:
         if not self._fitter.folds:
+            # A leaf needs 20 rows whatever they weigh, which a small table of counts would lack.
+            rows = self._problem.training.as_repeated_rows(MIN_ROWS)
+            self._problem = replace(self._problem, training=rows)
             return self._finish([(Recipe({}), 1)], None)
         searched, drawn = self._first_recipes()
         self._try(searched, drawn)

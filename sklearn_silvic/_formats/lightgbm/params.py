@@ -144,7 +144,8 @@ def translate(params: Mapping[str, Any], task: Task) -> Translation:
 
 def numerical_settings(model: FittedModel) -> dict[str, str]:
     """Return the plain numbers among the parameters, as LightGBM would list them."""
-    left_out = ("early_stopping_round", "seed", "extra_seed")
+    left_out = ["early_stopping_round", "seed", "extra_seed"]
+    left_out += [] if model.settings.linear_tree else ["linear_tree"]
     values = {
         main: getattr(model.settings, name)
         for main, name in _own_names(model.settings.task).items()
