@@ -83,7 +83,9 @@ def plot_training_curve(estimator: Any, *, score: str | None = None, ax: Any = N
     ax : matplotlib Axes
     """
     model = _model_of(estimator)
-    if not (history := getattr(estimator, "history_", None)):
+    if not (history := estimator.history_):
+        if isinstance(estimator, AutoEstimator):
+            raise ValueError("This estimator recorded no trials, which take at least 200 rows.")
         raise ValueError(
             "This estimator recorded no scores. Fit it with X_val and y_val, with "
             "early_stopping=True, or with score_training=True."
@@ -125,6 +127,8 @@ def plot_tree(
     estimator: Any, tree_index: int = 0, *, max_depth: int | None = 4, ax: Any = None
 ) -> Any:
     """Draw one tree from left to right. Rows that pass a test take the upper branch.
+
+    A linear leaf shows its constant, without its slopes.
 
     Parameters
     ----------

@@ -69,10 +69,10 @@ LinearLeaf fit_slopes(double leaf_value, const LeafMoments& moments,
 
   LinearLeaf leaf{leaf_value, {}};
   for (std::size_t a = 0; a < n; ++a) {
-    if (slopes[a] == 0) continue;
     const Range range = moments.ranges[a];
     const Range bounds = params.bounds_linear_terms ? range : Range{-kInfinity, kInfinity};
     const double coefficient = rate * slopes[a] / range.radius();
+    if (!std::isnormal(coefficient)) continue;  // LightGBM aborts on a subnormal one
     const double centre = range.middle() + moments.mean(a) * range.radius();
     leaf.terms.push_back({moments.features[a], coefficient, centre, bounds.low, bounds.high});
     leaf.constant -= coefficient * centre;

@@ -18,7 +18,7 @@ from sklearn_silvic._estimators.regressor import SilvicRegressor
 from sklearn_silvic._estimators.stored import StoredEstimator
 from sklearn_silvic._fitting.auto.fits import Choice
 from sklearn_silvic._fitting.auto.folds import make_folds
-from sklearn_silvic._fitting.auto.search import EFFORTS, MIN_ROWS, Outcome, Search
+from sklearn_silvic._fitting.auto.search import EFFORTS, Outcome, Search
 from sklearn_silvic._inputs.problem import Reader
 from sklearn_silvic._inputs.sample import Inputs, validation_sets
 from sklearn_silvic._settings.declaration import parameter, same_as, with_parameters
@@ -53,7 +53,7 @@ def _describe(outcome: Outcome) -> dict[str, Any]:
     return {
         "best_params_": outcome.members[0][0].choice,
         "blend_": [
-            {"weight": weight, "params": own.choice, "pair_features": titles[: len(own.pairs)]}
+            {"weight": weight, "params": own.choice, "pair_features": titles if own.pairs else []}
             for own, weight in outcome.members
         ],
         "history_": {
@@ -134,10 +134,9 @@ class AutoEstimator(StoredEstimator):
         sets = validation_sets(Inputs(X_val, y_val, sample_weight_val, init_score_val))
         if len(sets) > 1:
             raise ValueError(f"{type(self).__name__} takes one validation set, not {list(sets)}.")
-        problem, folds = Reader(settings).read(data, sets), []
-        if (n_rows := len(problem.training.rows)) >= MIN_ROWS:
-            n_splits = EFFORTS[self.effort].count_splits(n_rows)
-            folds = make_folds(settings, problem, data, self.cv, groups, n_splits)
+        problem = Reader(settings).read(data, sets)
+        n_splits = EFFORTS[self.effort].count_splits(len(problem.training.rows))
+        folds = make_folds(settings, problem, data, self.cv, groups, n_splits)
         outcome = Search(settings, self.effort, problem, folds, ordinary._score_model).run()
         found = _describe(outcome)
         best = self._ordinary(found["best_params_"] | {"random_state": settings.seed})
@@ -181,6 +180,12 @@ class AutoEstimator(StoredEstimator):
     def to_lightgbm(self) -> Any:
         """Return the model as a `lightgbm.Booster`. Needs the lightgbm package."""
         return self._best().to_lightgbm()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "best_params_" in state:  # format 1 lacks these two
+            whole = {"weight": 1, "params": state["best_params_"], "pair_features": []}
+            state = {"blend_": [whole], "history_": {}} | state
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:
         return self._ordinary({}).__sklearn_tags__()

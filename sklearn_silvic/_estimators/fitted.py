@@ -179,7 +179,7 @@ class FittedEstimator(StoredEstimator, SharedParameters):
 
         A categorical split's threshold lists the levels that go left, joined by "||". That of an
         ordered category is the last level that does, and that of dates is a date. The first
-        iteration's values include the intercept.
+        iteration's values include the intercept. A linear leaf shows its constant, without slopes.
         """
         import pandas as pd
 

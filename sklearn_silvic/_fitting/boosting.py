@@ -98,15 +98,22 @@ class Listener:
         pass
 
 
-def boost(settings: Settings, run: Run, listeners: Sequence[Listener]) -> FittedModel:
+def warn_of_another_loss(settings: Settings) -> None:
+    if callable(settings.objective) and listed_scorers(settings.scoring)[0] == "loss":
+        warn(_ANOTHER_LOSS)
+
+
+def boost(
+    settings: Settings, run: Run, listeners: Sequence[Listener], *, warns: bool = True
+) -> FittedModel:
     with closing(run):
         run.start()
         n_done, scores = run.grown.n_iterations, first_curve(run.grown.curves)
         patience = None
         if scores and settings.early_stopping:
             patience = Patience(scores, max(n_done, 1), settings.n_iter_no_change, settings.tol)
-            if callable(settings.objective) and listed_scorers(settings.scoring)[0] == "loss":
-                warn(_ANOTHER_LOSS)
+            if warns:
+                warn_of_another_loss(settings)
         for listener in listeners:
             listener.start(run)
         stop = False
@@ -118,7 +125,7 @@ def boost(settings: Settings, run: Run, listeners: Sequence[Listener]) -> Fitted
             stop = patience is not None and patience.is_exhausted()
             for listener in listeners:
                 stop |= listener.end_iteration(n_done, scores[-1] if scores else None)
-        if run.has_diverged():
+        if warns and run.has_diverged():
             warn(_DIVERGED, ConvergenceWarning)
 
     model = run.grown.model().first(n_done if patience is None else patience.best)

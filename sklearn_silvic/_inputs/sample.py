@@ -91,7 +91,8 @@ class Sample:
         counts = self.sample_weight
         if counts is None or self.weights is None or (counts % 1).any() or counts.sum() >= limit:
             return self
-        once = replace(self, weights=self.weights / counts, sample_weight=None)
+        rest = self.weights / counts
+        once = replace(self, weights=rest if (rest != 1).any() else None, sample_weight=None)
         repeated = once.take(np.repeat(np.arange(len(counts)), counts.astype(np.intp)))
         return replace(repeated, ids=np.arange(len(repeated.rows), dtype=np.uint32))
 

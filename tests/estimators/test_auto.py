@@ -187,3 +187,18 @@ def test_it_saves_plots_and_takes_dict_rows(tmp_path, capsys):
     assert [bar.get_width() for bar in bars] == sorted(auto.feature_importances_)
     line = plotting.plot_training_curve(auto, ax=Figure().subplots()).lines[0]
     np.testing.assert_array_equal(line.get_ydata(), auto.history_["split 1"]["squared_error"])
+
+
+def test_a_split_that_cannot_be_fitted_is_left_out():
+    X, y = numerical(600)
+    counts = np.where(np.arange(600) < 200, 0, np.exp(y / 4))
+    auto = SilvicAutoRegressor(objective="poisson", cv=TimeSeriesSplit(3))
+    with pytest.warns(UserWarning, match="leaves out split 1 .* needs a positive y"):
+        assert len(auto.fit(X, counts).history_) == 2
+    with pytest.raises(ValueError, match="failed on every split"):
+        auto.fit(X, counts * (np.arange(600) > 500))
+
+
+def test_the_splits_of_few_rows_are_checked_too():
+    with pytest.raises(ValueError, match="groups"):
+        SilvicAutoRegressor().fit(*numerical(50), groups=[1, 2])

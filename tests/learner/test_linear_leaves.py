@@ -1,6 +1,7 @@
 """Training with `linear_tree`."""
 
 import pickle
+import re
 
 import lightgbm
 import numpy as np
@@ -98,6 +99,12 @@ def test_it_exports_and_comes_back_whole(tmp_path):
     again = load_model(tmp_path / "model.txt")
     assert_close(again.predict_contributions(finite), model.predict_contributions(finite))
     assert again.linear_tree is True
+
+
+def test_the_largest_floats_leave_no_subnormal_slope_for_lightgbm_to_abort_on():
+    model = linear().fit(np.nan_to_num(HOLES), Y)
+    lines = re.findall(r"leaf_coeff=(.*)", model.model_to_string())
+    assert abs(np.array(" ".join(lines).split(), float)).min() >= np.finfo(float).tiny
 
 
 def test_contributions_recover_the_terms_of_a_linear_target():

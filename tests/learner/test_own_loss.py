@@ -166,8 +166,9 @@ def test_stopping_on_another_loss_warns():
         model.fit(X, Y, X_val=X, y_val=Y)
     with pytest.warns(UserWarning, match="or a classifier's log loss"):
         SilvicClassifier(objective=log_loss, n_estimators=2, early_stopping=True).fit(X, Y > 0)
-    with pytest.warns(UserWarning, match="Give the estimator a `scoring`"):
+    with pytest.warns(UserWarning, match="Give the estimator a `scoring`") as caught:
         SilvicAutoRegressor(objective=squared).fit(X[:300], Y[:300])
+    assert len(caught) == 1
     model.set_params(scoring="r2").fit(X, Y, X_val=X, y_val=Y)
     model.set_params(scoring="loss", early_stopping=False).fit(X, Y, X_val=X, y_val=Y)
     assert_close(-2 * model.best_score_, np.mean((model.predict(X) - Y) ** 2))

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from dataclasses import replace
+from math import fsum
 
 from sklearn_silvic import _core
-from sklearn_silvic._fitting.auto.fits import Fitter, Trial
-from sklearn_silvic._inputs.problem import Problem
+from sklearn_silvic._fitting.auto.fits import Fold, Trial
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.history import History
 from sklearn_silvic._model.scores import RunningScores
@@ -15,21 +15,21 @@ _VOTES = 8
 _MOST_VOTES = 3  # for one trial, since the best score is partly luck
 
 
-def _held_out_scores(model: FittedModel, fold: Problem, n_threads: int) -> Floats:
-    ((rows, table),) = fold.with_pairs(model.schema.pairs).validation.values()
+def _held_out_scores(model: FittedModel, fold: Fold, n_threads: int) -> Floats:
+    ((rows, table),) = fold.problem.with_pairs(model.schema.pairs).validation.values()
     scores = RunningScores(model.trees, table, rows.rows, n_threads, rows.offsets)
     scores.add(_core.Predictor(model.trees))
     return scores.values
 
 
-def weigh(trials: list[Trial], fitter: Fitter, n_threads: int) -> list[tuple[Trial, float]]:
+def weigh(trials: list[Trial], folds: list[Fold], n_threads: int) -> list[tuple[Trial, float]]:
     """Return those that get a share, with it. The largest comes first.
 
     Each vote goes to the trial that helps the mean of the earlier ones most (Caruana et al.,
     "Ensemble selection from libraries of models", 2004). So few votes can't fit much noise.
     """
     raw = [
-        [_held_out_scores(*own, n_threads) for own in zip(trial.models, fitter.folds, strict=True)]
+        [_held_out_scores(*own, n_threads) for own in zip(trial.models, folds, strict=True)]
         for trial in trials
     ]
     totals = [0 * own for own in raw[0]]
@@ -37,7 +37,10 @@ def weigh(trials: list[Trial], fitter: Fitter, n_threads: int) -> list[tuple[Tri
     for n in range(1, _VOTES + 1):
         open_to = [k for k in range(len(raw)) if votes[k] < _MOST_VOTES] or range(len(raw))
         sums = {k: [a + b for a, b in zip(totals, raw[k], strict=True)] for k in open_to}
-        scores = {k: fitter.score([total / n for total in own]) for k, own in sums.items()}
+        scores = {
+            k: fsum(fold.score(total / n) for fold, total in zip(folds, own, strict=True))
+            for k, own in sums.items()
+        }
         best = max(scores, key=scores.__getitem__)
         totals = sums[best]
         votes[best] += 1
@@ -45,7 +48,7 @@ def weigh(trials: list[Trial], fitter: Fitter, n_threads: int) -> list[tuple[Tri
 
 
 def blend(models: list[FittedModel], weights: list[float]) -> FittedModel:
-    """Each model's pairs must be the first ones of the same list."""
+    """The models that have pairs must have the same ones."""
     trees = _core.Ensemble.blend([model.trees for model in models], weights)
     schema = max((model.schema for model in models), key=lambda own: own.n_features)
     history = History(trees.n_iterations, models[0].history.device)

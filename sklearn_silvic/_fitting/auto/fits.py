@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import product
 from statistics import fmean
-from threading import Event
+from threading import Event, Lock
 from typing import Any, TypeVar
 
 from sklearn_silvic import _core
@@ -17,6 +18,7 @@ from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
+from sklearn_silvic._warnings import warn
 
 _T = TypeVar("_T")
 
@@ -32,9 +34,8 @@ class Recipe:
 
     def __str__(self) -> str:
         listed = ", ".join(f"{name}={value!r}" for name, value in self.choice.items())
-        return (listed or "the defaults") + f" and {len(self.pairs)} pair features" * bool(
-            self.pairs
-        )
+        pairs = f" and {len(self.pairs)} pair features" if self.pairs else ""
+        return (listed or "the defaults") + pairs
 
     def changed(self, change: Choice) -> "Recipe":
         return Recipe(self.choice | change, self.pairs)
@@ -56,19 +57,41 @@ class Trial:
         return fmean(own.trees.n_iterations for own in self.models)
 
 
+class Fold:
+    """One split of the rows, with what its trials share."""
+
+    # Scores raw predictions of the validation rows. The first trial sets it.
+    score: Callable[[Floats], float]
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self._bins: dict[tuple[Pair, ...], _core.Dataset] = {}
+        self._lock = Lock()
+
+    def start(self, settings: Settings, pairs: tuple[Pair, ...], scorer: Scorer) -> Training:
+        problem = self.problem.with_pairs(pairs)
+        with self._lock:
+            if pairs not in self._bins:
+                self._bins[pairs] = bin_rows(settings.replace(min_child_samples=2), problem)
+            run = Training(settings, problem, None, scorer, self._bins[pairs])
+            vars(self).setdefault("score", run.score_validation)
+        return run
+
+
 class Fitter:
     def __init__(self, settings: Settings, folds: list[Problem], scorer: Scorer) -> None:
-        self.folds, self._settings, self._scorer = folds, settings, scorer
-        self._bins: dict[tuple[int, tuple[Pair, ...]], _core.Dataset] = {}
-        self._judges: dict[int, Callable[[Floats], float]] = {}
-        self._is_cancelled = Event()
+        self.folds, self._settings, self._scorer = [Fold(own) for own in folds], settings, scorer
+        self._n_rows = max((len(own.training.rows) for own in folds), default=0)
+        self._has_tried = False
+        self._stop = Event()
+        self._stopper: Listener = Caller(lambda *_: self._stop.is_set())
 
     def _map(self, job: Callable[[Any, Settings], _T], items: Sequence[Any]) -> list[_T]:
         """Users' functions stay on their own thread, and a GPU takes one fit at a time."""
         settings, n_threads = self._settings, count_threads(self._settings.n_jobs)
         if (
             min(n_threads, len(items)) < 2
-            or len(self.folds[0].training.rows) >= _ROWS_FOR_ALL_THREADS
+            or self._n_rows >= _ROWS_FOR_ALL_THREADS
             or callable(settings.objective)
             or settings.scoring != "loss"
             or settings.device not in ("auto", "cpu")
@@ -79,11 +102,8 @@ class Fitter:
             try:
                 return list(pool.map(lambda item: job(item, alone), items))
             except BaseException:  # Ctrl-C too
-                self._is_cancelled.set()
+                self._stop.set()
                 raise
-
-    def _boost(self, settings: Settings, run: Training, listeners: list[Listener]) -> FittedModel:
-        return boost(settings, run, [Caller(lambda *_: self._is_cancelled.is_set()), *listeners])
 
     @staticmethod
     def _with(settings: Settings, choice: Choice) -> Settings:
@@ -92,38 +112,46 @@ class Fitter:
 
     def try_out(self, recipes: list[Recipe], schedule: Choice) -> list[Trial]:
         """`schedule` has the learning rate, and says when to stop."""
-        n_folds = len(self.folds)
 
-        def bin_fold(key: tuple[int, tuple[Pair, ...]], settings: Settings) -> _core.Dataset:
-            fold = self.folds[key[0]].with_pairs(key[1])
-            return bin_rows(settings.replace(min_child_samples=2), fold)
-
-        def fit(job: tuple[Recipe, int], settings: Settings) -> FittedModel:
-            (recipe, k), stops = job, {"early_stopping": True, "score_training": False}
+        def fit(job: tuple[Recipe, Fold], settings: Settings) -> FittedModel | ValueError:
+            (recipe, fold), stops = job, {"early_stopping": True, "score_training": False}
             settings = self._with(settings, recipe.choice | schedule | stops)
-            fold, bins = self.folds[k].with_pairs(recipe.pairs), self._bins[k, recipe.pairs]
-            run = Training(settings, fold, None, self._scorer, bins)
-            if recipe is recipes[0]:
-                self._judges.setdefault(k, run.score_validation)
-            return self._boost(settings, run, [])
+            try:
+                run = fold.start(settings, recipe.pairs, self._scorer)
+                return boost(settings, run, [self._stopper], warns=False)
+            except ValueError as error:
+                if self._has_tried:
+                    raise
+                return error
 
-        jobs = [(recipe, k) for recipe in recipes for k in range(n_folds)]
-        new = list({(k, recipe.pairs) for recipe, k in jobs} - self._bins.keys())
-        self._bins.update(zip(new, self._map(bin_fold, new), strict=True))
-        models = self._map(fit, jobs)
-        return [Trial(own, models[i * n_folds :][:n_folds]) for i, own in enumerate(recipes)]
+        results = self._map(fit, list(product(recipes, self.folds)))
+        by_fold = [results[k :: len(self.folds)] for k in range(len(self.folds))]
+        models = self._drop_failed_folds(by_fold)
+        self._has_tried = True
+        return [Trial(own, [row[i] for row in models]) for i, own in enumerate(recipes)]
 
-    def score(self, raw_by_fold: Sequence[Floats]) -> float:
-        """Score raw predictions of each fold's validation rows, as the trials are scored."""
-        return fmean(self._judges[k](raw) for k, raw in enumerate(raw_by_fold))
+    def _drop_failed_folds(self, by_fold: list[list[Any]]) -> list[list[FittedModel]]:
+        """A split may lack what the loss or the scorer needs, such as the rows of a rare class."""
+        failed = {
+            k: own for k, row in enumerate(by_fold) for own in row if isinstance(own, ValueError)
+        }
+        if len(failed) == len(by_fold):
+            raise ValueError(
+                "The search failed on every split into training and validation rows. Another cv or "
+                f"scoring may help. The first split's error was: {failed[0]}"
+            ) from failed[0]
+        for k, error in failed.items():
+            warn(f"The search leaves out split {k + 1} of the rows, on which it failed: {error}")
+        self.folds = [fold for k, fold in enumerate(self.folds) if k not in failed]
+        return [row for k, row in enumerate(by_fold) if k not in failed]
 
     def fit(self, problem: Problem, recipes: list[Recipe]) -> list[FittedModel]:
-        """Fit without validation. It frees the folds' bins, which a later trial would need."""
-        self._bins.clear()
+        """Fit without validation. This frees the folds, so no trial can follow."""
+        self.folds = []
 
         def fit(recipe: Recipe, settings: Settings) -> FittedModel:
             settings, own = self._with(settings, recipe.choice), problem.with_pairs(recipe.pairs)
-            listeners: list[Listener] = [Printer(settings)] if settings.verbose > 0 else []
-            return self._boost(settings, Training(settings, own, None), listeners)
+            printers = [Printer(settings)] if settings.verbose > 0 else []
+            return boost(settings, Training(settings, own, None), [self._stopper, *printers])
 
         return self._map(fit, recipes)

@@ -15,14 +15,14 @@ from sklearn_silvic._settings.scorings import VALIDATION
 from sklearn_silvic._settings.settings import Settings
 
 Mask = NDArray[np.bool_]  # of a problem's training rows
+MIN_ROWS = 200
 
 
 def _random_splits(
-    problem: Problem, groups: NDArray[np.intp] | None, seed: int, n_splits: int, n_parts: int = 0
+    problem: Problem, groups: NDArray[np.intp] | None, seed: int, n_parts: int, n_splits: int
 ) -> list[tuple[Mask, Mask]]:
     """Deal out the rows of each class, or whole groups, to several parts, and hold out some."""
     sample = problem.training
-    n_parts = n_parts or (5 if len(sample.rows) < 100_000 else 10)
     # NumPy never changes what this generator draws.
     shuffled = np.random.RandomState(seed).permutation
     if groups is not None:
@@ -70,7 +70,10 @@ def _with_class_weights(held_out: Sample, training: Sample) -> Sample:
 def make_folds(
     settings: Settings, problem: Problem, data: Inputs, cv: Any, groups: Any, n_splits: int
 ) -> list[Problem]:
-    """Return a problem for each split. `n_splits` applies unless `X_val` or `cv` gives them."""
+    """Return a problem for each split, or none if the rows are too few to validate on.
+
+    `n_splits` applies unless `X_val` or `cv` gives the splits.
+    """
     if problem.validation and (cv is not None or groups is not None):
         raise ValueError("Validate either on X_val, or through cv and groups, but not both.")
     rows, table = problem.training, problem.table
@@ -79,12 +82,15 @@ def make_folds(
         splits = [(rows, *next(iter(problem.validation.values())))]
     else:
         if cv is None:
-            masks = _random_splits(problem, numbers, settings.seed, n_splits)
+            n_parts = 5 if len(rows.rows) < 100_000 else 10
+            masks = _random_splits(problem, numbers, settings.seed, n_parts, n_splits)
         elif numbers is not None and isinstance(cv, Integral):
-            masks = _random_splits(problem, numbers, settings.seed, int(cv), n_parts=int(cv))
+            masks = _random_splits(problem, numbers, settings.seed, int(cv), int(cv))
         else:
             masks = _given_splits(problem, data, cv, groups)
         splits = [(rows.take(one), rows.take(other), table) for one, other in masks]
+    if len(rows.rows) + sum(len(own.rows) for own, _ in problem.validation.values()) < MIN_ROWS:
+        return []
     if problem.loss.n_classes and settings.class_weight and settings.scoring == "loss":
         splits = [(one, _with_class_weights(other, rows), own) for one, other, own in splits]
     return [

@@ -45,6 +45,6 @@ def choose_pairs(settings: Settings, fold: Problem, gains: Floats) -> tuple[Pair
     rows = rows.take(rows.draw(_SCREENED_ROWS / len(rows.rows), settings.seed, stratify=is_classes))
     problem = replace(fold, training=rows, validation={}).with_pairs(pairs)
     settings = settings.replace(**_SCREENING)
-    model = boost(settings, Training(settings, problem, None), [])
+    model = boost(settings, Training(settings, problem, None), [], warns=False)
     gains = model.trees.importances(by_gain=True)[fold.schema.n_columns :]
     return tuple(pairs[k] for k in _best(gains, list(range(len(pairs))), _MOST_PAIRS))

@@ -12,7 +12,9 @@ import numpy as np
 
 from sklearn_silvic._fitting.auto.blending import blend, weigh
 from sklearn_silvic._fitting.auto.fits import Choice, Fitter, Recipe, Trial
+from sklearn_silvic._fitting.auto.folds import MIN_ROWS
 from sklearn_silvic._fitting.auto.pairs import choose_pairs
+from sklearn_silvic._fitting.boosting import warn_of_another_loss
 from sklearn_silvic._fitting.training import Scorer, obstacle_to_linear_leaves
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._model.fitted_model import FittedModel
@@ -20,7 +22,6 @@ from sklearn_silvic._settings.scorings import VALIDATION
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 
-MIN_ROWS = 200
 _LARGE_GAIN = 0.12
 _SMALL_SETS = {"max_cat_threshold": 4}
 
@@ -118,7 +119,9 @@ class Search:
 
     def _best(self) -> Trial:
         """Random splits overfit less, so they win a tie. Few held-out rows make more ties."""
-        n_held_out = sum(len(fold.validation[VALIDATION][0].rows) for fold in self._fitter.folds)
+        n_held_out = sum(
+            len(own.problem.validation[VALIDATION][0].rows) for own in self._fitter.folds
+        )
 
         def merit(trial: Trial) -> float:
             is_favoured = "extra_trees" in trial.recipe.choice and self._settings.scoring == "loss"
@@ -147,7 +150,9 @@ class Search:
 
     def _try_more_kinds(self, searched: Recipe, drawn: Recipe) -> None:
         gains = sum(own.trees.importances(by_gain=True) for t in self._trials for own in t.models)
-        largest = max(self._fitter.folds, key=lambda fold: len(fold.training.rows))
+        largest = max(
+            (own.problem for own in self._fitter.folds), key=lambda own: len(own.training.rows)
+        )
         pairs = choose_pairs(self._settings.replace(**searched.choice), largest, np.asarray(gains))
         recipes = [Recipe(drawn.choice, pairs)] if pairs else []
         if obstacle_to_linear_leaves(self._settings.replace(device="cpu"), self._problem):
@@ -184,18 +189,19 @@ class Search:
             rows = self._problem.training.as_repeated_rows(MIN_ROWS)
             self._problem = replace(self._problem, training=rows)
             return self._finish([(Recipe({}), 1)], None)
+        warn_of_another_loss(self._settings)
         searched, drawn = self._first_recipes()
         self._try(searched, drawn)
         change = self._refine()
         if not self._is_high:
             return self._finish([(self._finished(self._best(), change), 1)], self._best())
         self._try_more_kinds(searched.changed(change), drawn.changed(change))
-        shares = weigh(self._trials, self._fitter, count_threads(self._settings.n_jobs))
+        shares = weigh(self._trials, self._fitter.folds, count_threads(self._settings.n_jobs))
         return self._finish([(self._finished(t, {}), share) for t, share in shares], self._best())
 
     def _finish(self, members: list[tuple[Recipe, float]], best: Trial | None) -> Outcome:
         for recipe, weight in members:
-            self._say(f"fitting all rows, for {weight:.0%} of the model, with {recipe}")
+            self._say(f"fitting all rows, at a weight of {weight:g}, with {recipe}")
         models = self._fitter.fit(self._problem, [recipe for recipe, _ in members])
         weights = [weight for _, weight in members]
         return Outcome(blend(models, weights) if len(models) > 1 else models[0], members, best)
