@@ -1,6 +1,7 @@
 """The Auto estimators beside their peers' defaults: python -m benchmarks.auto."""
 
 import argparse
+import sys
 import time
 from dataclasses import replace
 from statistics import geometric_mean
@@ -73,9 +74,10 @@ def main() -> None:
 
     all_rows = []
     for half in arguments.halves:
-        rows: Figures = {
-            name: _compare(DATA[name](), 1 if arguments.quick else 3) for name in HALVES[half]
-        }
+        rows: Figures = {}
+        for name in HALVES[half]:
+            rows[name] = _compare(DATA[name](), 1 if arguments.quick else 3)
+            print(name, *(f"{own:.3f}" for own in rows[name].values()), file=sys.stderr)
         all_rows += rows.values()
         print_table(f"{half} sets", rows | {"geometric mean": _means([*rows.values()])}, ".3f")
     print_table("all sets", {"geometric mean": _means(all_rows)}, ".3f")

@@ -175,13 +175,16 @@ class Search:
             * (model.history.n_iterations == effort.trial_iterations)
             for model in trial.models
         )
-        # A classifier's trials are slowed down by their larger reg_lambda="auto" already.
-        further = 1 + unfinished if self._settings.task == "classifier" else 1.3 + 2.6 * unfinished
+        recipe, most = trial.recipe.changed(change), effort.final_iterations * (1 + 3 * unfinished)
+        if self._settings.task == "classifier":  # its larger reg_lambda="auto" slows the trials
+            further, n_leaves = 1 + unfinished, recipe.choice["num_leaves"]
+        else:  # a smooth target is fitted better by more and smaller trees
+            further = 1.3 + 3.7 * unfinished
+            n_leaves = round(recipe.choice["num_leaves"] * (1 - unfinished / 3))
         distance = further * trial.n_iterations * effort.trial_rate
-        most = effort.final_iterations * (1 + unfinished)
         rate = round(max(distance / most, effort.final_rate), 3)
         steps = {"learning_rate": rate, "n_estimators": math.ceil(distance / rate)}
-        return trial.recipe.changed(change | steps)
+        return recipe.changed({"num_leaves": n_leaves} | steps)
 
     def run(self) -> Outcome:
         if not self._fitter.folds:
