@@ -14,6 +14,7 @@ from sklearn_silvic._estimators.base import BaseSilvic
 from sklearn_silvic._estimators.loading import from_lightgbm, load_model
 from sklearn_silvic._inputs.targets import read_labels
 from sklearn_silvic._settings.aliases import DROPPED, MAIN_NAMES
+from sklearn_silvic._settings.losses import Task
 from sklearn_silvic.lightgbm._arguments import (
     EvalSets,
     Parameters,
@@ -78,6 +79,57 @@ def _validation(
     return found if sets.pairs else {}
 
 
+def _find_classes(y: Any, init_model: Any) -> Any:
+    """A batch of further rows for `init_model` may lack some of its classes."""
+    classes, known = read_labels(y, "y", len(y))[0], getattr(init_model, "classes_", ())
+    return np.asarray(known) if {*classes} < {*known} else classes
+
+
+def _read_parameters(
+    params: dict[str, Any], task: Task, n_classes: int, given: dict[str, Any]
+) -> Parameters:
+    """Some arguments of `fit` count as parameters too. Their values are added to `params`."""
+    of_classifier = "binary" if n_classes <= 2 else "multiclass"
+    objective = {"regressor": "regression", "ranker": "lambdarank"}.get(task, of_classifier)
+    if not (isinstance(named := given["categorical_feature"], str) and named == "auto"):
+        params["categorical_feature"] = named
+    parameters = Parameters.read(params, task, objective)
+    if not isinstance(named, str) and not np.size(named if named is not None else []):
+        parameters.arguments["categorical_features"] = []
+    parameters.given.setdefault("eval_at", given.get("eval_at"))
+    return parameters
+
+
+def _fit(
+    estimator: Any, X: Any, names: list[str] | None, evaluation: Evaluation, **arguments: Any
+) -> Any:
+    """Return the fitted estimator, cut to its best iteration. `names` are for X's columns."""
+    if names and not isinstance(chosen := estimator.categorical_features, str):
+        estimator.categorical_features = [names.index(j) if j in names else j for j in chosen]
+    estimator.set_params(early_stopping=False, score_training=False, scoring=evaluation.note)
+    X = with_unnamed_categories_ordered(X, estimator.categorical_features)
+    estimator.fit(X, **arguments, callback=evaluation.end_iteration)
+    estimator.set_params(scoring="loss", warm_start=False)
+    if names is not None and len(names) != estimator.n_features_in_:
+        raise ValueError(
+            f"feature_name has {len(names)} names for {estimator.n_features_in_} columns."
+        )
+    return estimator.truncate(evaluation.best_iteration) if evaluation.best_iteration else estimator
+
+
+def _attributes(estimator: Any, evaluation: Evaluation, names: list[str] | None) -> dict[str, Any]:
+    best: dict[str, dict[str, float]] = {}
+    for rows, metric, value, _ in evaluation.results:
+        best.setdefault(rows, {})[metric] = value
+    return {
+        "_booster": Booster._of(estimator, best_iteration=evaluation.best_iteration, _names=names),
+        "best_iteration_": evaluation.best_iteration,
+        "best_score_": best,
+        **dict.fromkeys(["n_estimators_", "n_iter_"], estimator.best_iteration_),
+        **dict.fromkeys(["n_features_in_", "n_features_"], estimator.n_features_in_),
+    }
+
+
 def fit_like_lightgbm(
     model: Any, kind: type[BaseSilvic], X: Any, y: Any, given: dict[str, Any]
 ) -> dict[str, Any]:
@@ -85,26 +137,17 @@ def fit_like_lightgbm(
     # A subclass's own parameters are none of LightGBM's.
     own_names = set(model._get_param_names()) - {*MAIN_NAMES, *DROPPED}
     params, fitted = {k: v for k, v in model.get_params().items() if k not in own_names}, {}
-    sets, encoder = EvalSets.read(X, y, given), LabelEncoder()
+    sets = EvalSets.read(X, y, given)
     weights, class_weight = given["sample_weight"], params.pop("class_weight")
-    default = {"regressor": "regression", "ranker": "lambdarank"}.get(kind._task)
     encode: Callable[[Any], Any] = np.asarray
-    if default is None:
-        y = column_or_1d(y, warn=True)
-        classes = encoder.classes_ = read_labels(y, "y", len(y))[0]
-        # A batch of further rows may lack some classes.
-        if {*classes} < {*(known := getattr(given["init_model"], "classes_", ()))}:
-            classes = encoder.classes_ = np.asarray(known)
-        fitted = {"classes_": classes, "n_classes_": len(classes)}
-        default, encode = "binary" if len(classes) <= 2 else "multiclass", encoder.transform
+    if kind._task == "classifier":
+        y, encoder = column_or_1d(y, warn=True), LabelEncoder()
+        classes = encoder.classes_ = _find_classes(y, given["init_model"])
+        fitted, encode = {"classes_": classes, "n_classes_": len(classes)}, encoder.transform
         weights = _times(weights, class_weight and compute_sample_weight(class_weight, y))
         y = encode(y)
-    if not (isinstance(named := given["categorical_feature"], str) and named == "auto"):
-        params["categorical_feature"] = named
-    parameters = Parameters.read(params, kind._task, default)
-    if not isinstance(named, str) and not np.size(named if named is not None else []):
-        parameters.arguments["categorical_features"] = []
-    parameters.given.setdefault("eval_at", given.get("eval_at"))
+
+    parameters = _read_parameters(params, kind._task, fitted.get("n_classes_", 0), given)
     metrics = parameters.metrics(given["eval_metric"]) if sets.pairs else []
     history: dict[str, dict[str, list[float]]] = {}
     callbacks = [*_callbacks(parameters, given["callbacks"]), record_evaluation(history)]
@@ -114,40 +157,13 @@ def fit_like_lightgbm(
 
     estimator = _starting_point(given["init_model"], kind).set_params(**parameters.arguments)
     begin = getattr(estimator, "best_iteration_", 0)
-    end = begin + estimator.n_estimators
-    env = CallbackEnv(None, params, begin, begin, end, [], sets.training_name)
+    estimator.n_estimators += begin
+    env = CallbackEnv(None, params, begin, begin, estimator.n_estimators, [], sets.training_name)
     evaluation = Evaluation(sets.names, metrics, parameters.given, callbacks, env)
-    estimator.set_params(n_estimators=end, early_stopping=False, score_training=False)
     names = None if isinstance(listed := given["feature_name"], str | None) else list(listed)
-    if names and not isinstance(estimator.categorical_features, str):
-        chosen = estimator.categorical_features
-        estimator.categorical_features = [names.index(j) if j in names else j for j in chosen]
     own = {"y": y, "sample_weight": weights, "init_score": given["init_score"]}
     if "group" in given:
         own["qid"] = query_ids(given["group"], "group", len(y))
-    estimator.set_params(scoring=evaluation.note).fit(
-        with_unnamed_categories_ordered(X, estimator.categorical_features),
-        **own,
-        **_validation(sets, given, encode, own),
-        callback=evaluation.end_iteration,
-    )
-    estimator.set_params(scoring="loss", warm_start=False)
-    if names is not None and len(names) != estimator.n_features_in_:
-        raise ValueError(
-            f"feature_name has {len(names)} names for {estimator.n_features_in_} columns."
-        )
-    if evaluation.best_iteration:
-        estimator = estimator.truncate(evaluation.best_iteration)
-
-    best: dict[str, dict[str, float]] = {}
-    for rows, metric, value, _ in evaluation.results:
-        best.setdefault(rows, {})[metric] = value
-    return fitted | {
-        "_booster": Booster._of(estimator, best_iteration=evaluation.best_iteration, _names=names),
-        "evals_result_": history,
-        "best_iteration_": evaluation.best_iteration,
-        "best_score_": best,
-        "objective_": parameters.given["objective"],
-        **dict.fromkeys(["n_estimators_", "n_iter_"], estimator.best_iteration_),
-        **dict.fromkeys(["n_features_in_", "n_features_"], estimator.n_features_in_),
-    }
+    estimator = _fit(estimator, X, names, evaluation, **own | _validation(sets, given, encode, own))
+    fitted |= {"evals_result_": history, "objective_": parameters.given["objective"]}
+    return fitted | _attributes(estimator, evaluation, names)
