@@ -3,7 +3,6 @@
 import itertools
 import pickle
 import signal
-import threading
 import time
 
 import numpy as np
@@ -116,8 +115,8 @@ def test_ctrl_c_stops_the_fits_on_other_threads(monkeypatch, heeds_ctrl_c):
 
     def interrupting(run):
         if next(calls) == 5:
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        time.sleep(0.002)
+            signal.raise_signal(signal.SIGINT)
+        time.sleep(0.03)
         return advance(run)
 
     monkeypatch.setattr(Training, "advance", interrupting)

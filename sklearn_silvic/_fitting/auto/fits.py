@@ -1,7 +1,7 @@
 """Runs the many fits of a search: side by side if they are small, and on shared bins."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import product
 from statistics import fmean
@@ -23,7 +23,7 @@ from sklearn_silvic._warnings import warn
 _T = TypeVar("_T")
 
 Choice = dict[str, Any]  # values of some parameters
-# From this many rows on, each thread gains about as much from a share of one fit.
+# From this many rows on, threads that share one fit are as efficient as separate fits.
 _ROWS_FOR_ALL_THREADS = 100_000
 
 
@@ -100,7 +100,11 @@ class Fitter:
         alone = settings.replace(n_jobs=1, verbose=0)
         with ThreadPoolExecutor(min(n_threads, len(items))) as pool:
             try:
-                return list(pool.map(lambda item: job(item, alone), items))
+                futures = [pool.submit(job, item, alone) for item in items]
+                # On Windows, Ctrl-C would not end a wait that has no time limit.
+                while wait(futures, timeout=0.1).not_done:
+                    pass
+                return [future.result() for future in futures]
             except BaseException:  # Ctrl-C too
                 self._stop.set()
                 raise

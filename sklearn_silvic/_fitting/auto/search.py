@@ -22,6 +22,8 @@ from sklearn_silvic._settings.scorings import VALIDATION
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 
+_FINAL_RATE = 0.04  # unless that would take too many iterations
+_FINAL_ITERATIONS = 600  # and up to four times as many if there is little noise
 _LARGE_GAIN = 0.12
 _SMALL_SETS = {"max_cat_threshold": 4}
 
@@ -33,16 +35,14 @@ class Effort:
     trial_rate: float
     trial_iterations: int
     patience: int
-    final_rate: float  # unless that would take more than `final_iterations`
-    final_iterations: int
 
     def count_splits(self, n_rows: int) -> int:
         return min(math.ceil(5 * self.validated_rows / n_rows), self.most_splits)
 
 
 EFFORTS = {
-    "normal": Effort(800, 3, 0.25, 80, 10, 0.05, 450),
-    "high": Effort(3000, 5, 0.2, 200, 15, 0.04, 600),
+    "normal": Effort(800, 3, 0.25, 80, 10),
+    "high": Effort(3000, 5, 0.2, 200, 15),
 }
 
 
@@ -74,7 +74,7 @@ class Search:
         self._is_high, self._effort = effort == "high", EFFORTS[effort]
         self._n_rows = len(problem.training.rows)
         levels = [own for own in problem.schema.levels.values() if not own.is_ordered]
-        # In less data, a few of so many levels have too few rows for a split.
+        # On fewer rows, four of so many levels would be too small a set to split off.
         self._has_many_levels = self._n_rows >= 2000 and any(len(own.values) > 32 for own in levels)
         self._fitter = Fitter(settings, folds, scorer)
         self._trials: list[Trial] = []
@@ -91,7 +91,8 @@ class Search:
         has_own_penalty = loss.kind.hessian == "varying" or loss.custom is not None
         is_refitted = loss.kind.hessian == "refitted"  # a quantile of a few rows is biased
         shared = {
-            # Smoothing counts rows of the mean weight, and would stop far lighter ones learning.
+            # Smoothing is in rows of the mean weight. If most rows are far lighter than that, the
+            # full amount would keep their leaves from learning.
             "path_smooth": float(round(10 * min(typical / fmean(weights), 1))),
             "reg_lambda": "auto" if has_own_penalty else typical,
             "min_child_samples": 10 if is_refitted else 3,
@@ -118,7 +119,11 @@ class Search:
         return trials
 
     def _best(self) -> Trial:
-        """Random splits overfit less, so they win a tie. Few held-out rows make more ties."""
+        """Return the trial with the best score, after a bonus for `extra_trees`.
+
+        Such trees overfit less. The bonus is about the size of the score's noise, and so is larger
+        if few rows are held out.
+        """
         n_held_out = sum(
             len(own.problem.validation[VALIDATION][0].rows) for own in self._fitter.folds
         )
@@ -130,7 +135,7 @@ class Search:
         return max(self._trials, key=merit)
 
     def _is_ruled_by_few_rows(self) -> bool:
-        """Weights, and the losses that people choose for heavy tails, often make it so."""
+        """Whether a few rows may dominate the loss, judging by the weights and the kind of loss."""
         is_usual = self._problem.loss.n_classes or self._problem.loss.kind.name == "squared_error"
         return self._problem.training.weights is not None or not is_usual
 
@@ -138,7 +143,8 @@ class Search:
         """Try a few changes to the best recipe. Return those that help."""
         best, changes = self._best(), []
         distance = best.n_iterations * self._effort.trial_rate
-        if self._n_rows >= 10_000 and distance >= 10:  # so these trees are not soon left with noise
+        # A trial that kept improving for this long has more signal to fit than its trees can hold.
+        if self._n_rows >= 10_000 and distance >= 10:
             changes.append({"num_leaves": 3 * best.recipe.choice["num_leaves"]})
         elif self._is_ruled_by_few_rows():
             changes.append({"num_leaves": 8, "min_child_samples": 10, "subsample": 0.8})
@@ -168,21 +174,22 @@ class Search:
 
     def _finished(self, trial: Trial, change: Choice) -> Recipe:
         effort = self._effort
-        # More rows and smaller steps both overfit later. A trial that was cut short while it still
-        # gained much has little noise to fit, and many more steps pay.
+        # The final fit has more rows and smaller steps, so it can go further before it overfits.
+        # `unfinished` is near 1 if the trial ran out of iterations while it was still improving
+        # quickly. Such data has little noise, and many more steps pay.
         unfinished = fmean(
             min(_late_gain(model) / _LARGE_GAIN, 1)
             * (model.history.n_iterations == effort.trial_iterations)
             for model in trial.models
         )
-        recipe, most = trial.recipe.changed(change), effort.final_iterations * (1 + 3 * unfinished)
+        recipe, most = trial.recipe.changed(change), _FINAL_ITERATIONS * (1 + 3 * unfinished)
         if self._settings.task == "classifier":  # its larger reg_lambda="auto" slows the trials
             further, n_leaves = 1 + unfinished, recipe.choice["num_leaves"]
         else:  # a smooth target is fitted better by more and smaller trees
             further = 1.3 + 3.7 * unfinished
             n_leaves = round(recipe.choice["num_leaves"] * (1 - unfinished / 3))
         distance = further * trial.n_iterations * effort.trial_rate
-        rate = round(max(distance / most, effort.final_rate), 3)
+        rate = round(max(distance / most, _FINAL_RATE), 3)
         steps = {"learning_rate": rate, "n_estimators": math.ceil(distance / rate)}
         return recipe.changed({"num_leaves": n_leaves} | steps)
 
