@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:The training loss ended higher")
 
 
 def hessians_can_vanish(model):
-    return model.objective not in ("squared_error", "absolute_error", "huber", "quantile")
+    return model.objective not in ("squared_error", "absolute_error", "huber", "quantile", "mape")
 
 
 @allow_rare_levels
@@ -123,7 +123,7 @@ def test_saving_changes_nothing(tmp_path, drawn):
     try:
         model.save_model(tmp_path / "model.txt")
     except ValueError:
-        assert min(map(abs, thresholds)) < 1e-35
+        assert model.linear_tree == "bounded" or min(map(abs, thresholds)) < 1e-35
         return
     loaded = load_model(tmp_path / "model.txt")
     assert type(loaded) is type(model)

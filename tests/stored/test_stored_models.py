@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from support.data import classes, mixed_frame
-from support.stored import describe, results
+from support.stored import describe, describe_drop_in, results
 
 import sklearn_silvic
 import sklearn_silvic.dask
@@ -32,6 +32,11 @@ def for_files(*suffixes):
 
 def expected_of(path):
     return json.loads(path.with_suffix(".json").read_text())
+
+
+def modules_named_in(path):
+    words = (word for _, word, _ in pickletools.genops(path.read_bytes()))
+    return {word for word in words if isinstance(word, str) and word.startswith("sklearn")}
 
 
 def assert_same_results(found, expected, tolerance):
@@ -59,6 +64,14 @@ def test_a_pickle_opens_whole(path):
         assert {name: found[part][name] for name in expected[part]} == expected[part]
     assert_same_results(found["results"], expected["results"], tolerance=False)
     assert clone(model).get_params() == model.get_params()
+
+
+@pytest.mark.parametrize("name", ["LGBMRegressor", "LGBMClassifier", "LGBMRanker"])
+@pytest.mark.parametrize("number", range(2, pickles.FORMAT + 1))
+def test_a_pickle_of_the_drop_in_opens_whole(number, name):
+    path = HERE / f"format_{number}" / "drop_in" / f"{name}.pkl"
+    assert describe_drop_in(LOADERS[".pkl"](path), path.parents[1]) == expected_of(path)
+    assert modules_named_in(path) == {"sklearn_silvic", "sklearn_silvic.lightgbm"}
 
 
 @for_files(".txt")
@@ -115,11 +128,7 @@ def test_a_stored_model_is_saved_again_in_todays_formats(path):
 
 @for_files(".pkl")
 def test_a_pickle_names_only_public_modules_and_a_newer_one_is_refused(path):
-    words = {word for _, word, _ in pickletools.genops(path.read_bytes()) if isinstance(word, str)}
-    assert {w for w in words if w.startswith("sklearn")} <= {
-        "sklearn_silvic",
-        "sklearn_silvic.dask",
-    }
+    assert modules_named_in(path) <= {"sklearn_silvic", "sklearn_silvic.dask"}
     model = LOADERS[".pkl"](path)
     with pytest.raises(ValueError, match=f"format {pickles.FORMAT + 1}.*Upgrade"):
         model.__setstate__(model.__getstate__() | {"_format": pickles.FORMAT + 1})

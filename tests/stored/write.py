@@ -13,9 +13,10 @@ import lightgbm
 import numpy as np
 from distributed import Client
 from support.cluster import LOOPBACK, on_cluster, place
-from support.data import classes, mixed_frame
-from support.stored import describe
+from support.data import classes, mixed_frame, with_order_and_dates
+from support.stored import describe, describe_drop_in
 
+import sklearn_silvic.lightgbm as lgb
 from sklearn_silvic import (
     SilvicAutoClassifier,
     SilvicAutoRegressor,
@@ -51,9 +52,26 @@ def fit_models(X, y):
         "auto_regressor": SilvicAutoRegressor().fit(X, noisy),
         "auto_classifier": SilvicAutoClassifier().fit(X, noisy > 4),
         "linear": SilvicRegressor(**SMALL, linear_tree=True).fit(X, y),
+        "mape": SilvicRegressor(**SMALL, objective="mape").fit(X, y),
+        "multilabel": SilvicClassifier(**SMALL).fit(X, np.c_[y > 4, y > 5, X.age > 40]),
+        "order_and_dates": SilvicRegressor(**SMALL).fit(with_order_and_dates(X), y),
         "high_effort": SilvicAutoRegressor(effort="high").fit(X, noisy),
         "from_lightgbm": from_lightgbm(theirs.fit(X.astype({"city": "category"}), y)),
     }
+
+
+def write_drop_ins(folder, X, y):
+    (folder / "drop_in").mkdir()
+    calls = {
+        lgb.LGBMRegressor: (y, {}),
+        lgb.LGBMClassifier: (np.where(y > 4, "high", "low"), {}),
+        lgb.LGBMRanker: (classes(y, 4), {"group": [20] * (len(y) // 20)}),
+    }
+    for kind, (target, arguments) in calls.items():
+        model = kind(**SMALL).fit(X, target, eval_set=[(X, target)], **arguments)
+        path = folder / "drop_in" / kind.__name__
+        path.with_suffix(".pkl").write_bytes(pickle.dumps(model, protocol=4))
+        path.with_suffix(".json").write_text(json.dumps(describe_drop_in(model, folder)) + "\n")
 
 
 def main():
@@ -71,6 +89,7 @@ def main():
             getattr(model, "best_estimator_", model).save_model(folder / f"{name}.txt")
         (folder / f"{name}.json").write_text(json.dumps(describe(model, folder)) + "\n")
     joblib.dump(models["classifier"], folder / "classifier.joblib")
+    write_drop_ins(folder, X, y)
 
 
 if __name__ == "__main__":

@@ -41,6 +41,13 @@ def mixed_frame(n_rows, seed=0):
     return X, signal.to_numpy() + 0.2 * rng.normal(size=n_rows)
 
 
+def with_order_and_dates(X):
+    """Take a `mixed_frame`. Its sizes get an order, and its ages become dates of birth."""
+    born = pd.Timestamp("2020-01-01") - pd.to_timedelta((X.age * 365).astype(int), unit="D")
+    size = pd.Categorical(X["size"].astype(str), ["small", "medium", "large"], ordered=True)
+    return X.drop(columns="age").assign(size=size, born=born)
+
+
 def every_storage(n_rows, seed=0):
     """Return X with dense, sparse and many-level columns, y, and the categorical positions."""
     rng = np.random.default_rng(seed)

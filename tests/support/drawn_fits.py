@@ -22,6 +22,7 @@ _OPTIONS = {
     "max_cat_to_onehot": st.integers(1, 50),
     "early_stopping": st.booleans(),
     "n_iter_no_change": st.integers(1, 2),
+    "score_training": st.booleans(),
 }
 _FORMS = [np.asarray, np.asfortranarray, sparse.csr_array, pd.DataFrame]
 
@@ -57,6 +58,8 @@ def drawn_fits(draw):
     if isinstance(model, SilvicClassifier) and draw(st.integers(0, 2)) == 0:
         shared = SilvicRanker().get_params().keys() - {"objective", "label_gain", "ndcg_at"}
         model = SilvicRanker(**{name: getattr(model, name) for name in shared})
+        gains = draw(st.sampled_from(["exponential", "linear", [0, 1, 1, 5, 9]]))
+        model.set_params(label_gain=gains, ndcg_at=draw(st.sampled_from([1, 10, 50])))
         arguments["y"] = classes(y + rng.random(len(y)), 5)
         arguments["qid"] = np.arange(len(y)) % draw(st.integers(2, 30))
     elif isinstance(model, SilvicClassifier):
@@ -68,5 +71,6 @@ def drawn_fits(draw):
     model.set_params(**draw(st.fixed_dictionaries({}, optional=_OPTIONS)))
     is_refitted = model.objective in ("absolute_error", "huber", "quantile", "mape")
     if not (is_refitted or model.monotone_constraints):
-        model.set_params(linear_tree=draw(st.sampled_from([False, False, True])))
+        model.set_params(linear_tree=draw(st.sampled_from([False, False, True, "bounded"])))
+        model.set_params(linear_lambda=draw(st.sampled_from(["auto", 0, 5])))
     return DrawnFit(model, X, draw(st.sampled_from(_FORMS)), arguments)

@@ -11,9 +11,16 @@ from contextlib import suppress
 
 import numpy as np
 
-from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core, from_lightgbm, load_model
+from sklearn_silvic import (
+    SilvicAutoRegressor,
+    SilvicClassifier,
+    SilvicRegressor,
+    _core,
+    from_lightgbm,
+    load_model,
+)
 from sklearn_silvic._formats.pickles import checksum
-from support.data import classes
+from support.data import classes, mixed_frame, with_order_and_dates
 from support.lightgbm_models import train, training_data
 
 WORDS = [
@@ -30,6 +37,9 @@ def sample_models():
     labels = np.array(["a", "b", "c"])[classes(y, 3)]
     by_value = SilvicRegressor(**small, categorical_features=[3, 4])
     ours = [SilvicClassifier(**small).fit(X, labels), by_value.fit(*training_data(False))]
+    ours.append(SilvicRegressor(**small, linear_tree=True).fit(X, y))
+    frame, target = mixed_frame(300)
+    ours.append(SilvicRegressor(**small).fit(with_order_and_dates(frame), target))
     names = ("linear", "zero as missing", "forest of classes", "one leaf")
     return ours + [from_lightgbm(train(name, as_frame=i % 2)) for i, name in enumerate(names)]
 
@@ -73,6 +83,7 @@ def use(model):
     assert _core.Ensemble.from_bytes(model.to_bytes()).to_bytes() == model.to_bytes()
     with suppress(ValueError):
         model.contributions(*arguments, 1)
+        model.interactions(*arguments, 1)
     with suppress(ValueError):
         model.to_lightgbm()
 
@@ -80,7 +91,8 @@ def use(model):
 def fuzz_files(path, seed, n_rounds):
     """Return how many damaged files still loaded."""
     rng = random.Random(seed)
-    texts = [model.model_to_string().encode() for model in sample_models()]
+    with warnings.catch_warnings(action="ignore"):  # that LightGBM needs dates in seconds
+        texts = [model.model_to_string().encode() for model in sample_models()]
     texts += [train(name, True).model_to_string().encode() for name in ("binary", "monotone")]
     n_loaded = 0
     for _ in range(n_rounds):
@@ -104,7 +116,10 @@ def fuzz_files(path, seed, n_rounds):
 def fuzz_states(seed, n_rounds):
     """Return how many damaged states still loaded."""
     rng = random.Random(seed)
-    models = sample_models()
+    X, y = training_data(as_frame=False)
+    blend = SilvicAutoRegressor(effort="high").fit(X[:300], y[:300]).best_estimator_
+    assert blend._model.schema.pairs
+    models = [*sample_models(), blend.truncate(4)]
     n_loaded = 0
     for _ in range(n_rounds):
         model = rng.choice(models)

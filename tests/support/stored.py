@@ -4,13 +4,19 @@ import json
 
 import pandas as pd
 
+from support.data import with_order_and_dates
+
 METHODS = ["predict", "predict_proba", "decision_function", "apply", "predict_contributions"]
 
 
-def results(model, folder):
+def _rows(folder):
     X = pd.DataFrame(json.loads((folder / "rows.json").read_text()))
-    X = X.astype({"city": "category", "size": "category"})
-    y = X.pop("y")
+    return X.drop(columns="y").astype({"city": "category", "size": "category"}), X.y
+
+
+def results(model, folder):
+    X, y = _rows(folder)
+    X = with_order_and_dates(X) if "born" in model.feature_names_in_ else X
     methods = [name for name in METHODS if hasattr(model, name)]
     if getattr(model, "best_estimator_", model)._model.schema.origin:  # 0.1.0 gave it none
         methods.remove("predict_contributions")
@@ -22,6 +28,15 @@ def results(model, folder):
 
 def _plain(value):
     return json.loads(json.dumps(value, default=lambda array: array.tolist()))
+
+
+def describe_drop_in(model, folder):
+    """For the estimators of sklearn_silvic.lightgbm."""
+    X, _ = _rows(folder)
+    names = ["evals_result_", "best_iteration_", "best_score_", "feature_importances_", "n_iter_"]
+    found = {name: getattr(model, name) for name in [*names, "feature_name_", "objective_"]}
+    found |= {"predictions": model.predict(X), "raw": model.booster_.predict(X, raw_score=True)}
+    return _plain(found | model.get_params())
 
 
 def describe(model, folder):
