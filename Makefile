@@ -24,11 +24,12 @@ KERNEL_CHECKS := tests/gpu/test_mutants.py tests/gpu/test_nvcc.py
 FIXED_ADDRESSES = $(shell setarch -R true 2> /dev/null && echo setarch -R)
 
 .PHONY: build demo test integrations sanitize fuzz cross dist-check metal-check gpu-prepare gpu-check
-.PHONY: kernel-checks lint format reference bench bench-kernel clean new-enough
+.PHONY: docs kernel-checks lint format reference bench bench-kernel clean new-enough
 
 build: .venv/built
 
 demo: .venv/built
+	@echo "Running examples/quickstart.py"
 	$(BIN)/python examples/quickstart.py
 
 # In two processes, whose OpenMP threads must not spin on each other's cores.
@@ -89,11 +90,11 @@ lint: .venv/built .venv/extra-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
-	@# numeric/ is the core's lowest layer, and parallel/ the next.
-	@! grep -rn '^#include "' native/numeric native/parallel | grep -v -e '"numeric/' -e '^native/parallel/.*"parallel/'
+	@# The core's lowest layers are platform/, then numeric/, then parallel/.
+	@! grep -rn '^#include "' native/numeric native/parallel | grep -v -e '"platform/' -e '"numeric/' -e '^native/parallel/.*"parallel/'
 	@$(BIN)/clang-format --dry-run --Werror $(NATIVE) $(TEST_NATIVE)
 	$(MAKE) --always-make --old-file=.venv/tools WERROR=ON build
-	@printf '%s\n' $(filter native/%.cpp,$(NATIVE)) | xargs -n 1 -P 2 $(BIN)/clang-tidy --quiet -p build/editable
+	@printf '%s\n' $(filter-out %/windows.cpp,$(filter native/%.cpp,$(NATIVE))) | xargs -n 1 -P 2 $(BIN)/clang-tidy --quiet -p build/editable
 	@printf '%s\n' $(filter %.cpp,$(TEST_NATIVE)) | xargs -I % -P 2 $(BIN)/clang-tidy --quiet % -- -std=c++20 -Inative -I.
 
 format: .venv/extra-dev
@@ -103,6 +104,9 @@ format: .venv/extra-dev
 
 reference: .venv/built .venv/extra-test
 	PYTHONPATH=tests $(BIN)/python tests/manual/reference.py
+
+docs: .venv/extra-docs
+	$(BIN)/mkdocs build --strict
 
 # Takes an hour or two. Each script also runs alone, and says how.
 bench: .venv/built .venv/extra-bench .venv/lleaves bench-kernel
@@ -124,18 +128,23 @@ clean:
 	rm -rf .venv build
 
 new-enough:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "This needs Python 3.11 or later. Name one, as in: make PYTHON=python3.13"; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { echo \
+		"This needs Python 3.11 or later, and $(PYTHON) is $$($(PYTHON) -V 2>&1). Try: make PYTHON=python3.13"; exit 1; }
+	@printf '#include <algorithm>\n#include <span>\nint a[1], b = *std::ranges::max_element(std::span(a));' | \
+		$(CXX) -std=c++20 -fsyntax-only -x c++ - 2> /dev/null || { echo \
+		"This needs gcc 12, clang 16, Xcode 15 or later, and $(CXX) is $$($(CXX) --version 2>&1 | head -n 1). Try: make CXX=g++-12"; exit 1; }
 
 .venv/tools:
 	@$(MAKE) --no-print-directory new-enough
-	$(PYTHON) -m venv --clear .venv
-	$(INSTALL) scikit-build-core pybind11 cmake ninja
-	touch $@
+	@echo "Creating .venv, and installing the build tools"
+	@$(PYTHON) -m venv --clear .venv
+	@$(INSTALL) scikit-build-core pybind11 cmake ninja
+	@touch $@
 
 .venv/built: .venv/tools pyproject.toml native/CMakeLists.txt native/cuda.cmake cuda/nvcc.flags $(NATIVE)
-	$(BUILD) --editable .
-	touch $@
+	@echo "Installing the dependencies and compiling the core, which at first takes a minute or two"
+	@$(BUILD) --editable .
+	@touch $@
 
 build/asan/built: .venv/tools native/CMakeLists.txt $(NATIVE)
 	PATH="$(abspath $(BIN)):$$PATH" cmake -S native -B $(@D) -G Ninja --log-level=WARNING \
@@ -168,3 +177,5 @@ build/tsan/built: .venv/tools native/CMakeLists.txt $(NATIVE) $(wildcard tests/n
 ifeq ($(shell uname),Linux)
 	$(INSTALL) --no-deps --target $@ lightgbm==3.3.5
 endif
+
+include tests/windows/check.mk

@@ -26,7 +26,7 @@ __device__ void for_each_in_grid(std::size_t n, const Use& use) {
   for (std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < n; i += step) use(i);
 }
 
-// Which of `n` tasks this block works on.
+// Returns which of the launch's `n` tasks this block of threads works on.
 template <class Task>
 __device__ Task& task_of_block(Remote<Task> tasks, unsigned n) {
   unsigned low = 0;

@@ -35,8 +35,9 @@ struct CellWord {
   bool is_second;
 };
 
-// A thread takes four lanes of one row, so a warp has four rows in hand. Each of those starts at
-// another of the four lanes: then no two of the warp's threads ever use the same bank of memory.
+// A thread adds four features (lanes) of one row, so a warp works on four rows at once. Each of the
+// four rows starts with a different one of those features, so that no two threads of the warp ever
+// use the same bank of shared memory.
 __device__ inline void add_to_strip(const Strip& strip, const Entry* entries, unsigned n,
                                     CellWord word, Sums* out) {
   constexpr unsigned kQuads = kStripLanes / 4;

@@ -42,7 +42,8 @@ struct Build {
   Remote<Sums> histogram;
 };
 
-// Each `block_rows` entries get a block for each strip and each word of the format.
+// The leaves' entries are cut into runs of `block_rows`. One block of threads is launched for each
+// combination of a run, a strip and a word of the cell format.
 struct AddBlocks {
   static constexpr const char* kKernel = "add_blocks";
   static constexpr unsigned kThreads = 1024;

@@ -37,8 +37,8 @@ struct PrepareSoftmax {
   RowSource source;
 };
 
-// For the listed rows, or for all if there is no list. Tallies the largest gradient and Hessian,
-// and then the rest of each one's Spread.
+// Computes the derivatives of the listed rows, or of all if there is no list. The tally gets the
+// largest gradient and the largest Hessian, followed by the other fields of each one's Spread.
 struct DifferentiateRows {
   static constexpr const char* kKernel = "differentiate_rows";
   RowSource source;
@@ -130,7 +130,7 @@ struct EvaluateLoss {
   Remote<std::int64_t> tally;
 };
 
-// Tallies the two limbs.
+// Adds up the values in fixed point. The tally gets their sums on the coarse and on the fine grid.
 struct SumValues {
   static constexpr const char* kKernel = "sum_values";
   std::size_t n = 0;

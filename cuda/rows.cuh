@@ -28,7 +28,7 @@ SILVIC_KERNEL(kThreads) draw_rows(const DrawRows job) {
   };
   const unsigned first = blockIdx.x * kDealtRows;
   const auto n_rows = static_cast<unsigned>(job.n_rows);
-  // The tally's last word is free to count the entries.
+  // The tally's last word is otherwise unused, and serves to count the entries.
   deal(first, min(first + kDealtRows, n_rows), job.out.get(), n_rows,
        reinterpret_cast<unsigned*>(&job.tally[kTallies - 1]), make);
   __syncthreads();

@@ -46,7 +46,8 @@ inline void add_row(device const Pass& pass,
 }
 
 // Each threadgroup adds one block of a child's rows to the cells of one pass, and then adds those
-// to `sums`. The host doesn't wait to learn which rows a child has: `moved` says so.
+// to `sums`. It reads the child's size from `moved`, which the partition kernel wrote, so the host
+// need not wait between the two kernels.
 kernel void add_blocks(constant HistogramJob& job [[buffer(0)]],
                        device const Child* children [[buffer(1)]],
                        device const Pass* passes [[buffer(2)]],

@@ -13,19 +13,27 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+if(MSVC)
+  message(FATAL_ERROR "On Windows, build with MinGW-w64's gcc 12 or later. See docs/installing.md.")
+endif()
 include(CheckCXXSourceCompiles)
 check_cxx_source_compiles([[
   #include <algorithm>
   #include <span>
   int main() { int a[1]{}; return *std::ranges::max_element(std::span(a)); }]] SILVIC_HAS_RANGES)
 if(NOT SILVIC_HAS_RANGES)
-  message(FATAL_ERROR "The C++ library lacks C++20's ranges. Use gcc 12, clang 16, Xcode 15 or later.")
+  message(FATAL_ERROR "${CMAKE_CXX_COMPILER} (${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}) "
+          "lacks C++20's ranges. Use gcc 12, clang 16, Xcode 15 or later.")
 endif()
 
 # Models must not depend on the processor, so every operation rounds as written: no fused
 # multiply-add and no fast-math. Without traps, loops with a guarded division can vectorize.
 add_compile_options(-fno-fast-math -ffp-contract=off -fno-trapping-math)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${SILVIC_WERROR}>:-Werror>)
+if(MINGW)
+  # There gcc aligns the stack to only 16 bytes, too few for AVX's aligned moves.
+  add_compile_options(-Wa,-muse-unaligned-vector-move -Wa,-mbig-obj)
+endif()
 
 cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH root)
 foreach(name jobs.h common.metal histogram.metal partition.metal)
@@ -40,8 +48,15 @@ find_package(Threads REQUIRED)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
      backend/*.cpp data/*.cpp engine/*.cpp learner/*.cpp model/*.cpp numeric/*.cpp
      objective/*.cpp parallel/*.cpp)
-add_library(silvic STATIC ${core_sources} ${CMAKE_CURRENT_BINARY_DIR}/metal_source.cpp
-            ${cuda_sources})
+if(WIN32)
+  list(FILTER core_sources EXCLUDE REGEX "backend/metal/[^/]*$")
+  set(platform_sources platform/windows.cpp backend/metal/absent.cpp)
+else()
+  list(FILTER core_sources EXCLUDE REGEX "/absent\\.cpp$")
+  set(platform_sources platform/posix.cpp)
+endif()
+add_library(silvic STATIC ${core_sources} ${platform_sources} ${cuda_sources}
+            ${CMAKE_CURRENT_BINARY_DIR}/metal_source.cpp)
 # Most of a file's time goes into the headers that it shares with its neighbours, so each folder is
 # compiled as one unit. Names in a folder's unnamed namespaces must therefore differ.
 foreach(source ${core_sources})
@@ -52,6 +67,8 @@ endforeach()
 set_target_properties(silvic PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 target_include_directories(silvic PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${root})
 target_link_libraries(silvic PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+# So that users need none of MinGW's libraries.
+target_link_options(silvic INTERFACE $<$<BOOL:${MINGW}>:-static>)
 
 if(NOT SILVIC_PYTHON)
   return()

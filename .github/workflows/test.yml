@@ -37,6 +37,17 @@ jobs:
           CXX: ${{ matrix.compiler }}
           PIP_CONSTRAINT: ${{ matrix.constraints }}
 
+  # The runner has MinGW-w64's gcc on its PATH. An editable build has the tests' probes.
+  windows:
+    runs-on: windows-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: pip install --editable . --requirement tests/windows/requirements.txt
+      - run: python -m pytest -q "@tests/windows/selection.txt"
+
   macos-arm64:
     runs-on: macos-15
     steps:

@@ -51,10 +51,10 @@ class Backend {
   // Valid until the next tree starts. No split may follow.
   virtual RowLeaves finish_tree() = 0;
 
-  // Lets a back end that may fail compare a child's histogram, summed over shards, with the totals
-  // that the parent's promised. Throws if they differ.
+  // Lets a GPU back end check a child's histogram, summed over shards, against the child's totals
+  // as found from the parent's histogram. Throws if they differ.
   virtual void verify(Histogram& /*histogram*/, Sums /*totals*/) const {}
-  // How many requests it serves for the price of one wait.
+  // The most split requests that it can serve in one call, waiting for its GPU only once.
   virtual std::size_t most_requests() const { return 1; }
   // Null until a GPU has done some of the work.
   virtual const GpuFacts* used_gpu() const { return nullptr; }

@@ -39,7 +39,8 @@ void combine(const Cells& to, const Cells& from) {
 
 CellFormat::CellFormat(Precision precision, std::size_t n_words)
     : precision_(precision), n_words_(n_words) {
-  // The fields that share the count's word each need the count's bits and their own.
+  // A sum over n rows needs the bits of one value plus the bits of n. So each field in the count's
+  // word takes its own bits, and as many again as the count has.
   const int n_sharing = (n_words == 1 ? 1 : 0) + (n_words < 3 && !precision.unit_hessian ? 1 : 0);
   const int count_bits = std::min((64 - n_sharing * precision.bits) / (n_sharing + 1), 32);
   hessian_mask_ = count_mask_ = (Word{1} << count_bits) - 1;
@@ -57,7 +58,9 @@ CellFormat CellFormat::for_rows(Precision precision, std::size_t n_rows) {
   return format;
 }
 
-CellFormat CellFormat::for_blocks(Precision precision) { return for_rows(precision, 2000); }
+CellFormat CellFormat::for_blocks(Precision precision) {
+  return for_rows(precision, kLeastBlockRows);
+}
 
 void Cells::clear() const { std::fill(words, at(size), 0); }
 void Cells::add(const Cells& other) const { combine<1>(*this, other); }

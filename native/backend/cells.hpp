@@ -22,9 +22,12 @@ class CellFormat {
 
   CellFormat() = default;
   CellFormat(Precision precision, std::size_t n_words);
-  // The narrowest for this many rows.
+  // The format with the fewest words that can hold the sums of this many rows.
   static CellFormat for_rows(Precision precision, std::size_t n_rows);
-  // For sums that are emptied after each `row_limit()` rows: one word, unless that is too often.
+  // Moving sums to a wider histogram more often than this costs more than a second word does.
+  static constexpr std::size_t kLeastBlockRows = 2000;
+  // For temporary sums, which are moved to a wider histogram after every `row_limit()` rows. It has
+  // one word, unless that would force such a move too often.
   static CellFormat for_blocks(Precision precision);
 
   Precision precision() const { return precision_; }
@@ -77,7 +80,7 @@ class CellFormat {
   Word count_mask_ = 0;
 };
 
-// Some cells in a row.
+// A view of consecutive cells.
 struct Cells {
   CellFormat format;
   Word* words = nullptr;

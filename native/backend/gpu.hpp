@@ -31,7 +31,8 @@ struct GpuOptions {
   std::size_t cpu_cutoff = 400'000;
   // The most that one buffer of bins holds, which keeps the index of a word within 32 bits.
   std::size_t shelf_bytes = std::size_t{1} << 33;
-  // The system ends command buffers that keep the GPU from drawing the screen for long.
+  // Limits the histogram updates in one command buffer, since macOS aborts one that keeps the GPU
+  // from drawing the screen for long.
   std::size_t updates_per_command = std::size_t{1} << 30;
 };
 

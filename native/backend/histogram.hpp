@@ -1,8 +1,9 @@
 // One leaf's integer sums of gradients, Hessians and rows, for every bin of every feature.
 //
-// Sparse features leave out their bins of zero. A split on one takes few rows, whose values are far
-// fewer than the bins. Such a leaf only lists its sparse values, and then costs in proportion to
-// them.
+// For sparse features, the bin of zero is left empty and follows from the leaf's totals. A split on
+// such a feature usually sets few rows apart, which store far fewer values than there are bins. The
+// histogram of such a leaf is "listed": it keeps a list of those values in place of cells, so its
+// cost is in proportion to their number.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,5 @@
 // The GPUs' options and errors, and their self-test.
-#include "backend/metal/runtime.hpp"
+#include "backend/metal/metal.hpp"
 #include "bindings/bindings.hpp"
 #include "engine/cuda/image.hpp"
 #include "engine/self_test.hpp"

@@ -1,5 +1,5 @@
-// Windows on the inner stages, through which tests compare them with naive implementations.
-// Only editable and sanitized builds have them.
+// Exposes the core's inner stages, so that tests can compare them with naive implementations. Only
+// editable and sanitized builds include this file.
 #include <algorithm>
 #include <functional>
 #include <tuple>

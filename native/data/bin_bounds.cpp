@@ -17,7 +17,7 @@ bool nearly_equal(double a, double b) {
   return std::abs(std::bit_cast<std::int64_t>(a) - std::bit_cast<std::int64_t>(b)) <= 1;
 }
 
-// The stretches of sorted values that no bound may cut.
+// Groups the sorted values into runs of equal ones. A bin can only end between two runs.
 class Runs {
  public:
   explicit Runs(std::span<const double> sorted) : starts_(sorted.size() + 1) {
@@ -58,8 +58,8 @@ std::vector<std::size_t> cut_wherever_allowed(const Runs& runs, std::int64_t min
   return cuts;
 }
 
-// A run with at least a bin's share of the rows is heavy and closes a bin. The light ones share
-// the other bins, whose target size is renewed at each cut.
+// A run with at least an average bin's rows is "heavy", and always ends a bin. The other runs share
+// the remaining bins, whose target size is worked out again after each cut.
 std::vector<std::size_t> cut_evenly(const Runs& runs, std::int64_t n_bins) {
   const auto n_rows = static_cast<std::int64_t>(runs.end(runs.size() - 1));
   const double share = static_cast<double>(n_rows) / static_cast<double>(n_bins);

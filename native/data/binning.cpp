@@ -161,8 +161,9 @@ std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
   const auto level_counts = count_levels(table, selection.rows, is_categorical, context);
   const std::int64_t n_rows = context.shards.total(std::ssize(selection.rows));
 
-  // Dense columns go in batches, which bounds the memory that the sample takes. Shards must cut
-  // the same batches, whatever their threads and tables, and small ones, since they make copies.
+  // Dense columns are sampled in batches, which bounds the memory that the sample takes. All shards
+  // must use the same batches, whatever their threads and tables. On a cluster, batches are small,
+  // since exchanging one copies it.
   const std::size_t n_columns = table.n_columns();
   const std::size_t dense_batch =
       context.shards.is_alone() ? std::max<std::size_t>(16, context.threads.count()) : 4;
@@ -177,7 +178,8 @@ std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
     if (!context.shards.is_alone()) samples = gather(samples, context.shards);
     threads.run(n, [&](auto j, auto) {
       const std::size_t column = first + j;
-      // One side of any split has no zeros, so with too few other values there is no split.
+      // All zeros go to one side of a split, so the other side holds only nonzero values. A column
+      // with fewer of those than a leaf needs can never be split.
       if (survey.n_nonzero[column] < params.min_child_samples) return;
       mappers[column] =
           is_categorical[column]

@@ -137,7 +137,7 @@ class Encoder {
     }
   }
 
-  // Enough for a block to hold several values of a typical column.
+  // The rows in a block: enough for a typical column to have several values in it.
   std::size_t sparse_block_rows() const {
     const Table& table = selection_.table;
     const std::size_t wanted = std::max<std::size_t>(kSparseBlockValues, table.n_columns());

@@ -37,7 +37,7 @@ void pack(Layout& layout, std::vector<std::size_t> members, Storage storage,
     Feature& feature = layout.features[index];
     if (index == members.front() || layout.groups.back().features.size() == max_columns ||
         layout.groups.back().n_bins + feature.n_bins > max_bins) {
-      layout.groups.push_back({storage, {}, layout.n_bins, 0});
+      layout.groups.push_back({storage, {}, 0});
     }
     Group& group = layout.groups.back();
     feature.group = layout.groups.size() - 1;

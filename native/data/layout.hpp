@@ -1,7 +1,7 @@
 // Which features are stored together, and where their bins lie in a histogram.
 //
-// The layout follows from the bin mappers alone, so it is the same on every shard and for dense
-// and sparse input. It affects speed and memory, never the model.
+// The cells' places follow from the bin mappers alone, so they are the same on every shard and for
+// dense and sparse input. The layout affects speed and memory, never the model.
 #pragma once
 
 #include <array>
@@ -43,8 +43,8 @@ struct Panel {
   std::size_t group = 0;
   std::size_t first_column = 0;
   std::size_t first_cell = 0;
-  // Half as many at the end of a dense group if they suffice, and 1 for a wide feature. The last
-  // ones may be empty.
+  // The features that it has room for: kLanes, or half that at the end of a dense group if that is
+  // enough, or 1 for a wide feature. The last lanes may be unused.
   std::size_t n_lanes = kLanes;
   std::size_t n_bins = 0;  // the most that a feature has
 
@@ -61,14 +61,13 @@ struct PanelUse {
 };
 
 struct Group {
-  // At 4 bytes a bin, a dense group fills the 32 KiB of a GPU threadgroup.
+  // The most bins in one dense group. Metal cuts a group into passes that fit a threadgroup.
   static constexpr std::size_t kMaxDenseBins = 8192;
   // A dense group's row stays within a cache line.
   static constexpr std::size_t kMaxDenseColumns = 64;
 
   Storage storage = Storage::dense;
   std::vector<std::size_t> features;
-  std::size_t offset = 0;
   std::size_t n_bins = 0;
 
   // Dense rows are padded with zeros to whole 32-bit words.

@@ -11,7 +11,8 @@ namespace {
 constexpr std::size_t kCountedRows = 256;
 using Counts = std::vector<std::int64_t>;
 
-// Every row starts at code 0, which a sparse table doesn't store, and moves to its own.
+// A sparse table doesn't store zeros. So all rows are first counted under code 0, and each stored
+// value moves one of them to its own code.
 void move_from_zero(double value, Counts& counts) {
   --counts[0];
   if (!(value >= 0)) return;

@@ -16,7 +16,8 @@ std::vector<Row> sample_rows(std::span<const Row> ids, std::span<const std::uint
   require(strata.empty() ? !wanted.empty() : std::ranges::max(strata) < wanted.size(),
           "a stratum has no sample size");
 
-  // Finds each stratum's first hash that is not wanted, a byte at a time, from counts alone.
+  // For each stratum, finds the cutoff: the smallest hash that is left out of the sample. Each
+  // round settles one of its bytes, from counts alone, so shards need not exchange hashes.
   constexpr int kDigitBits = 8;
   constexpr std::size_t kDigits = 1U << kDigitBits;
   std::vector<std::uint64_t> cutoffs(wanted.size());

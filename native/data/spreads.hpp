@@ -8,7 +8,7 @@
 
 namespace silvic {
 
-// Of some finite values. It is empty until it has one.
+// The least and the largest of some finite values. It starts empty, with low > high.
 struct Range {
   double low = kInfinity;
   double high = -kInfinity;

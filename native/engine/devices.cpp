@@ -1,7 +1,7 @@
 #include "engine/devices.hpp"
 
 #include "backend/cpu/cpu_backend.hpp"
-#include "backend/metal/metal_backend.hpp"
+#include "backend/metal/metal.hpp"
 #include "engine/cuda/cuda_engine.hpp"
 #include "engine/host_engine.hpp"
 #include "numeric/require.hpp"
@@ -11,7 +11,7 @@ namespace silvic {
 std::unique_ptr<Backend> make_backend(const Dataset& data, Threads threads, const GpuOptions* gpu) {
   if (gpu == nullptr) return std::make_unique<cpu::CpuBackend>(data, threads);
   require(gpu->device == "metal", "the device is unknown");
-  return std::make_unique<metal::MetalBackend>(data, threads, *gpu);
+  return metal::make_backend(data, threads, *gpu);
 }
 
 std::unique_ptr<Engine> make_engine(const Dataset& data, Objective& objective,

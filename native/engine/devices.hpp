@@ -7,7 +7,7 @@
 
 namespace silvic {
 
-// CUDA has none.
+// For the CPU or Metal. CUDA has a whole engine instead.
 std::unique_ptr<Backend> make_backend(const Dataset& data, Threads threads, const GpuOptions* gpu);
 std::unique_ptr<Engine> make_engine(const Dataset& data, Objective& objective,
                                     const TreeParams& params, const Context& context,

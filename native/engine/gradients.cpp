@@ -185,7 +185,7 @@ LeafSums Gradients::sum_by_leaf(RowPlaces places, std::size_t n_leaves) {
                 FixedPoint(largest_.hessian, data_.n_global_rows()), std::vector<Sums>(n_leaves)};
   std::vector<Buffer<std::int64_t>> partial(threads_.count());
   threads_.run_blocks(data_.n_rows(), kBlockRows, [&](auto begin, auto end, auto worker) {
-    // One more leaf takes the rows outside the bag.
+    // Rows outside the bag are added to a spare leaf, whose sums are ignored.
     if (partial[worker].empty())
       partial[worker] = Buffer<std::int64_t>((n_leaves + 1) * kLeafCopies * kTotalWords);
     const std::size_t n = end - begin;

@@ -66,7 +66,7 @@ class Gradients {
   Buffer<double> kept_;  // all gradients, then all Hessians, if the tree doesn't sample
   std::optional<std::vector<Row>> pilot_;
   Buffer<std::uint8_t> is_drawn_;
-  std::vector<Drawn> drawn_;  // empty if the tree doesn't sample
+  std::vector<Drawn> drawn_;  // by thread; they hold no rows if the tree doesn't sample
 
   // The tree under way.
   TreeKey key_;

@@ -48,7 +48,8 @@ class HistogramCache {
 
   // Returns each leaf's left child and then its right one.
   std::vector<Child> plan(std::span<const Expansion> batch, std::size_t n_splits_left) {
-    // Leaves further down the queue than there are splits left will never be split.
+    // With n splits left, keeps only the n best leaves' histograms. The others are unlikely to be
+    // needed.
     shrink_to(n_splits_left);
     std::vector<Child> children;
     children.reserve(2 * batch.size());

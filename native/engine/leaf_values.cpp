@@ -19,14 +19,10 @@ SILVIC_LOOP void drop_unknown(std::size_t n, const double* __restrict values,
   for (std::size_t i = 0; i < n; ++i) counts[i] = std::abs(values[i]) < kInfinity ? counts[i] : 0;
 }
 
-// Swaps a double's bits and an integer that orders as the double does. Integer extremes vectorize.
-SILVIC_LOOP std::int64_t ordered(std::int64_t bits) {
-  return bits < 0 ? bits ^ std::numeric_limits<std::int64_t>::max() : bits;
-}
-
+// Compares integers, since a loop over their minimum and maximum vectorizes.
 SILVIC_LOOP Range range_of(std::size_t n, const double* __restrict values,
                            const double* __restrict counts) {
-  const auto key = [](double x) { return ordered(std::bit_cast<std::int64_t>(x)); };
+  const auto key = [](double x) { return flip_order(std::bit_cast<std::int64_t>(x)); };
   std::int64_t low = key(kInfinity);
   std::int64_t high = key(-kInfinity);
   for (std::size_t i = 0; i < n; ++i) {
@@ -34,7 +30,7 @@ SILVIC_LOOP Range range_of(std::size_t n, const double* __restrict values,
     low = std::min(low, key(counts[i] != 0 ? value : kInfinity));
     high = std::max(high, key(counts[i] != 0 ? value : -kInfinity));
   }
-  return {std::bit_cast<double>(ordered(low)), std::bit_cast<double>(ordered(high))};
+  return {std::bit_cast<double>(flip_order(low)), std::bit_cast<double>(flip_order(high))};
 }
 
 SILVIC_LOOP std::int64_t sum_products(std::size_t n, const double* __restrict a,
@@ -161,7 +157,8 @@ std::vector<LeafMoments> LeafValues::measure(std::vector<std::vector<std::uint32
   const Threads threads = context_.threads.for_work(kRowNanoseconds * data_.n_rows());
   threads.run(pieces_.size(), [&](std::size_t k, auto) { load(pieces_[k], places.in_bag); });
 
-  // All leaves' ranges lie in one list, and so do their sums, since each takes an exchange.
+  // All leaves' ranges are kept in one list, and their sums in another, so that shards need only
+  // one exchange for each.
   std::vector<std::size_t> first_range{0};
   std::vector<std::size_t> first_sum{0};
   for (const auto& own : features_) {
@@ -209,7 +206,7 @@ void LeafValues::add_to_scores(const Tree& tree, double* scores) const {
     const Piece& piece = pieces_[k];
     const std::size_t n = piece.rows.size();
     const LinearLeaf& leaf = tree.linear_leaves[piece.leaf];
-    // The terms read by their places among the piece's runs.
+    // In this copy, each term names its feature by its position in the piece's values.
     LinearLeaf placed = leaf;
     for (auto& term : placed.terms) term.feature = slot_of(features_[piece.leaf], term.feature);
     for (std::size_t i = 0; i < n; ++i) {

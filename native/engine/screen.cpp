@@ -6,10 +6,11 @@
 namespace silvic {
 namespace {
 
-// The last term may be this much too large, which lets its errors be bounded by a constant.
+// The bound may overstate the last term of the score (see screen_kernel.hpp) by twice this share.
+// In return, one constant covers that term's rounding errors.
 constexpr double kMargin = 0x1p-10;
 
-// By how many bits sums up to this one are cut.
+// How many low bits are dropped from sums of up to `largest`, so that they fit the kernel.
 int excess_bits(std::int64_t largest) {
   return std::max(static_cast<int>(std::bit_width(static_cast<Word>(largest))) - 31, 0);
 }
@@ -45,8 +46,8 @@ Screen::Screen(Sums node, const LeafRule& rule, const SplitLimits& limits, Preci
   const std::int64_t least_hessian =
       std::max(limits.min_hessian, precision.unit_hessian ? limits.min_count : 0);
   const double least = as_double(least_hessian) / hessian_unit + lambda;
-  // Each side's curvature is taken too low by its largest error, and the excess too high by its
-  // own.
+  // To keep it an upper bound, the fraction's denominator is lowered by its largest rounding error,
+  // and its numerator is raised by its own.
   const double curvature_error = (hessian_shift > 0 ? 1 : 0) + 0x1p-21 * curvature;
   const double mean = gradient / curvature;
   const double excess_error = (gradient_shift > 0 ? 1 : 0) + 4 * std::abs(mean) * curvature_error;

@@ -130,7 +130,7 @@ class Strip {
     const Ints least = Ints{} + std::bit_cast<std::int32_t>(terms.least_product);
     const Floats fraction =
         (excess * excess + terms.slack) / (Floats)(product > least ? product : least);
-    // A side with too few rows sets the sign.
+    // Its top bit is set if either side has too few rows.
     const Bits lacking = (count - terms.least_count) | (terms.most_count - count);
     const auto found = (Ints)((Bits)fraction | (lacking & 0x80000000U));
     peaks = peaks > found ? peaks : found;

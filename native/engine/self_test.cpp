@@ -26,18 +26,16 @@ double value_at(Row row, std::size_t column) {
   return 1 + random % 255;
 }
 
-Dataset make_data(std::span<const Row> rows, const Context& context) {
-  std::vector<double> values(kColumns * kRows);
+// Fills `values`, and returns a view of them.
+Table make_table(std::vector<double>& values) {
+  values.resize(kColumns * kRows);
   std::vector<Strided> columns;
   for (std::size_t j = 0; j < kColumns; ++j) {
-    for (const Row row : rows) values[j * kRows + row] = value_at(row, j);
+    for (Row row = 0; row < kRows; ++row) values[j * kRows + row] = value_at(row, j);
     columns.push_back({reinterpret_cast<const std::byte*>(&values[j * kRows]), sizeof(double),
                        kRows, Element::float64});
   }
-  std::vector<bool> is_categorical(kColumns);
-  is_categorical[0] = is_categorical[4] = true;
-  const Table table = Table::from_columns(columns);
-  return {{table, rows, rows}, is_categorical, {}, 0, context};
+  return Table::from_columns(columns);
 }
 
 struct Outcome {
@@ -73,7 +71,11 @@ GpuFacts self_test(GpuOptions options) {
   std::iota(rows.begin(), rows.end(), 0);
   Collective alone;
   const Context context{Threads(), alone};
-  const Dataset data = make_data(rows, context);
+  std::vector<double> values;
+  const Table table = make_table(values);
+  std::vector<bool> is_categorical(kColumns);
+  is_categorical[0] = is_categorical[4] = true;
+  const Dataset data({table, rows, rows}, is_categorical, {}, 0, context);
   std::vector<double> start(kRows);
   const auto compare = [&](const char* loss, const Targets& targets, const TreeParams& params) {
     const auto objective = make_objective(loss, targets);

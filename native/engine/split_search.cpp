@@ -42,7 +42,8 @@ SplitSearch::SplitSearch(const Layout& layout, const SearchPlan& plan,
   }
   threads_ = threads.for_work(total);
   nodes_apart_ = dearest * threads_.count() > total;
-  // Each task searches at least one feature exactly, so tasks are long.
+  // Every task runs the exact search, which is slow, on at least one feature. So few long tasks are
+  // better than many short ones.
   const std::size_t per_thread =
       std::clamp<std::size_t>(total / threads_.count() / kTaskCost, 1, 4);
   const std::size_t n_tasks = threads_.count() == 1 ? 1 : per_thread * threads_.count();
@@ -75,7 +76,7 @@ void SplitSearch::list_candidates(const Node& node, std::size_t p,
   for (const std::size_t lane : panels_[p].used()) {
     const std::size_t index = layout_.feature_in(panel, lane);
     if (!node.offered.contains(index)) continue;
-    // One side of any split has only listed values.
+    // One side of any split holds only rows with a listed value, so a leaf's worth is needed.
     if (!has_cells && std::cmp_less(histogram.n_listed(panel, lane), limits_.min_count)) continue;
     out.push_back({index, is_screened && walks_[p].is_numerical[lane] ? bounds[lane] : kInfinity});
   }
@@ -89,7 +90,8 @@ void SplitSearch::search(const Node& node, Candidate candidate, Worker& worker, 
   if (rule.is_categorical && worker.levels.size() < rule.n_bins) worker.levels.resize(rule.n_bins);
   const Draws draws =
       rule.is_random ? extra_trees_draws(node.query.node->draws, params_.extra_seed) : Draws{};
-  // The searches want a larger gain, and a lower feature needs only an equal one.
+  // The searches accept only a gain above `needed`. A feature with a lower index also wins with an
+  // equal gain, so its bar is set just below.
   const double needed = candidate.feature < best.feature ? std::nextafter(best.gain, 0) : best.gain;
   Cut found;
   if (rule.is_random && !rule.is_categorical && !layout_.is_sparse(panel)) {
@@ -105,7 +107,8 @@ void SplitSearch::search(const Node& node, Candidate candidate, Worker& worker, 
       return vectorized<search_feature<BinSums>>(rule, bins, node.gain, draws, worker.levels.data(),
                                                  least);
     };
-    // The bound is usually close, and knowing so spares the scan most of its work.
+    // The true gain is usually just below the screen's bound. So first search only above 98% of it,
+    // which lets the scan skip most thresholds. If that finds nothing, search again in full.
     const double likely = 0.98 * node.gain.of_score(candidate.bound);
     const bool has_guess = likely > needed && likely < kInfinity;
     found = search_above(has_guess ? likely : needed);

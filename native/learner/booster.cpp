@@ -8,8 +8,9 @@
 namespace silvic {
 namespace {
 
-// A thread that grows a tree alone never waits for another or merges its sums, but needs memory
-// for all rows and leaves. With more rows than this, sharing a tree costs little anyway.
+// Whether each thread should grow whole trees, one for each output. It then never waits for another
+// thread or merges sums with one, but needs its own memory for all rows and leaves. On many rows
+// that isn't worth it, since threads share one tree efficiently there.
 bool suits_tree_per_thread(const Dataset& data, std::size_t n_outputs, const TreeParams& params,
                            Threads threads) {
   constexpr std::size_t kMostRows = 1 << 19;
@@ -53,7 +54,8 @@ Ensemble Booster::grow(std::int64_t iteration, const Ensemble& earlier, const Sc
     step.trees[output] =
         std::make_shared<Tree>(learn_tree(fit_, engine, iteration, output, advice[output], scores));
   };
-  // While there is a tree for every thread, each grows its own. All threads share each of the rest.
+  // The outputs' trees are dealt out to the threads in full rounds. Those that are left over are
+  // grown one after another, each by all threads together.
   const std::size_t n_apart = by_thread_.empty() ? 0 : n_outputs - n_outputs % by_thread_.size();
   threads_.run(n_apart, [&](auto output, auto worker) { learn(*by_thread_[worker], output); });
   for (std::size_t output = n_apart; output < n_outputs; ++output) learn(*shared_, output);

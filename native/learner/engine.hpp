@@ -100,11 +100,11 @@ class Engine {
  public:
   virtual ~Engine() = default;
 
-  // Once an iteration, and not on a twin.
+  // Call once an iteration. Don't call it on an engine from `single_threaded_twin`.
   virtual void start_iteration(std::int64_t iteration, const Scores& scores) = 0;
 
-  // The derivatives of about a thousand rows, always the same ones, in any order. A tree that
-  // searches all rows does without them.
+  // The derivatives of about a thousand rows, always the same ones, in any order. They set each
+  // row's chance to be sampled, so a tree that searches all rows doesn't ask for them.
   virtual std::vector<RowDerivatives> pilot(TreeKey key, const Scores& scores) = 0;
   // Computes the tree's gradients, and draws the rows to search. Throws if a gradient isn't finite.
   // The scores stay valid until the tree is added to them. See GradientSummary for `unit`.
@@ -115,7 +115,8 @@ class Engine {
   // Without this call, the tree is a root over all rows.
   virtual Sums start_search(const SearchPlan& plan) = 0;
   virtual Split search_root(const NodeState& root) = 0;
-  // How many of the best leaves it pays to look at for one call of `expand`, and the most to pass.
+  // Returns two limits for one call of `expand`: how far down the queue of leaves the grower should
+  // look, and the most leaves in one batch.
   virtual std::array<std::size_t, 2> batch_limits(std::size_t n_splits_left) const = 0;
   // Returns the best split of each leaf's left child and then of its right one. It may not exist.
   virtual std::vector<Split> expand(std::span<const Expansion> batch,

@@ -48,8 +48,9 @@ void Grower::start(Draws root_draws) {
   if (node.best.exists()) queue_.insert({node.best.gain, 0});
 }
 
-// The best leaf, and perhaps those whose turn is likely: the growth is played on with the splits
-// that are known so far, and the leaves that it would take without known children are chosen.
+// Chooses the leaves to expand next: the best one, and others that are likely to be split soon. It
+// finds those by simulating further growth with the splits that are known so far, and taking the
+// leaves that this would split but whose children are not known yet.
 std::vector<Grower::Node*> Grower::choose_batch() const {
   auto [reach, most] = engine_.batch_limits(n_splits_left());
   if (most == 1) return {leaves_[queue_.begin()->leaf]};

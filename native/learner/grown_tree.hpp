@@ -21,7 +21,8 @@ struct GrownTree {
   std::size_t n_nodes() const { return 2 * branches.size() + 1; }
 
   std::vector<Branch> branches;
-  // By the engine's leaf ids. A split that was worked out and not taken leaves several in one node.
+  // The node that holds each of the engine's leaves. The engine may have divided a leaf ahead of a
+  // split that was never taken, and then several of its leaves belong to one node.
   std::vector<std::size_t> node_of_leaf{0};
   bool is_from_sample = false;
 };

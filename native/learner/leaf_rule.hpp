@@ -64,7 +64,8 @@ class LeafRule {
     return -(2 * shrunk(g) + curvature(h) * w) * w;
   }
 
-  // What a node's children must beat: its score if it were blended with its own output again.
+  // The score that a node's children must exceed. With path smoothing, that is the node's score
+  // after it is smoothed once more, towards its own output.
   double shift(double g, double h, double n, double own_output) const {
     return score(g, h, output(g, h, n, own_output));
   }

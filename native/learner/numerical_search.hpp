@@ -23,7 +23,7 @@ SILVIC_LOOP void scan_boundaries(Bins bins, Boundaries boundaries, SplitGain gai
   const auto [n, extra, highest_first] = boundaries;
   const std::size_t size = n < kBlock ? n : kBlock;
   for (std::size_t done = 0; done < n; done += size) {
-    // The last block overlaps its neighbour, so that all have one length.
+    // The last block starts early and overlaps the one before, so that all have the same length.
     const std::size_t skipped = done < n - size ? done : n - size;
     const std::size_t first = highest_first ? n - size - skipped : skipped;
     const double bar = gain.bar(best.gain);

@@ -15,16 +15,17 @@ double rarity(const Units& units) {
 }  // namespace
 
 double Penalties::min_child_weight() const {
-  // However rare a class is, there stays room for ten leaves.
+  // The limit is at most a tenth of the total, so even a very rare class can fill ten leaves.
   const double rows = std::max(std::min(rarity(units_), units_.total_hessian / 10), 1e-3);
   return params_.min_child_weight.value_or(rows * units_.row);
 }
 
 double Penalties::reg_lambda() const {
-  // Among many classes a row is pushed by many trees, and each needs less penalty.
+  // With many classes, a row's probability is changed by many trees in each iteration, so each tree
+  // needs a smaller penalty.
   const auto n_rivals = static_cast<double>(std::max<std::size_t>(units_.n_classes, 2) - 1);
   const double rows = std::max(2.5 * std::max(1 / n_rivals, rarity(units_)), 0.3);
-  // Longer steps overfit in fewer iterations.
+  // A higher learning rate overfits sooner, so above 0.1 the penalty grows with it.
   const double haste = std::max(10 * params_.learning_rate, 1.0);
   return params_.reg_lambda.value_or(units_.hessians_can_vanish() ? rows * haste * units_.row : 0);
 }
@@ -44,8 +45,9 @@ double Penalties::max_step() const {
 LevelLimits Penalties::of_levels(const BinMapper& mapper) const {
   const auto n_levels = static_cast<std::int64_t>(mapper.n_bins()) - 1;
   const double level_rows = mapper.rows_per_level();
-  // Levels of about the least size of a leaf can't each make one, and have to go in sets. With up
-  // to three levels there are no other sets than one against the rest.
+  // If a typical level has only about min_child_samples rows, it can hardly be a leaf by itself, so
+  // levels are split in sets. With up to three levels, every set is one level against the rest
+  // anyway.
   const bool must_group = !params_.min_data_per_group && n_levels > 3 &&
                           level_rows <= 1.25 * static_cast<double>(params_.min_child_samples);
   if (n_levels <= params_.max_cat_to_onehot && !must_group) return {};

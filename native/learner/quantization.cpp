@@ -33,8 +33,9 @@ int bits_for_all_rows(const GradientSummary& summary, std::int64_t n_rows) {
   return std::clamp(spread + kSpareBits, kLeastBits, Precision::kMaxBits);
 }
 
-// Dividing by the chances makes all values of about one size, apart from those of the rows that
-// are certain to be drawn. And the draw adds far more noise than the rounding does.
+// A sample needs few bits. Dividing each value by its row's chance makes all about equal in size,
+// except for the rows that are certain to be drawn. And the random draw adds far more noise than
+// the rounding does.
 int bits_for_sample(RowDerivatives largest, Chances chances) {
   constexpr int kTypicalBits = 8;
   const double excess =
@@ -68,7 +69,7 @@ Quantization choose_quantization(const GradientSummary& summary, Chances chances
     bits =
         chances.is_for_all ? bits_for_all_rows(summary, n_rows) : bits_for_sample(largest, chances);
   }
-  // Keeps every sum exact as a double. It binds from 2^27 rows on.
+  // Limits the bits so that every sum is exact as a double. That matters only from 2^27 rows on.
   const auto row_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(n_rows)));
   bits = std::min(bits, kExactBits - row_bits);
   const bool unit_hessian = summary.unit_hessian && chances.is_for_all;

@@ -43,8 +43,8 @@ std::vector<RenewedNode> sum_upward(const GrownTree& grown, const LeafSums& sums
   return nodes;
 }
 
-// Leaves splits with a child that is too light or too small unsplit, and those below them. Returns
-// their share of the gain that the search found.
+// Removes each split that has a child below min_child_weight or min_child_samples, and the splits
+// under it. Returns their share of the gain that the search found.
 double check_sizes(const GrownTree& grown, double min_weight, std::int64_t min_rows,
                    std::vector<RenewedNode>& nodes) {
   const auto large_enough = [&](const RenewedNode& node) {
@@ -84,8 +84,9 @@ void find_outputs(const GrownTree& grown, LeafRule rule, double extra_l2_factor,
     left.output = output(left, left_rows);
     right.output = output(right, rows - left_rows);
     if (branch.direction * (left.output - right.output) > 0) {
-      // Only noise puts Newton steps in the wrong order, so they are close. Locations may be far
-      // apart, and the best common value for both children is their parent's.
+      // The children break a monotone constraint, so both get one output. Newton steps do that only
+      // through noise, are close together, and take their mean. Medians or quantiles may be far
+      // apart, and the best common value for those is the parent's.
       left.output = right.output = are_locations ? node.output : (left.output + right.output) / 2;
     }
     const auto bounds = node.bounds.divide(branch.direction, left.output, right.output);
@@ -113,8 +114,9 @@ void take_back_splits(const GrownTree& grown, LeafRule rule, double min_gain,
   }
 }
 
-// Gives each node the sums whose Newton step is its residuals' location, and finds the outputs
-// again, in real units. The penalties act on Huber's loss only: a quantile stays a quantile.
+// For losses whose outputs are medians or quantiles of the residuals. It replaces each node's sums
+// by ones whose Newton step is that value, so that the usual code can smooth and bound the outputs.
+// The penalties act on Huber's loss only, since they would bias a quantile.
 void refit(const GrownTree& grown, Engine& engine, Location location, const TreeParams& params,
            const Penalties& penalties, Scales scales, std::vector<RenewedNode>& nodes) {
   // Where no leaf depends on them, inner nodes take the mean of their leaves, which is quicker.

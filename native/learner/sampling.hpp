@@ -32,7 +32,7 @@ class FeatureDraw {
 // Positions in Layout::features, ascending.
 std::vector<std::size_t> tree_features(Draws draws, const Layout& layout, double share);
 
-// Everything drawn from a node's key, each under a label of its own.
+// A node's draws branch by label: 0 and 1 for its children, 2 for its features, 3 for extra trees.
 inline Draws child_draws(Draws node, bool left) { return node.of(left ? 0 : 1); }
 
 inline Draws extra_trees_draws(Draws node, std::int64_t extra_seed) {
@@ -73,7 +73,7 @@ class BagDraw {
 
   SILVIC_ANYWHERE bool is_for_all() const { return period_ < 0; }
   std::int64_t period() const { return period_; }
-  // Unless it is for all.
+  // Don't call this if `is_for_all()`.
   SILVIC_LOOP bool contains(Row id) const { return draws_.of_row(id) < cutoff_; }
 
  private:
@@ -82,7 +82,7 @@ class BagDraw {
   std::uint32_t cutoff_ = 0;
 };
 
-// The same, as flags.
+// A BagDraw's result as a flag for each row, kept until the next draw.
 class Bag {
  public:
   Bag(const Dataset& data, const TreeParams& params, Threads threads);

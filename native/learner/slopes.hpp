@@ -1,8 +1,8 @@
 // Turns a finished tree's constant leaves into linear ones (Shi et al., "Gradient boosting with
 // piece-wise linear regression trees", 2019).
 //
-// A leaf's terms are the numerical features on its path. Measured from their means, their slopes
-// are a Newton step that is independent of the leaf's value, which so keeps all its penalties.
+// A leaf's terms are the numerical features on its path. Each is measured from its mean in the
+// leaf, so the output at those means stays the leaf's fitted value, with all its penalties.
 #pragma once
 
 #include <span>

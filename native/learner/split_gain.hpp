@@ -43,7 +43,7 @@ class SplitGain {
         bounds_(node.bounds),
         shift_(rule.shift(gradient_, hessian_, count_, output_)) {}
 
-  // For the children only: the node's own shift stays.
+  // Adds to the L2 penalty of the children. The score that they must exceed stays the same.
   SILVIC_ANYWHERE SplitGain with_more_l2(double extra) const {
     SplitGain gain = *this;
     gain.rule_ = rule_.with_more_l2(extra);

@@ -10,9 +10,11 @@ namespace {
 
 constexpr double kFirstRowsPerLeaf = 500;
 constexpr double kLeastRowsPerLeaf = 200;
-// Small trees have nearly as many candidate splits to tell apart as larger ones.
+// A tree counts as having at least this many leaves, since a smaller one must choose among nearly
+// as many candidate splits.
 constexpr std::int64_t kLeastLeaves = 20;
-// The passes over all rows cost several histogram updates a row, so fewer than these save nothing.
+// A tree's passes over all rows take as long as several histogram updates for each row. So
+// shrinking the sample below this many updates for each row would save next to nothing.
 constexpr double kLeastUpdatesPerRow = 2;
 // Up to this many rows the time goes into bins, and a sample saves next to nothing.
 constexpr double kFewRows = 1 << 14;
@@ -20,10 +22,11 @@ constexpr double kFewRows = 1 << 14;
 constexpr double kMostShare = 0.5;
 // The share of a tree's gain that may be the sample's own noise.
 constexpr double kTolerance = 0.25;
-// At the mean values, the Hessian's part in a row's chance over the gradient's.
+// For a row with the mean gradient and Hessian, the Hessian's term in its chance is this share of
+// the gradient's term.
 constexpr double kHessianPart = 0.25;
 
-// Exact in any order, for terms from 0 to `largest`.
+// The mean of `term`, which is from 0 to `largest`. The order of the rows doesn't matter.
 template <class Term>
 double mean_of(std::span<const RowDerivatives> rows, double largest, const Term& term) {
   const FixedPoint grid(largest, std::ssize(rows));
@@ -56,7 +59,8 @@ double SampleSize::share(double advice) const {
 double SampleSize::advise(double share, double held) const {
   if (fixed_) return 0;
   if (share == 1) return 1;
-  // The noise falls in proportion to the rows, but one tree says little. So steps are short.
+  // The noise falls in proportion to the sample's rows, but one tree gives only a rough measure of
+  // it. So the share changes by small steps.
   const double excess = clamp((1 - held) / kTolerance, 0.01, 100);
   return share * clamp(portable_exp(0.3 * portable_log(excess)), 0.85, 1.5);
 }
@@ -73,7 +77,8 @@ Chances find_chances(std::span<const RowDerivatives> pilot, double share) {
   const double hessian = mean_of(pilot, largest.hessian, [](auto row) { return row.hessian; });
   const double factor = share / (1 + kHessianPart);
   Chances chances{false, factor / gradient, factor * kHessianPart / hessian};
-  // No chance is above 1, and the other rows make up for that. The steps never overshoot.
+  // Chances are capped at 1, which would make the sample too small. So all are scaled up, in steps
+  // that never overshoot, until the expected size is right.
   for (int step = 0; step < 12; ++step) {
     const auto own = [&](auto row) { return chances.of(row.gradient, row.hessian); };
     const double certain = mean_of(pilot, 1, [&](auto row) { return own(row) >= 1 ? 1.0 : 0.0; });
@@ -87,8 +92,9 @@ Chances find_chances(std::span<const RowDerivatives> pilot, double share) {
 }
 
 TreeParams limits_for_sample(TreeParams params, double share) {
-  // A leaf that has this many rows in the sample has them in all rows too. Larger limits are
-  // scaled, with a margin, and the renewal takes back the splits that then miss them.
+  // Limits up to this many rows apply to the sample unchanged, and so hold on all rows too. Larger
+  // limits are scaled down to the sample, with a margin. `renew` removes any split that then turns
+  // out to break the limit on all rows.
   constexpr double kUnscaledRows = 20;
   const auto rows = static_cast<double>(params.min_child_samples);
   const double expected = rows * share;

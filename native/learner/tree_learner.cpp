@@ -18,7 +18,8 @@ RenewedTree grow_and_renew(const Fit& fit, Engine& engine, TreeKey key, double s
   const TreeParams& params = fit.params;
   const Layout& layout = fit.data.layout();
   const Units units = fit.units[key.output];
-  // With a number for min_child_weight, the fit is tied to the weights as they were given.
+  // If min_child_weight is a number, the fit depends on the scale of the weights anyway. Otherwise
+  // the precision is chosen relative to a typical row, so that their scale doesn't matter.
   const double unit = params.min_child_weight ? 1 : units.row;
   const Chances chances = share < 1 ? find_chances(engine.pilot(key, scores), share) : Chances{};
   const GradientSummary summary = engine.differentiate(key, scores, unit, chances);

@@ -38,7 +38,8 @@ class ByteTrees {
   void add_trees(std::size_t first, std::size_t step, const std::uint8_t* bytes,
                  std::span<double> scores) const;
 
-  // A tree has one entry a slot in each of the next four. Slot 0 has no test and no origin.
+  // Where each tree starts in the vectors below, which have an entry for each of its slots. Slot 0
+  // has no test and no origin.
   std::vector<std::size_t> starts_;
   std::vector<ByteTest> tests_;
   std::vector<std::uint8_t> origins_;  // the slot that the test takes rows from

@@ -9,7 +9,8 @@
 namespace silvic {
 namespace {
 
-// To just above the last level that goes left. A threshold beyond all levels stays.
+// After an ordered category's levels get new codes, moves the threshold to just above the new code
+// of the last level that goes left. A threshold beyond all levels stays.
 void move_threshold(double& threshold, const std::map<std::uint32_t, std::uint32_t>& codes) {
   if (!(threshold >= 0 && threshold < static_cast<double>(codes.size()))) return;
   const auto found = codes.find(static_cast<std::uint32_t>(threshold));

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "model/lightgbm_text.hpp"
+#include "platform/platform.hpp"
 
 namespace silvic {
 namespace {
@@ -210,7 +211,7 @@ Tree read_tree(const Block& block, std::int64_t index, std::int64_t n_features) 
 std::vector<std::shared_ptr<const Tree>> read_lightgbm_trees(std::string_view text,
                                                              std::size_t first_line,
                                                              std::size_t n_features) {
-  const DecimalPoint decimal_point;
+  const platform::DecimalPoint decimal_point;
   std::vector<std::shared_ptr<const Tree>> trees;
   for (std::size_t number = first_line; !text.empty();) {
     Block block(number);

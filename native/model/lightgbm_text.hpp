@@ -4,15 +4,10 @@
 // threshold in that range to its edge, and writing refuses one that lies inside.
 #pragma once
 
-#include <clocale>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#ifdef __APPLE__
-#include <xlocale.h>
-#endif
 
 #include "model/tree.hpp"
 
@@ -31,23 +26,5 @@ std::vector<std::shared_ptr<const Tree>> read_lightgbm_trees(std::string_view te
 inline constexpr unsigned kCategoricalBit = 1;
 inline constexpr unsigned kMissingLeftBit = 2;
 inline constexpr unsigned kMissingTypeShift = 2;
-
-// Gives this thread's strtod and snprintf a decimal point while it lives. Apple's library has
-// no std::from_chars for doubles.
-class DecimalPoint {
- public:
-  DecimalPoint() : before_(uselocale(plain())) {}
-  DecimalPoint(const DecimalPoint&) = delete;
-  DecimalPoint& operator=(const DecimalPoint&) = delete;
-  ~DecimalPoint() { uselocale(before_); }
-
- private:
-  static locale_t plain() {
-    static auto* const locale = newlocale(LC_ALL_MASK, "C", nullptr);
-    return locale;
-  }
-
-  locale_t before_;
-};
 
 }  // namespace silvic

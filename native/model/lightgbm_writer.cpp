@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "model/lightgbm_text.hpp"
+#include "platform/platform.hpp"
 
 namespace silvic {
 namespace {
@@ -73,7 +74,7 @@ std::string linear_lines(const std::vector<LinearLeaf>& leaves) {
 
 std::string write_lightgbm_tree(const Tree& tree, std::size_t index) {
   using std::to_string;
-  const DecimalPoint decimal_point;
+  const platform::DecimalPoint decimal_point;
   const auto& branches = tree.branches;
   std::vector<std::size_t> boundaries{0};
   std::vector<std::uint32_t> words;

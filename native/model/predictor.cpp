@@ -70,7 +70,8 @@ void Predictor::walk(const Walk& tree, const double* values, std::size_t stride,
 const ByteTrees* Predictor::byte_trees_for(const Table& table, std::span<const Row> rows) const {
   require(table.n_columns() == model_.n_features, "X has the wrong number of features");
   table.check(rows);
-  // Building ByteTrees takes as long as walking about two rows for each node of a tree.
+  // Building ByteTrees costs about as much as predicting two rows for each node of a tree, so fewer
+  // rows than that are walked.
   if (rows.size() < ByteColumns::kRows || rows.size() * walks_.size() < 2 * steps_.size()) {
     return nullptr;
   }

@@ -59,7 +59,7 @@ class Predictor {
     std::optional<ByteTrees> trees;
   };
 
-  // Checks the rows. Null if they are to walk.
+  // Checks the rows. Returns null if they should walk the trees instead.
   const ByteTrees* byte_trees_for(const Table& table, std::span<const Row> rows) const;
   template <class Use>
   void for_each_tree(const Table& table, std::span<const Row> rows, Threads threads,

@@ -48,8 +48,7 @@ Tour plan_tour(const Tree& tree, std::span<const std::uint32_t> used,
         static_cast<double>(tree.summary(child).count) / static_cast<double>(branch.summary.count);
     tour.edges.push_back({&branch.condition, slot, ++depth, earlier ? earlier->depth : 0,
                           earlier ? earlier->place : n_features - 1, n_features, top.is_left, share,
-                          earlier ? earlier->z() : 1, child < 0,
-                          child < 0 ? tree.constant_of(~child) : 1});
+                          earlier ? earlier->z() : 1, child < 0 ? tree.constant_of(~child) : 1});
     tour.moves.push_back({static_cast<std::uint32_t>(top.edge), true});
     tour.depth = std::max<std::size_t>(tour.depth, depth);
     tour.most_features = std::max<std::size_t>(tour.most_features, n_features);

@@ -24,7 +24,6 @@ struct Edge {
   bool is_left;
   double share;  // of the branch's training rows
   double z_before;
-  bool is_leaf;
   double value;  // the leaf's, or 1 if the child is a branch
 
   double z() const { return z_before * share; }

@@ -42,7 +42,8 @@ void Tree::check(std::size_t n_features) const {
   for (const LinearLeaf& leaf : linear_leaves) check_linear(leaf, n_features);
   require(leaves.size() == branches.size() + 1, "a tree has the wrong number of leaves");
   for (const NodeSummary& leaf : leaves) check_summary(leaf);
-  // There are as many links as nodes below the root, so if none is reached twice, all are reached.
+  // The branches have exactly as many children as there are nodes below the root. So if no node is
+  // a child twice, every node is reached.
   std::vector<bool> reached(branches.size() + leaves.size());
   for (std::size_t i = 0; i < branches.size(); ++i) {
     const Branch& branch = branches[i];

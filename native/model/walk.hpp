@@ -88,7 +88,8 @@ SILVIC_LOOP std::pair<double, double> change_at(const Edge& edge, QuadraturePoin
           weight * (ratio_if_failing(t) - earlier)};
 }
 
-// The leaves below were credited with the earlier edge's (o - z) / f, which this one replaces.
+// Credits the edge's feature for the leaves below it. If an edge further up tests the same feature,
+// that one will credit them with its own (o - z) / f, so only the difference is added here.
 SILVIC_LOOP void go_up(const Edge& edge, std::span<const QuadraturePoint> points, Path& path) {
   const Lanes now = path.passes[edge.depth];
   Lanes integral{};

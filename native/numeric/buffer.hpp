@@ -14,8 +14,8 @@ struct ReleaseMemory {
 };
 using Memory = std::unique_ptr<void, ReleaseMemory>;
 
-// Zero-filled and aligned to a cache line. Large blocks come straight from the system, so they
-// cost nothing until touched and go back to it when released. Throws std::bad_alloc.
+// Zero-filled and aligned to a cache line. Large blocks come straight from the system, so they take
+// no physical memory until touched, and go back to it when released. Throws std::bad_alloc.
 Memory allocate(std::size_t bytes);
 
 template <class T>

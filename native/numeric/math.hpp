@@ -42,6 +42,11 @@ SILVIC_ANYWHERE inline std::int64_t magnitude_bits(double x) {
   return std::bit_cast<std::int64_t>(x) & std::numeric_limits<std::int64_t>::max();
 }
 
+// Turns a double's bits into an integer that orders as the double does. It is its own inverse.
+SILVIC_LOOP std::int64_t flip_order(std::int64_t bits) {
+  return bits < 0 ? bits ^ std::numeric_limits<std::int64_t>::max() : bits;
+}
+
 SILVIC_ANYWHERE inline double clamp(double x, double low, double high) {
   const double raised = x < low ? low : x;
   return raised > high ? high : raised;

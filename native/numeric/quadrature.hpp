@@ -1,7 +1,6 @@
 // Gauss-Legendre quadrature on [0, 1]: n points integrate polynomials below degree 2n exactly.
 #pragma once
 
-#include <cmath>
 #include <cstddef>
 #include <numbers>
 #include <utility>
@@ -14,12 +13,19 @@ struct QuadraturePoint {
   double weight;
 };
 
+// For angles from 0 to pi. The system's cosine may differ in the last bit between machines.
+inline double series_cos(double angle) {
+  double sum = 1;
+  for (int k = 30; k > 0; k -= 2) sum = 1 - sum * angle * angle / (k * (k - 1));
+  return sum;
+}
+
 // The points are the roots of the n-th Legendre polynomial, found by Newton's method.
 inline std::vector<QuadraturePoint> gauss_legendre(std::size_t n) {
   const auto degree = static_cast<double>(n);
   std::vector<QuadraturePoint> points;
   for (std::size_t i = 0; i < n; ++i) {
-    double x = std::cos(std::numbers::pi * (static_cast<double>(i) + 0.75) / (degree + 0.5));
+    double x = series_cos(std::numbers::pi * (static_cast<double>(i) + 0.75) / (degree + 0.5));
     double slope = 1;
     for (int step = 0; step < 6; ++step) {
       double lower = 1;

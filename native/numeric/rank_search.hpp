@@ -21,7 +21,8 @@ class RankSearch {
   // Writes the number of bounds below each value, and `nan_rank` for NaN.
   void rank(std::span<const double> values, std::uint8_t nan_rank, std::uint8_t* out) const;
 
-  // Never falls as a value rises, however the arithmetic rounds or overflows.
+  // Maps a value to its bucket. A higher value never gets a lower bucket, however the arithmetic
+  // rounds or overflows.
   struct Buckets {
     double low = 0;
     double scale = 0;

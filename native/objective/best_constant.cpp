@@ -33,7 +33,8 @@ class Secant {
       length = std::min(std::abs(here.gradient) / std::max(here.hessian, 1e-300), 1.0);
     } else {
       const double kept = here.gradient / gradient_;
-      // Once the zero has been passed, halving must outweigh growth, or steps could go in circles.
+      // Once the gradient has changed sign, steps must grow more slowly than they are halved, or
+      // the search could cycle for ever.
       if (kept < 0) growth_ = 1.5;
       const double secant = kept < 1 ? std::abs(kept / (1 - kept)) : growth_;
       length = std::abs(step_) * std::min(secant, kept < 0 ? 0.5 : growth_);

@@ -30,7 +30,8 @@ class GivenDerivatives final : public Objective {
   std::size_t n_outputs() const override { return base_->n_outputs(); }
 
   std::vector<double> intercept(const Scores& offsets, const Context& context) override {
-    // A faulty function gets its own error here, before the search can take it for a bad step.
+    // Python turns a probe's errors into NaN. So call the function once normally, to let a faulty
+    // one raise its error.
     prepare(offsets, 0, context);
     const auto guess =
         has_log_odds() ? base_->intercept(offsets, context) : std::vector<double>(n_outputs());
@@ -67,7 +68,8 @@ class GivenDerivatives final : public Objective {
   }
 
  private:
-  // Adds up the loss's slope along the straight way, and compares it with the slopes' magnitude.
+  // The function gives no loss values. So the change is found by integrating the gradient along the
+  // straight line between the two scores, and is returned relative to the gradients' magnitude.
   double loss_change(const Scores& from, const Scores& to, const Context& context) override {
     constexpr int kPoints = 4;
     Buffer<double> between(n_outputs() * n_rows());

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -12,12 +11,8 @@
 namespace silvic {
 namespace {
 
-// Between a double's bits and an integer that orders as the double does. It is its own inverse.
-std::int64_t flip(std::int64_t bits) {
-  return bits ^ ((bits >> 63) & std::numeric_limits<std::int64_t>::max());
-}
-std::int64_t key_of(double value) { return flip(std::bit_cast<std::int64_t>(value)); }
-double value_of(std::int64_t key) { return std::bit_cast<double>(flip(key)); }
+std::int64_t key_of(double value) { return flip_order(std::bit_cast<std::int64_t>(value)); }
+double value_of(std::int64_t key) { return std::bit_cast<double>(flip_order(key)); }
 
 // The search for one group's quantile.
 struct Search {

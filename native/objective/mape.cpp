@@ -1,8 +1,8 @@
 // The absolute error as a share of the target. As in LightGBM, it never divides by less than 1.
 //
-// Rows keep their own weights in the search for splits. Dividing those by the targets too would let
-// leaves of large targets run free, and one small target that lands there costs more than they
-// gain.
+// The search for splits uses the sample weights as they are. If those were divided by the targets
+// too, leaves of large targets would count for almost nothing and be fitted loosely. One small
+// target in such a leaf would then cost more than the change gains.
 #include "objective/absolute_error.hpp"
 #include "objective/regression.hpp"
 

@@ -70,7 +70,8 @@ FixedPoint Objective::refit_grid(Collective& shards) const {
 double Objective::weighted_mean(std::span<double> values, const Context& context) const {
   const auto weights = targets_.weights;
   for (std::size_t row = 0; row < weights.size(); ++row) values[row] *= weights[row];
-  return reproducible_sum(values, context) / total_weight(context);
+  const double sum = reproducible_sum(values, context);
+  return sum / total_weight(context);
 }
 
 double Objective::total_weight(const Context& context) const {

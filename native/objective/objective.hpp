@@ -97,7 +97,7 @@ class Objective {
   }
 
  protected:
-  // As a share. It may be NaN if the loss overflows at `to`.
+  // The loss's rise from `from` to `to`, relative to its size. It may be NaN if the loss overflows.
   virtual double loss_change(const Scores& from, const Scores& to, const Context& context);
 
   // The weighted mean, over all shards, of what `fill(first, values)` writes for blocks of rows.

@@ -25,8 +25,8 @@ struct Pinball {
   }
 
   double quantile;
-  double blur =
-      0;  // if positive, the gradient is that of the loss averaged over `blur` to either side
+  // If positive, the gradient is that of the loss averaged over `blur` to either side.
+  double blur = 0;
 };
 
 // At a quantile of 0.99 nearly all rows have the same gradient, however far they lie below their

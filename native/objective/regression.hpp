@@ -55,8 +55,8 @@ class Regression : public Objective {
     for (std::size_t k = 0; k < n_outputs(); ++k) {
       found[k] = best_constant(losses_[k], offsets.of(k), targets().y_of(k), context);
     }
-    // For other losses with varying Hessians that was only a guess, except for a sigmoid with no
-    // offsets.
+    // best_constant is exact for a Tweedie deviance, and for a sigmoid without offsets. For other
+    // losses with varying Hessians, it is only the starting point of a search.
     if constexpr (kVaries && !requires(Loss loss) { loss.power(); }) {
       const std::span all(offsets.values, n_outputs() * n_rows());
       const auto n_offsets = std::ssize(all) - std::ranges::count(all, 0.0);

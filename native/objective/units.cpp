@@ -47,7 +47,7 @@ std::array<double, 2> positive_range(std::size_t n_rows, const OfRow& of_row,
 // down to the rest, so that a few outliers don't set the penalties for all rows.
 template <class OfRow>
 double typical(std::size_t n_rows, const OfRow& of_row, const Context& context) {
-  // Those of an unweighted classifier are all equal.
+  // A shortcut for an unweighted classifier, whose values are all equal.
   if (const auto [least, largest] = positive_range(n_rows, of_row, context); least == largest)
     return least;
   Buffer<Residual> found(n_rows);
@@ -96,12 +96,14 @@ std::vector<Units> measure_units(Objective& objective, const Scores& start,
       }
     });
     const auto gap = [&](const auto& factor) {
-      return typical(
-                 n, [&](auto i) { return factor(i) * gradients[i]; }, context) +
-             typical(n, [&](auto i) { return factor(i) * -gradients[i]; }, context);
+      const auto up = [&](auto i) { return factor(i) * gradients[i]; };
+      const auto down = [&](auto i) { return -up(i); };
+      const double above = typical(n, up, context);
+      return above + typical(n, down, context);
     };
     double row = gap(weight);
-    // Heavy rows of the other classes pull little at first, but with all their weight later.
+    // At the start, heavy rows of the other classes have small gradients. Later they may count with
+    // their whole weight, so the unit is at least the typical weight.
     if (is_weighted && targets.n_classes > 0) {
       row = std::max(row, gap([&](auto) { return typical_weight; }));
     }

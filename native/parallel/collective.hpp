@@ -2,6 +2,9 @@
 //
 // Every shard makes the same calls in the same order, from the thread that entered the core.
 // Only integers are combined, so the result doesn't depend on how rows are spread.
+//
+// C++ leaves the order of an expression's operands to the compiler. So never put two calls that
+// exchange anything in one expression.
 #pragma once
 
 #include <cstddef>

@@ -26,7 +26,7 @@ void Interruptible::poll_if_due() {
 
 void check_interrupt() {
   if (innermost != nullptr) innermost->poll_if_due();
-  // The pool reports only the first failure, so nobody sees this one.
+  // Another task has failed. This exception only ends this one, since the pool reports the first.
   if (job_has_failed != nullptr && job_has_failed->load(std::memory_order_relaxed)) {
     throw std::runtime_error("another task has failed");
   }

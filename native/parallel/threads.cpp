@@ -1,7 +1,5 @@
 #include "parallel/threads.hpp"
 
-#include <pthread.h>
-
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -14,6 +12,7 @@
 #include <utility>
 
 #include "numeric/buffer.hpp"
+#include "platform/platform.hpp"
 
 namespace silvic {
 namespace {
@@ -116,7 +115,8 @@ class Pool {
     }
     for (std::size_t share = 1; share < job.n_threads; ++share) shares_[share].posted.notify();
     work(0, job.n_threads);
-    // Waits for tasks, not for workers: one that never got a core delays nothing.
+    // Waits until the tasks are done, not until each worker has reported. So a worker that the
+    // system never got round to running delays nothing.
     finished_.wait([&] { return unfinished_ == 0; }, [&] { attempt([] {}); });
     if (failed_) {
       failed_ = false;
@@ -180,7 +180,8 @@ class Pool {
   void start_workers(std::size_t n_threads) {
     for (std::size_t worker = n_threads_; worker < n_threads; ++worker) {
       try {
-        // `room` is set aside for the thread's storage, which its stack might leave none for.
+        // Near a memory limit, the new thread's stack could leave no memory for its thread-local
+        // storage. `room` reserves some until the thread has started.
         std::thread([this, worker, room = allocate(std::size_t{1} << 20)]() mutable {
           room.reset();
           claim_thread_storage();
@@ -208,8 +209,7 @@ class Pool {
 // Never destroyed: its workers outlive static destructors. A forked child has none of them and
 // may have inherited held locks, so it abandons the parent's pool.
 std::atomic<Pool*> current_pool{nullptr};
-[[maybe_unused]] const int fork_handler =
-    pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
+[[maybe_unused]] const bool heeds_forks = platform::call_after_fork([] { current_pool = nullptr; });
 
 Pool& pool() {
   Pool* existing = current_pool;
@@ -229,7 +229,8 @@ bool Threads::try_pool(std::size_t n_tasks, Call call, const void* context) cons
 }
 
 void claim_thread_storage() {
-  // Touches the block of this library and that of the C++ runtime.
+  // Using a thread-local variable makes glibc allocate its library's storage. Do so for this
+  // library and for the C++ runtime.
   [[maybe_unused]] thread_local volatile int sink = 0;
   sink = std::uncaught_exceptions();
 }

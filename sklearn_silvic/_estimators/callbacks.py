@@ -25,7 +25,7 @@ __all__ = ["CallbackSupport", "fit_with_hooks"]
 
 
 def _has_callbacks(estimator: Any) -> bool:
-    """See whether removing them changes anything, since where they are kept is private."""
+    """scikit-learn has no public way to list them, so see whether clearing them changes a copy."""
     if SKLEARN < (1, 9):
         return False
     cleared = vars(copy(estimator).set_callbacks())

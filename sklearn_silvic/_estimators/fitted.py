@@ -29,30 +29,36 @@ _ATTRIBUTES = """\
 n_features_in_ : int
     The number of columns seen in `fit`.
 feature_names_in_ : ndarray of shape (n_features_in_,)
-    Their names, if X was a data frame whose column names are strings.
+    The names of those columns. Present only if X had column names that are all strings.
 is_categorical_ : ndarray of shape (n_features_in_,)
-    Which features are categorical. An ordered category is not, since it is split like a number.
+    True for each categorical feature. False for an ordered category, which is split like a number.
 categories_ : dict
-    The levels of each categorical or ordered column, by its label or else its position. They are
-    in the order of their codes in model.txt.
+    The list of categories of each categorical or ordered column, in the order of their codes in
+    the file that `save_model` writes. The keys are column labels, or positions if X had none.
 feature_importances_ : ndarray of shape (n_features_in_,)
-    Each feature's share of all splits or gains. All zero if no tree has a split.
+    Each feature's share of the total gain, or of all splits with `importance_type="split"`. The
+    shares add up to 1, or are all zero if no tree has a split.
 device_ : {"cpu", "metal", "cuda"}
-    Where the last iteration was grown.
+    The device on which the last iteration ran.
 n_iter_ : int
-    The iterations run.
+    The number of iterations that were run, including any that early stopping then discarded.
 best_iteration_ : int
-    The iterations kept, usable as `n_estimators`.
+    The number of iterations that the model kept. Use it as `n_estimators` to refit on all rows.
 best_score_ : float or None
-    The validation score of the model kept, or None without validation.
+    The entry of `validation_score_` at `best_iteration_`, so higher is better. None without a
+    validation set.
 history_ : dict
-    `history_[set][score]` is an array of a score before the first tree and after each iteration,
-    in its usual sign and unit. The sets are "validation" or your own names, and "training".
+    Every recorded score, by set and by name, such as `history_["validation"]["log_loss"]`. Entry i
+    of each array is the score after i iterations, from 0 on. Errors are positive and in their
+    usual units. The sets are "validation", or your names for them, and "training".
 validation_score_ : ndarray of shape (n_iter_ + 1,)
-    The first score on the first validation set, which decides when to stop. Higher is better, so
-    a loss is negated, and a squared error or deviance is halved. Empty without validation.
+    The score that early stopping follows, before the first tree and after each iteration: the
+    first of `scoring`, on the first validation set. Higher is better, so errors are negated. With
+    `scoring="loss"`, a squared error or a deviance is also halved. Empty without a validation set.
 train_score_ : ndarray of shape (n_iter_ + 1,)
-    The same on the training rows: all for the loss, about 10,000 for other scorers."""
+    The same score as `validation_score_`, measured on the training rows. The loss is measured on
+    all of them, and any other score on a random sample of about 10,000. By default it is empty
+    without a validation set: pass `score_training=True` to record it then too."""
 
 
 class FittedEstimator(StoredEstimator, SharedParameters):

@@ -116,7 +116,7 @@ class DeviceBooster:
         return step
 
     def _consider_trial(self, grown: GrowingModel) -> None:
-        """Samples grow as a fit goes on, so the GPU's turn may come late."""
+        """Start timing Metal once trees search enough rows. A sample may take a while to grow."""
         n_trees = (self._n_iterations - grown.n_iterations) * grown.latest.n_outputs
         needed = max(MIN_TREE_VALUES, MIN_FIT_VALUES / n_trees)
         self._may_try = self._values >= needed

@@ -169,7 +169,7 @@ class Training(Run):
             self.grown.curves.setdefault(series, []).append(value)
 
     def _add(self, trees: _core.Ensemble, grown_on: str | None = None) -> None:
-        """Trees that a device has just grown are in the training rows' scores already."""
+        """Add the trees to all scores. With `grown_on`, the training rows' already have them."""
         self.grown.add(trees, History(trees.n_iterations, grown_on or "cpu"))
         if self._is_watched:
             return
@@ -195,7 +195,7 @@ class Training(Run):
         if n_kept == 0:
             return
         self._add(trees)
-        # The earlier history holds if these rows and this scoring reproduce the ends of each part.
+        # Keep the earlier history if these rows give the same first and last value of every score.
         for series, monitor in self._monitors.items():
             scores, curve = earlier.curves.get(series, ()), self.grown.curves[series]
             if scores[: n_kept + 1 : n_kept] != (curve[0], monitor.measure()):

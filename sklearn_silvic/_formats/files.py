@@ -13,6 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from sklearn_silvic._platform import copy_owner
+
 # These name a file that is open already, and that its holder would lose if it were replaced.
 _DESCRIPTORS = ("/dev/fd/", "/dev/stdout", "/dev/stderr", "/proc/")
 # The folder is closed to us, the owner is not ours to give, or the file is a mount point.
@@ -32,19 +34,24 @@ def _write(path: str, data: bytes) -> None:
             os.stat(path)
         except FileNotFoundError:
             return _replace(path, data, None)
-    # The system refuses here what it would refuse to any writer, but nothing is emptied yet.
-    with open(path, "wb", opener=lambda name, flags: os.open(name, flags & ~os.O_TRUNC)) as file:
+    with _open_as_it_is(path) as file:
         old = os.fstat(file.fileno())
         if not stat.S_ISREG(old.st_mode):
-            file.write(data)
-            return None
-        if old.st_nlink == 1 and not os.path.abspath(path).startswith(_DESCRIPTORS):
-            try:
-                return _replace(path, data, old)
-            except OSError as error:
-                if error.errno not in _IRREPLACEABLE:
-                    raise
+            return _send(file, data)
+    # Windows replaces no file that is open.
+    if old.st_nlink == 1 and not os.path.abspath(path).startswith(_DESCRIPTORS):
+        try:
+            return _replace(path, data, old)
+        except OSError as error:
+            if error.errno not in _IRREPLACEABLE:
+                raise
+    with _open_as_it_is(path) as file:
         return _overwrite(path, file, data)
+
+
+def _open_as_it_is(path: str) -> BinaryIO:
+    """The system refuses here what it would refuse to any writer, but nothing is emptied."""
+    return open(path, "wb", 0, opener=lambda name, flags: os.open(name, flags & ~os.O_TRUNC))
 
 
 def _replace(path: str, data: bytes, old: os.stat_result | None) -> None:
@@ -52,9 +59,9 @@ def _replace(path: str, data: bytes, old: os.stat_result | None) -> None:
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     mode = 0o666 if old is None else 0o600
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(draft, "xb", 0, opener=lambda name, flags: os.open(name, flags, mode)) as file:
             if old is not None:
-                os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                copy_owner(file.fileno(), old)
                 shutil.copystat(target, draft)
             _fill(file, data)
         draft.replace(target)
@@ -75,10 +82,16 @@ def _overwrite(path: str, file: BinaryIO, data: bytes) -> None:
         raise
 
 
+def _send(file: BinaryIO, data: bytes) -> None:
+    """The files have no buffer, in which a failed write could linger. So a write may be partial."""
+    rest = memoryview(data)
+    while rest:
+        rest = rest[file.write(rest) :]
+
+
 def _fill(file: BinaryIO, data: bytes) -> None:
     """Cut the file to size last, so that the old content keeps its room on a full disk."""
-    done, view = 0, memoryview(data)
-    while done < len(data):
-        done += os.pwrite(file.fileno(), view[done:], done)
-    file.truncate(done)
+    file.seek(0)
+    _send(file, data)
+    file.truncate()
     os.fsync(file.fileno())

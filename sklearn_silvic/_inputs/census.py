@@ -50,7 +50,7 @@ def _look_of(value: Any) -> str:
 def _examine_text(present: list[tuple[Any, int]]) -> tuple[Counter[str], list[Any]]:
     looks: Counter[str] = Counter()
     strays = []
-    # A sample spares a million ids the full search.
+    # If a sample holds only words, as with ids, skip examining every value.
     sample = {_look_of(value) for value, _ in present[:: len(present) // 500 + 1]}
     if len(present) > 500 and sample == {"words"}:
         return Counter(words=sum(n for _, n in present)), []

@@ -9,7 +9,7 @@ from sklearn_silvic._inputs.columns import Column
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._warnings import warn
 
-# Fewer rows may all have new levels by chance.
+# In a smaller batch, every row could have an unknown level by chance.
 SIZEABLE_BATCH = 30
 _MOST_LEVELS = 65_535  # that get a bin in the core
 _MOST_SHOWN = 20

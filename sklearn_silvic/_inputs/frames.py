@@ -1,4 +1,4 @@
-"""Any kind of X whose columns have labels, behind one small face."""
+"""Any kind of X whose columns have labels, through one interface."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -18,7 +18,11 @@ from sklearn_silvic._inputs.frame_columns import PolarsColumn, arrow_column, pan
 
 @dataclass(frozen=True)
 class Frame:
-    """narwhals takes longer to hand out a column than the trees take to predict a row."""
+    """A frame's labels and columns.
+
+    It reads each library's columns directly, since fetching one through narwhals takes longer than
+    predicting a row does.
+    """
 
     native: Any
     labels: list[Any]

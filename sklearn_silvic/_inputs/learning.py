@@ -43,7 +43,7 @@ def learn_schema(
         not isinstance(settings.categorical_features, str),
     )
     levels, problems = dict(features.place_levels(schema)), []
-    # The trees of a model from LightGBM keep their codes, which leaves no room in an order.
+    # A model from LightGBM must keep its codes, so its ordered categories can't take new levels.
     indices = [j for j, own in levels.items() if not (schema.origin and own.is_ordered)]
     for j, census in zip(indices, features.take_censuses(indices, rows, min_rows), strict=True):
         if levels[j].is_ordered:

@@ -18,7 +18,7 @@ MOST_LISTED = 1000
 
 
 def _loose_form(value: Any) -> Any:
-    """Return what matches a value that equals no level, or None. 0.1 differs in float32."""
+    """Return a key that ignores the precision of a fraction and the unit of a time, or None."""
     if isinstance(value, str) or is_missing(value):
         return None
     if isinstance(value, float | np.floating | Decimal):
@@ -125,7 +125,7 @@ class Levels:
         return set(map(type, self.values))
 
     def encode_one(self, value: Any) -> float:
-        """Raise KeyError for a value that only `encode` can judge."""
+        """Return the value's code. Raise KeyError if it needs the fuller checks of `encode`."""
         if value in self.codes or not (
             is_missing(value) or {type(value)} == self._types <= {str, int}
         ):

@@ -166,7 +166,7 @@ def read_labels(values: Any, name: str, n_rows: int) -> tuple[NDArray[Any], NDAr
     classes = np.unique(labels)
     if classes.dtype.kind == "f" and not np.isfinite(classes).all():
         raise ValueError(f"Input {name} contains NaN or infinity.")
-    # Twice over, or scikit-learn would warn that every label is unique.
+    # Each class is passed twice, or scikit-learn would warn that every label is unique.
     check_classification_targets(np.tile(classes, 2))
     return classes, np.searchsorted(classes, labels)
 

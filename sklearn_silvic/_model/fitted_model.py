@@ -27,7 +27,8 @@ class FittedModel:
     classes: NDArray[Any] | None
     trees: _core.Ensemble
     history: History
-    known_scores: KnownScores | None = None  # spare scorers and stages a walk through all trees
+    # Lets scorers and staged predictions reuse raw scores that have been computed already.
+    known_scores: KnownScores | None = None
 
     @property
     def is_multilabel(self) -> bool:

@@ -4,12 +4,13 @@ The system may grant such an array, and then end the process minutes later as it
 """
 
 import math
-import os
+
+from sklearn_silvic._platform import physical_memory
 
 
 def check_room(what: str, shape: tuple[int, ...], bytes_each: int = 8) -> None:
     needed = math.prod(shape) * bytes_each
-    present = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    present = physical_memory() or 0
     if needed > present > 0:
         raise MemoryError(
             f"{what} of shape {shape} would take {needed / 1e9:,.1f} GB, and this machine has "

@@ -99,15 +99,15 @@ class SharedParameters(Declared):
         L1 penalty on leaf outputs.""")
     reg_lambda: float | str = parameter(
         [_AUTO, _NON_NEGATIVE], default="auto", if_absent=0.0, doc="""
-        L2 penalty on leaf outputs. "auto" is 0 for the squared, absolute, Huber and quantile
+        L2 penalty on leaf outputs. "auto" is 0 for the squared, absolute, Huber, quantile and MAPE
         losses. For the others it is 2.5 times what a typical row counts for, down to 0.3 times for
         a common class among many. Above a learning rate of 0.1 it grows in proportion to the
         rate.""")
     max_delta_step: float | str = parameter(
         [_AUTO, _NON_NEGATIVE], default="auto", if_absent=0.0, doc="""
         The largest magnitude of a leaf's output before the learning rate. 0 sets no limit, and so
-        does "auto" for the squared, absolute, Huber and quantile losses. For the others "auto" is 1
-        / learning_rate, and at most 10.""")
+        does "auto" for the squared, absolute, Huber, quantile and MAPE losses. For the others
+        "auto" is 1 / learning_rate, and at most 10.""")
     extra_trees: bool = parameter(["boolean"], default=False, doc="""
         Try one random split for each feature in each node, within the range of the node's rows,
         instead of every split.""")

@@ -24,12 +24,14 @@ from sklearn_silvic import SilvicRegressor, _core
 from sklearn_silvic._threads import count_threads
 
 X, Y = numerical(2000)
+needs_posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork or alarm")
 
 
 def fit_and_predict(_=None):
     return SilvicRegressor(n_estimators=5, n_jobs=3).fit(X, Y).predict(X)
 
 
+@needs_posix
 @pytest.mark.usefixtures("eager_threads")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_child_fits_with_threads():
@@ -51,7 +53,7 @@ def test_ctrl_c_stops_a_fit_within_an_iteration():
     iterations, sent_at = [], []
 
     def interrupt():
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
         sent_at.append(len(iterations))
 
     sender = threading.Thread(target=interrupt)
@@ -113,6 +115,7 @@ def test_the_process_exits_cleanly_while_daemon_threads_are_in_the_core():
     assert run_python(program) == "ended\n"
 
 
+@needs_posix
 @pytest.mark.parametrize("work", ["binning", "scores", "leaves", "contributions", "interactions"])
 def test_a_signal_stops_a_long_call_from_within(work):
     """Python alone would run the handler once, after the call. Here it runs until it raises."""

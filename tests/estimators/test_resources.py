@@ -2,7 +2,6 @@
 
 import gc
 import pickle
-import resource
 import subprocess
 import sys
 import tempfile
@@ -20,6 +19,8 @@ PROCESS = psutil.Process()
 
 def fit_under_rising_limits():
     """Each attempt may map 256 KB more than the last, so the failure moves through the fit."""
+    import resource  # which Windows lacks
+
     X = np.random.default_rng(0).normal(size=(40_000, 12))
     y = np.digitize(X[:, 0] * X[:, 1], [-0.2, 0.2])
 
@@ -56,7 +57,8 @@ def fit_and_load_a_thousand_times():
             path.write_text(pickle.loads(pickle.dumps(model)).model_to_string())
             load_model(path).predict(X)
         gc.collect()
-        return PROCESS.memory_info().rss, PROCESS.num_threads(), PROCESS.num_fds()
+        n_open = PROCESS.num_handles() if sys.platform == "win32" else PROCESS.num_fds()
+        return PROCESS.memory_info().rss, PROCESS.num_threads(), n_open
 
     with tempfile.TemporaryDirectory() as folder:
         before, after = (repeat(n, Path(folder, "model.txt")) for n in (100, 1000))

@@ -73,7 +73,9 @@ def test_a_git_address(tmp_path):
     assert_works_when_installed(f"git+{ROOT.as_uri()}", tmp_path)
 
 
-@pytest.mark.parametrize(("platform", "tag"), [("linux", "manylinux"), ("macos", "macosx")])
+@pytest.mark.parametrize(
+    ("platform", "tag"), [("linux", "manylinux"), ("macos", "macosx"), ("windows", "win_amd64")]
+)
 def test_cibuildwheel_accepts_its_settings(platform, tag):
     command = ["cibuildwheel", "--print-build-identifiers", "--platform", platform, ROOT]
     identifiers = run(*command).split()

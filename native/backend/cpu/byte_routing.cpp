@@ -50,7 +50,8 @@ SILVIC_LOOP void move_range(std::span<std::uint8_t> block, const Value* __restri
   }
 }
 
-// The whole leaf goes where zero does, and then the stored values that disagree go back.
+// First sends all the leaf's rows to the side that zero goes to. Then moves over the rows whose
+// stored value belongs on the other side.
 void move_sparse(std::span<std::uint8_t> block, std::size_t first_row, const Feature& feature,
                  const GroupBins::Sparse& bins, const std::uint8_t* goes_left, Move move) {
   const std::uint8_t zero_goes_left = goes_left[feature.zero_bin];

@@ -21,7 +21,8 @@ struct PastSplit {
   std::vector<std::uint8_t> goes_left;
 };
 
-// In about the time that a partition takes for one row. Infinite if the tree is too large.
+// Estimates the cost of routing one row this way. The unit is the time that one partition takes for
+// a row. It is infinite if the tree is too large.
 double byte_routing_cost(const Layout& layout, std::span<const PastSplit> splits);
 
 void route_by_bytes(const Dataset& data, std::span<const PastSplit> splits,

@@ -12,10 +12,12 @@ namespace {
 // A block's bins and packed gradients, and those of the next block, stay in the L2 cache.
 constexpr std::size_t kBlockRows = 1024;
 constexpr std::size_t kMostAddedWords = 2;
-// With this many groups a thread, sharing out whole groups is even enough.
+// If each thread gets at least this many feature groups, their shares are even enough without
+// cutting groups into smaller tasks.
 constexpr std::size_t kTasksPerThread = 4;
 
-// Calls `use` on the pieces of positions [begin, end) in the runs joined end to end.
+// Treats the runs as one list of rows, and calls `use` on each run's part of positions [begin,
+// end).
 template <class Use>
 void for_each_piece(RowRuns runs, std::size_t begin, std::size_t end, const Use& use) {
   std::size_t start = 0;
@@ -215,7 +217,7 @@ void HistogramBuilder::run_job(Job job, RowRuns runs, std::size_t begin, std::si
   }
   // Cells of one word are quicker to update, unless they have to be emptied too often.
   const Panel& panel = *job.front().panel;
-  const std::size_t worthwhile = std::max<std::size_t>(2000, 2 * panel.n_bins);
+  const std::size_t worthwhile = std::max(CellFormat::kLeastBlockRows, 2 * panel.n_bins);
   const bool is_narrow = out.cells(panel).format.n_words() == 1;
   if (is_narrow || CellFormat(out.precision(), 1).row_limit() >= worthwhile) {
     Accumulator<1>(*this, job, worker, out, replaces).run(runs, begin, end);

@@ -14,7 +14,8 @@ namespace {
 constexpr std::array<std::uint8_t, 2> kIdentity{0, 1};
 constexpr std::array<std::uint8_t, 2> kInverse{1, 0};
 
-// Several a thread where they stay long, so that a slow core doesn't hold up the others.
+// Gives each thread several slices if there are enough rows, so that a slow core doesn't hold up
+// the others.
 std::size_t count_slices(std::size_t n_rows, Threads threads) {
   const std::size_t n = threads.for_work(n_rows / 2).count();
   return n == 1 ? 1 : n * std::clamp<std::size_t>((n_rows / n) >> 16, 1, 4);

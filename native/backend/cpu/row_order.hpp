@@ -45,7 +45,7 @@ class RowOrder {
  private:
   LeafId n_leaves() const { return static_cast<LeafId>(ranges_.size() / n_slices_); }
 
-  // These count into n_left_.
+  // These record in n_left_ how many rows of each slice went left.
   template <class Value>
   void partition(LeafId leaf, const Value* column, const std::uint8_t* goes_left);
   void partition_sparse(const SplitRequest& request);
@@ -62,7 +62,8 @@ class RowOrder {
   std::vector<Range> ranges_;        // by leaf and slice
   std::vector<std::size_t> n_left_;
   bool has_all_rows_ = true;
-  // If it hasn't: the tree's splits, and the rows of the bag and of all the leaves that were split.
+  // Kept if the bag lacks some rows, which must go down the finished tree: its splits, the number
+  // of rows in the bag, and the total rows of all the leaves that were split.
   std::vector<PastSplit> splits_;
   std::size_t n_in_bag_ = 0;
   std::size_t n_split_ = 0;

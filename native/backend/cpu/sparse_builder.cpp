@@ -78,11 +78,12 @@ void SparseBuilder::add_values(std::size_t group, RowRuns runs, const Cells& cel
 
 bool SparseBuilder::suits_lists(RowRuns runs, std::size_t n_rows) const {
   const auto is_few = [&](std::size_t n_values) {
-    // A listed leaf's children are both built from their rows, in all features.
+    // A histogram that only lists its values can't be subtracted from. So both of its children must
+    // be built from their rows, in all features, and that counts as part of its cost.
     return kBinsPerValue * n_values + n_rows * n_other_features_ < data_.layout().n_sparse_cells();
   };
   if (!data_.is_whole() || !is_few(n_rows * values_per_row_)) return false;
-  // These rows may be far fuller than most.
+  // That estimate assumed average rows. These may store far more values, so count them.
   std::size_t n_values = 0;
   for (const std::size_t group : groups_) {
     for_each_row(group, runs, [&](auto, auto values) { n_values += values.size(); });

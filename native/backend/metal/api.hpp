@@ -1,6 +1,7 @@
 // Every Objective-C method and constant that the host uses, with its owner and its type.
 //
-// No compiler sees Apple's declarations beside these, so `make cross` compares the two.
+// The build doesn't use Apple's headers, so no compiler checks these declarations. `make cross`
+// compares them with Apple's.
 #pragma once
 
 #include <array>
@@ -37,8 +38,8 @@ namespace api {
 
 inline constexpr Uint kResourceStorageModeShared = 0;
 inline constexpr Uint kCommandBufferStatusCompleted = 4;
-// The first with 64-bit integers in buffers. The default version follows the SDK that the Python
-// executable was linked with, and can be far older than the system.
+// The first version of Metal's language that has 64-bit integers in buffers. The default version
+// follows the SDK that the Python executable was linked with, and can be far older than the system.
 inline constexpr Uint kLanguageVersion2_3 = 0x20003;
 
 // clang-format off

@@ -10,7 +10,8 @@ namespace silvic::metal {
 namespace {
 
 constexpr std::array kKernelNames{"add_blocks", "partition_rows", "copy_rows"};
-// A threadgroup of add_blocks fills a core's memory, so it needs all the threads it can get.
+// One threadgroup of add_blocks takes all of a GPU core's memory, so no other runs beside it. It
+// needs as many threads as possible to keep that core busy.
 constexpr std::array<Uint, 3> kWantedThreads{1024, 256, 256};
 
 bool validates_shaders() {
@@ -66,7 +67,7 @@ void Gpu::compile() {
         std::min({kWantedThreads[k], max_threads(), runtime_.send(made, api::kMaxTotalThreads)});
     if (pipelines_[k].n_threads == 0) throw DeviceError("could not " + what);
   }
-  // These two share a grid.
+  // partition_rows and copy_rows are launched on the same grid, so they need the same size.
   pipelines_[1].n_threads = pipelines_[2].n_threads =
       std::min(pipelines_[1].n_threads, pipelines_[2].n_threads);
 }
@@ -123,7 +124,7 @@ void Submission::commit() {
 void Submission::wait() {
   const Runtime& runtime = gpu_.runtime_;
   commit();
-  // The last one first: by then the others have run too.
+  // Waits for the last command buffer first, since the others have ended by then too.
   for (; !committed_.empty(); committed_.pop_back()) {
     Id commands = committed_.back();
     if (runtime.send(commands, api::kStatus) == api::kCommandBufferStatusCompleted) continue;

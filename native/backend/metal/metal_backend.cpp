@@ -4,7 +4,14 @@
 #include <atomic>
 #include <numeric>
 
+#include "backend/metal/metal.hpp"
+
 namespace silvic::metal {
+
+std::unique_ptr<Backend> make_backend(const Dataset& data, Threads threads,
+                                      const GpuOptions& options) {
+  return std::make_unique<MetalBackend>(data, threads, options);
+}
 
 MetalBackend::MetalBackend(const Dataset& data, Threads threads, const GpuOptions& options)
     : layout_(data.layout()),
@@ -43,7 +50,8 @@ void MetalBackend::start_tree(const TreeSetup& setup, Histogram& root) {
   rest_on_cpu_.start_tree(rest);
   order_.reset(setup.in_bag);
 
-  // The root is a leaf whose rows have all gone left.
+  // The kernels build only children's histograms. So the root is described to them as the left
+  // child of a split that sent every row left.
   std::vector<std::size_t> sizes;
   for (const auto run : order_.rows_in_bag(0)) sizes.push_back(run.size());
   partition_.start_batch();
@@ -126,7 +134,8 @@ void MetalBackend::check_order() const {
 }
 
 RowLeaves MetalBackend::finish_tree() {
-  // Histograms vouch only for the rows that they cover. With a bag, the CPU finds the leaves anew.
+  // The checks of the histograms can't notice a row that the GPU lost from a leaf without one, so
+  // check the order itself. With a bag that is not needed, since the CPU routes all rows again.
   if (order_.has_all_rows()) check_order();
   return order_.find_leaves();
 }

@@ -2,7 +2,8 @@
 //
 // Dense groups' histograms and partitions run on the GPU, with one wait for a batch of leaves.
 // Small batches and the other kinds of storage stay with the CPU's code, which works on the same
-// row order. So do the partitions that no histogram would check: those of final leaves.
+// row order. The CPU also divides a leaf whose children get no histograms, since only a histogram
+// would reveal a mistake by the GPU.
 #pragma once
 
 #include <vector>

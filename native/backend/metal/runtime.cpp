@@ -1,7 +1,9 @@
 #include "backend/metal/runtime.hpp"
 
-#include <dlfcn.h>
 #include <unistd.h>
+
+#include "backend/metal/metal.hpp"
+#include "platform/platform.hpp"
 
 namespace silvic::metal {
 namespace {
@@ -14,12 +16,12 @@ constexpr const char* kCoreGraphics =
 
 template <class Pointer>
 void look_up(void* library, const char* name, Pointer& out) {
-  out = reinterpret_cast<Pointer>(dlsym(library, name));
+  out = reinterpret_cast<Pointer>(platform::find_function(library, name));
   if (out == nullptr) throw DeviceError(std::string("the system lacks the function ") + name);
 }
 
 void* open(const char* path, const std::string& stand_in) {
-  return dlopen(stand_in.empty() ? path : stand_in.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  return platform::open_library(stand_in.empty() ? path : stand_in.c_str());
 }
 
 }  // namespace

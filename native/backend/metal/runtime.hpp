@@ -1,6 +1,6 @@
 // Apple's Objective-C runtime, opened at run time, and owners for its objects.
 //
-// Nothing links against Apple's libraries, so this code builds everywhere, and tests can put a
+// Nothing links against Apple's libraries, so this code builds on Linux too, where tests put a
 // stand-in in their place.
 #pragma once
 
@@ -12,10 +12,6 @@
 #include "backend/metal/api.hpp"
 
 namespace silvic::metal {
-
-// Whether this process was forked and has not called exec since. Objective-C may abort there, so
-// this doesn't touch it.
-bool is_forked(const std::string& stand_in);
 
 class Runtime;
 
@@ -49,7 +45,7 @@ class Runtime {
   Object own(Id object, const std::string& what, Id error = nullptr) const;
   AutoreleasePool pool() const { return {push_pool_(), pop_pool_}; }
 
-  // These need a pool.
+  // Call these only while an AutoreleasePool lives.
   Object default_device() const;
   Object create(const char* class_name) const;
   Id string(const char* text) const;

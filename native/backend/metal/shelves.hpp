@@ -13,7 +13,7 @@ namespace silvic::metal {
 struct Shelves {
   Shelves(const Gpu& gpu, const Dataset& data, std::size_t shelf_bytes, Threads threads);
 
-  // As the kernels take them. The first stands in for those that aren't needed.
+  // The kernels always take kMaxShelves buffers. Unused places repeat the first buffer.
   std::array<const SharedBuffer*, kMaxShelves> bound() const;
 
   std::vector<GroupWords> words;  // of each dense group

@@ -1,6 +1,7 @@
 // Every function and constant of NVIDIA's driver that the host uses.
 //
-// Building needs no toolkit, so no compiler sees cuda.h beside these. A test compares the two.
+// The build doesn't include cuda.h, so no compiler checks these declarations. A test compares them
+// with NVIDIA's.
 #pragma once
 
 #include <cstddef>

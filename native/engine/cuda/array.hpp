@@ -9,7 +9,7 @@
 
 namespace silvic::cuda {
 
-// It grows as it is asked to, and then loses its contents.
+// An array that grows when more room is requested. Growing discards its contents.
 template <class T>
 class Array {
   static_assert(std::is_trivially_copyable_v<T>);

@@ -8,7 +8,8 @@
 namespace silvic::cuda {
 namespace {
 
-// The rest is left for the search's working memory and for validation rows.
+// Returns how many histograms may be kept. They take only part of the free memory, since the search
+// and the validation rows need some too.
 std::size_t count_affordable(const Gpu& gpu, std::size_t n_cells) {
   return gpu.free_bytes() / 3 / std::max<std::size_t>(n_cells * sizeof(Sums), 1);
 }

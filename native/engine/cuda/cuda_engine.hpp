@@ -64,7 +64,7 @@ class CudaEngine final : public Engine, private KeptScores {
   // If the objective refits its nodes.
   std::unique_ptr<Bag> bag_;
   std::unique_ptr<NodeResiduals> residuals_;
-  // Once there is something to watch.
+  // Set by `watch`, for a fit that has validation rows.
   std::optional<ScoredRows> validation_;
   std::vector<ResidentLoss> losses_;
 

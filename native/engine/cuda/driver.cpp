@@ -1,15 +1,14 @@
 #include "engine/cuda/driver.hpp"
 
-#include <dlfcn.h>
-
 #include "engine/cuda/image.hpp"
+#include "platform/platform.hpp"
 
 namespace silvic::cuda {
 namespace {
 
 template <class Pointer>
 void look_up(void* library, const char* name, Pointer& out) {
-  out = reinterpret_cast<Pointer>(dlsym(library, name));
+  out = reinterpret_cast<Pointer>(platform::find_function(library, name));
   if (out == nullptr)
     throw DeviceError(std::string("the NVIDIA driver is too old: it lacks ") + name);
 }
@@ -19,9 +18,9 @@ void look_up(void* library, const char* name, Pointer& out) {
 Driver::Driver(const std::string& stand_in) {
   if (kImage == nullptr && stand_in.empty()) {
     throw NoDeviceError(
-        "this build has no CUDA kernels; install from source with nvcc on the PATH");
+        "this build has no CUDA kernels; on Linux, install from source with nvcc on the PATH");
   }
-  void* library = dlopen(stand_in.empty() ? "libcuda.so.1" : stand_in.c_str(), RTLD_NOW);
+  void* library = platform::open_library(stand_in.empty() ? "libcuda.so.1" : stand_in.c_str());
   if (library == nullptr) throw NoDeviceError("this system has no NVIDIA driver");
 #define SILVIC_LOOK_UP(name, ...) look_up(library, #name, name);
   SILVIC_CUDA_FUNCTIONS(SILVIC_LOOK_UP)

@@ -78,7 +78,7 @@ std::vector<Split> ResidentSearch::pick(const SearchFeatures& search) {
   gpu_.launch(PickSplits{search, found_.reserve(search.n_nodes),
                          found_levels_.reserve(search.n_nodes * levels_per_node_), counts_.get()},
               {.n_blocks = search.n_nodes});
-  // Only the first of these has to wait.
+  // The first read waits for the GPU. The others find it idle.
   const BatchCounts counts = counts_.read(1)[0];
   if (counts.n_wrong_totals > 0)
     throw DeviceError("a histogram from the GPU does not add up to its node's totals");

@@ -14,7 +14,8 @@ from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._warnings import warn
 
-# A split's set of levels takes a bit for every number up to its largest.
+# Integer levels up to this one are exported as themselves. Larger ones would bloat the file, since
+# a split stores a bit for every integer up to its largest level.
 _MAX_LEVEL_VALUE = 65_535
 # treelite would take the importance of a feature with such a name for a line of the last tree.
 _TREE_KEY = re.compile(

@@ -128,8 +128,9 @@ def _check_objective(
     """A file without its objective would load, and give raw scores as predictions."""
     if settings.task == "classifier" or trees.n_outputs > 1:
         return  # these are checked by their link, or have no objective to lose
-    # Either record may rightly differ: LightGBM's list is that of the first fit, and release 0.1.0
-    # wrote the parameters as they were when saving.
+    # The objective line need only match one of the file's two other records of it. LightGBM's
+    # parameter list is that of the first fit, and release 0.1.0 wrote our parameters as they were
+    # at the time of saving.
     recorded = lightgbm_name(str(settings.objective))
     if recorded != CUSTOM and loss not in (recorded, sections.parameters.get("objective")):
         raise ValueError(f"the model was fitted with {recorded}, but this line is lost or changed")

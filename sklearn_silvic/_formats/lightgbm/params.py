@@ -15,8 +15,9 @@ from sklearn_silvic._settings import aliases
 from sklearn_silvic._settings.losses import Task
 from sklearn_silvic._settings.parameters import DECLARED
 
-# LightGBM's values of what is "auto" here. Its 0 for max_delta_step doesn't carry over: its
-# estimates of a leaf's rows hold back most runaway steps, and our exact counts don't.
+# LightGBM's defaults for the parameters that are "auto" here. max_delta_step stays "auto": LightGBM
+# estimates a leaf's rows from their Hessians, which happens to prevent most runaway steps, and our
+# exact counts don't.
 FIXED_PENALTIES: dict[str, Any] = {
     "min_child_weight": 1e-3,
     "reg_lambda": 0.0,

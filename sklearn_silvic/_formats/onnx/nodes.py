@@ -35,7 +35,7 @@ class Range(NamedTuple):
 
 def _ranges(branch: _core.Branch, left: int, right: int) -> list[Range]:
     if levels := branch.levels:
-        # Fractions are cut off, so the code 0 reaches down to -1.
+        # A code's fraction is cut off, so every value above -1 and below 1 has the code 0.
         ends = {
             math.nextafter(edge, -math.inf) if edge else -1.0
             for code in levels
