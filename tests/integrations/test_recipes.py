@@ -1,13 +1,15 @@
-"""The code of docs/recipes.md runs, and does what the page says."""
+"""The code of docs/recipes.md and docs/tutorial.md runs, and does what the pages say."""
 
 import os
+import re
 from types import SimpleNamespace
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import brier_score_loss, recall_score
-from support.pages import run_page
+from support.pages import PAGES, ROOT, run_page
 
 from sklearn_silvic import SilvicAutoRegressor, SilvicClassifier, SilvicRanker, SilvicRegressor
 
@@ -97,3 +99,17 @@ def test_the_types_to_trust(page):
 def test_skrub_keeps_categories_and_finds_the_words_and_the_weekday(page):
     assert page.vectorized[-1].categories_ == {"shop": ["north", "south", "web"]}
     assert page.vectorized.score(page.orders.loc[page.test], page.total[page.test]) > 0.9
+
+
+# shap calls functions that matplotlib will deprecate.
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_the_tutorial_prints_and_draws_what_it_shows(tmp_path, monkeypatch, capsys):
+    """If this fails because the models changed, copy the new output and pictures to the page."""
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    run_page("tutorial.md")
+    plt.close("all")
+    text = PAGES[ROOT / "docs/tutorial.md"]
+    assert capsys.readouterr().out == "".join(re.findall(r"```text\n(.*?)```", text, re.DOTALL))
+    drawn = {path.name for path in tmp_path.glob("*.png")}
+    assert drawn == set(re.findall(r"]\(images/(.+?)\)", text))

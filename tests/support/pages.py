@@ -11,7 +11,7 @@ CODE = {
     if (blocks := re.findall(r"```python\n(.*?)```", text, re.DOTALL))
 }
 # tests/integrations runs these, since `make test` lacks their packages.
-INTEGRATIONS = ("onnx.md", "recipes.md")
+INTEGRATIONS = ("onnx.md", "recipes.md", "tutorial.md")
 
 
 def run_page(name):
