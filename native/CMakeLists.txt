@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(silvic LANGUAGES CXX)
 
 option(SILVIC_WERROR "Treat compiler warnings as errors" OFF)
-option(SILVIC_PROBES "Add the functions through which tests look into the core" OFF)
+option(SILVIC_PROBES "Add what only tests need: ways into the core, and the code for any GPU" OFF)
 option(SILVIC_PYTHON "Build the extension module as well as the core library" ON)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -48,15 +48,21 @@ find_package(Threads REQUIRED)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
      backend/*.cpp data/*.cpp engine/*.cpp learner/*.cpp model/*.cpp numeric/*.cpp
      objective/*.cpp parallel/*.cpp)
-if(WIN32)
-  list(FILTER core_sources EXCLUDE REGEX "backend/metal/[^/]*$")
-  set(platform_sources platform/windows.cpp backend/metal/absent.cpp)
-else()
-  list(FILTER core_sources EXCLUDE REGEX "/absent\\.cpp$")
-  set(platform_sources platform/posix.cpp)
-endif()
-add_library(silvic STATIC ${core_sources} ${platform_sources} ${cuda_sources}
-            ${CMAKE_CURRENT_BINARY_DIR}/metal_source.cpp)
+# A GPU's folder is compiled only where the GPU can be used, or for the tests' stand-in for it.
+# Otherwise its absent.cpp takes its place.
+function(choose_sources folder is_usable)
+  if(is_usable OR (SILVIC_PROBES AND NOT WIN32))
+    list(FILTER core_sources EXCLUDE REGEX "/${folder}/absent\\.cpp$")
+  else()
+    list(FILTER core_sources EXCLUDE REGEX "/${folder}/[^/]*$")
+    list(APPEND core_sources ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/absent.cpp)
+  endif()
+  set(core_sources ${core_sources} PARENT_SCOPE)
+endfunction()
+choose_sources(backend/metal "${APPLE}")
+choose_sources(engine/cuda ${has_nvcc})
+add_library(silvic STATIC ${core_sources} platform/$<IF:$<BOOL:${WIN32}>,windows,posix>.cpp
+            ${cuda_sources} ${CMAKE_CURRENT_BINARY_DIR}/metal_source.cpp)
 # Most of a file's time goes into the headers that it shares with its neighbours, so each folder is
 # compiled as one unit. Names in a folder's unnamed namespaces must therefore differ.
 foreach(source ${core_sources})

@@ -2,7 +2,7 @@
 
 #include "backend/cpu/cpu_backend.hpp"
 #include "backend/metal/metal.hpp"
-#include "engine/cuda/cuda_engine.hpp"
+#include "engine/cuda/cuda.hpp"
 #include "engine/host_engine.hpp"
 #include "numeric/require.hpp"
 
@@ -18,7 +18,7 @@ std::unique_ptr<Engine> make_engine(const Dataset& data, Objective& objective,
                                     const TreeParams& params, const Context& context,
                                     const GpuOptions* gpu) {
   if (gpu != nullptr && gpu->device == "cuda")
-    return std::make_unique<cuda::CudaEngine>(data, objective, params, context, *gpu);
+    return cuda::make_engine(data, objective, params, context, *gpu);
   return std::make_unique<HostEngine>(data, objective, params,
                                       make_backend(data, context.threads, gpu), context);
 }

@@ -17,7 +17,7 @@ ZIG = [sys.executable, "-m", "ziglang"]
 def build(folder, system=None, target=None):
     """Build the core with the project's own flags, and return a program that uses it."""
     folder.mkdir(exist_ok=True)
-    options = ["-GNinja", "-DCMAKE_BUILD_TYPE=Release", "-DSILVIC_WERROR=ON"]
+    options = ["-GNinja", "-DCMAKE_BUILD_TYPE=Release", "-DSILVIC_WERROR=ON", "-DSILVIC_PROBES=ON"]
     if target:
         options += [f"-DCMAKE_SYSTEM_NAME={system}", "-DCMAKE_LINK_DEPENDS_USE_LINKER=OFF"]
         options += ["-DCMAKE_CXX_COMPILER=" + ";".join([*ZIG, "c++", "-target", target])]

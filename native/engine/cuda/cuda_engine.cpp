@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/cuda/cuda.hpp"
 #include "numeric/require.hpp"
 
 namespace silvic::cuda {
@@ -159,6 +160,12 @@ void CudaEngine::watch(const Dataset& validation, const Scores& scores,
 std::array<double, 2> CudaEngine::mean_losses() {
   require(losses_.size() == 2 && has_scores_, "no loss is being watched");
   return {losses_[0].mean(), losses_[1].mean()};
+}
+
+std::unique_ptr<Engine> make_engine(const Dataset& data, Objective& objective,
+                                    const TreeParams& params, const Context& context,
+                                    const GpuOptions& options) {
+  return std::make_unique<CudaEngine>(data, objective, params, context, options);
 }
 
 }  // namespace silvic::cuda

@@ -1,5 +1,6 @@
 #include "engine/cuda/driver.hpp"
 
+#include "engine/cuda/cuda.hpp"
 #include "engine/cuda/image.hpp"
 #include "platform/platform.hpp"
 
@@ -16,10 +17,7 @@ void look_up(void* library, const char* name, Pointer& out) {
 }  // namespace
 
 Driver::Driver(const std::string& stand_in) {
-  if (kImage == nullptr && stand_in.empty()) {
-    throw NoDeviceError(
-        "this build has no CUDA kernels; on Linux, install from source with nvcc on the PATH");
-  }
+  if (kImage == nullptr && stand_in.empty()) throw NoDeviceError(kNoKernels);
   void* library = platform::open_library(stand_in.empty() ? "libcuda.so.1" : stand_in.c_str());
   if (library == nullptr) throw NoDeviceError("this system has no NVIDIA driver");
 #define SILVIC_LOOK_UP(name, ...) look_up(library, #name, name);
