@@ -22,7 +22,6 @@ from sklearn_silvic._settings.scorings import VALIDATION
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 
-_FINAL_RATE = 0.04  # unless that would take too many iterations
 _FINAL_ITERATIONS = 600  # and up to four times as many if there is little noise
 _LARGE_GAIN = 0.12
 _SMALL_SETS = {"max_cat_threshold": 4}
@@ -35,14 +34,15 @@ class Effort:
     trial_rate: float
     trial_iterations: int
     patience: int
+    final_rate: float  # unless that would take too many iterations
 
     def count_splits(self, n_rows: int) -> int:
         return min(math.ceil(5 * self.validated_rows / n_rows), self.most_splits)
 
 
 EFFORTS = {
-    "normal": Effort(800, 3, 0.25, 80, 10),
-    "high": Effort(3000, 5, 0.2, 200, 15),
+    "normal": Effort(800, 3, 0.25, 80, 10, 0.05),
+    "high": Effort(3000, 5, 0.2, 200, 15, 0.04),
 }
 
 
@@ -189,7 +189,7 @@ class Search:
             further = 1.3 + 3.7 * unfinished
             n_leaves = round(recipe.choice["num_leaves"] * (1 - unfinished / 3))
         distance = further * trial.n_iterations * effort.trial_rate
-        rate = round(max(distance / most, _FINAL_RATE), 3)
+        rate = round(max(distance / most, effort.final_rate), 3)
         steps = {"learning_rate": rate, "n_estimators": math.ceil(distance / rate)}
         return recipe.changed({"num_leaves": n_leaves} | steps)
 
