@@ -34,15 +34,17 @@ class Effort:
     trial_rate: float
     trial_iterations: int
     patience: int
-    final_rate: float  # unless that would take too many iterations
+    # The final fit's learning rates, unless they would take too many iterations.
+    regressor_rate: float
+    classifier_rate: float
 
     def count_splits(self, n_rows: int) -> int:
         return min(math.ceil(5 * self.validated_rows / n_rows), self.most_splits)
 
 
 EFFORTS = {
-    "normal": Effort(800, 3, 0.25, 80, 10, 0.05),
-    "high": Effort(3000, 5, 0.2, 200, 15, 0.04),
+    "normal": Effort(800, 3, 0.25, 80, 10, 0.05, 0.09),
+    "high": Effort(3000, 5, 0.2, 200, 15, 0.04, 0.04),
 }
 
 
@@ -184,12 +186,13 @@ class Search:
         )
         recipe, most = trial.recipe.changed(change), _FINAL_ITERATIONS * (1 + 3 * unfinished)
         if self._settings.task == "classifier":  # its larger reg_lambda="auto" slows the trials
-            further, n_leaves = 1 + unfinished, recipe.choice["num_leaves"]
+            further, least_rate = 1 + unfinished, effort.classifier_rate
+            n_leaves = recipe.choice["num_leaves"]
         else:  # a smooth target is fitted better by more and smaller trees
-            further = 1.3 + 3.7 * unfinished
+            further, least_rate = 1.3 + 3.7 * unfinished, effort.regressor_rate
             n_leaves = round(recipe.choice["num_leaves"] * (1 - unfinished / 3))
         distance = further * trial.n_iterations * effort.trial_rate
-        rate = round(max(distance / most, effort.final_rate), 3)
+        rate = round(max(distance / most, least_rate), 3)
         steps = {"learning_rate": rate, "n_estimators": math.ceil(distance / rate)}
         return recipe.changed({"num_leaves": n_leaves} | steps)
 
