@@ -91,6 +91,8 @@ class Training(Run):
         self._dataset = dataset
         self._settings, self._problem, self._scorer = settings, problem, scorer
         self._n_threads = count_threads(settings.n_jobs)
+        if problem.loss.kind.name == "mape" and settings.split_sample == "auto":
+            settings = settings.replace(split_sample=1)  # a sample can raise this loss by 5%
         self._params = core_params(_core.TreeParams, settings, problem.schema)
         sample, loss = problem.training, problem.loss
         if settings.linear_tree and (obstacle := obstacle_to_linear_leaves(settings, problem)):

@@ -67,6 +67,17 @@ def test_mape_stays_near_a_constants_where_targets_span_many_orders_of_magnitude
     assert np.mean(abs(found - y[3000:]) / np.maximum(y[3000:], 1)) < 2
 
 
+def test_mape_samples_rows_only_if_asked_to():
+    X = np.random.default_rng(0).normal(size=(40_000, 8))
+    y = 100 * np.exp(X[:, 0] + X[:, 1] * X[:, 2] / 4)
+    model = SilvicRegressor(objective="mape", n_estimators=3)
+    default, whole, sampled = (
+        model.set_params(split_sample=share).fit(X, y).predict(X) for share in ("auto", 1, 0.3)
+    )
+    assert np.array_equal(default, whole)
+    assert not np.array_equal(default, sampled)
+
+
 def test_mapes_penalties_do_not_depend_on_the_unit_of_large_targets():
     y, settings = 1 + np.exp(Y), {"objective": "mape", "min_child_weight": 9, "reg_lambda": 5}
     small, large = (fit(SilvicRegressor, y * unit, **settings) for unit in (1, 2.0**30))
