@@ -2,10 +2,13 @@
 # Needs Linux on x86-64 with micromamba, Wine and MinGW-w64's g++ with POSIX threads.
 WINDOWS := $(abspath build/windows)
 MINGW ?= x86_64-w64-mingw32-g++-posix
-# SciPy needs Microsoft's C library in place of Wine's.
-WINE := WINEPREFIX=$(WINDOWS)/prefix WINEDEBUG=-all WINEDLLOVERRIDES=ucrtbase=n wine
+# SciPy needs Microsoft's C library in place of Wine's, and threadpoolctl its OpenMP.
+WINE := WINEPREFIX=$(WINDOWS)/prefix WINEDEBUG=-all WINEDLLOVERRIDES=ucrtbase,vcomp140=n,b wine
 WINDOWS_INSTALL := $(INSTALL) --no-compile --upgrade --target $(WINDOWS)/python/Lib/site-packages
 WINDOWS_TESTS = $(abspath $(shell cat tests/windows/selection.txt) tests/windows/test_same_as_linux.py)
+
+# Under Wine 8, joblib's pool of processes hangs, whatever the estimator.
+WINE_LACKS := -k 'not grid_search_in_two_processes'
 
 # Later versions of Python ask Windows for its version in a way that Wine 8 lacks.
 $(WINDOWS)/python/ready: tests/windows/requirements.txt | .venv/tools
@@ -15,6 +18,7 @@ $(WINDOWS)/python/ready: tests/windows/requirements.txt | .venv/tools
 	touch $@
 
 .PHONY: windows-check
+windows-check: SHELL = bash
 windows-check: export LINUX_FITS = $(WINDOWS)/linux_fits.pkl
 windows-check: .venv/built .venv/extra-test $(WINDOWS)/python/ready
 	PATH="$(abspath $(BIN)):$$PATH" cmake -S native -B $(WINDOWS)/core -G Ninja --log-level=WARNING \
@@ -27,5 +31,5 @@ windows-check: .venv/built .venv/extra-test $(WINDOWS)/python/ready
 	$(WINDOWS_INSTALL) --no-deps --no-build-isolation --config-settings=wheel.cmake=false .
 	$(BIN)/cmake --install $(WINDOWS)/core --prefix $(WINDOWS)/python/Lib/site-packages
 	PYTHONPATH=tests $(BIN)/python tests/windows/test_same_as_linux.py
-	cd $(WINDOWS) && $(WINE) python/python.exe -m pytest -q $(WINDOWS_TESTS) $(ARGS) < /dev/null > log 2>&1; \
-		status=$$?; cat log; exit $$status
+	@# Under Wine, Python can't start if its output is a file, so it gets a pipe.
+	set -o pipefail; cd $(WINDOWS) && $(WINE) python/python.exe -m pytest -q $(WINDOWS_TESTS) $(WINE_LACKS) $(ARGS) < /dev/null 2>&1 | cat
