@@ -25,7 +25,8 @@ def _model_of(estimator: Any) -> FittedModel:
     if not isinstance(estimator, FittedEstimator):
         raise TypeError(
             f"The plots take a Silvic estimator, not {type(estimator).__name__}. Pass a "
-            "pipeline's last step, or a search's best_estimator_."
+            "pipeline's last step, a search's best_estimator_, or the booster_.estimator of an "
+            "estimator of sklearn_silvic.lightgbm."
         )
     return estimator._fitted()
 

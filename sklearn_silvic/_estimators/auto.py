@@ -80,8 +80,8 @@ class AutoEstimator(StoredEstimator):
         `TimeSeriesSplit()`, or a list of splits. None holds out random rows, or whole `groups`.""")
     scoring: Any = parameter(
         [StrOptions({"loss", *get_scorer_names()}), callable, None], default="loss", doc="""
-        What the search aims at: "loss" for the training loss, any scikit-learn scorer, or None for
-        the `score` method.""")
+        The one score that the search aims at: "loss" for the training loss, any scikit-learn
+        scorer, or None for the `score` method.""")
     # fmt: on
     categorical_features: Any = same_as(SharedParameters, "categorical_features")
     monotone_constraints: Any = same_as(SharedParameters, "monotone_constraints")

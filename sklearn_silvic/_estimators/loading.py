@@ -58,8 +58,9 @@ def from_lightgbm(model: Any) -> Any:
     booster = model.booster_ if is_estimator else model
     if not hasattr(booster, "dump_model"):
         raise TypeError(
-            f"from_lightgbm takes a LightGBM booster or estimator, not {type(model).__name__}. "
-            "For a file, use load_model."
+            f"from_lightgbm takes a booster or estimator of the lightgbm package, not this "
+            f"{type(model).__name__}. For a file, use load_model. For an estimator of "
+            "sklearn_silvic.lightgbm, use its booster_.estimator."
         )
     text = booster.model_to_string()
     if not (is_estimator and is_classifier(model)):

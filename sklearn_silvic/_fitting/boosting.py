@@ -1,7 +1,7 @@
 """The boosting loop. Iterations are separate calls, so Ctrl-C and callbacks act in between."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -20,6 +20,11 @@ _ANOTHER_LOSS = (
     'A callable objective gives no loss to stop on, so scoring="loss" follows the squared error of '
     "the raw scores, or a classifier's log loss. That may stop far too soon. Give the estimator "
     "a `scoring` that suits the objective."
+)
+_NEVER_IMPROVED = (
+    "The validation score never beat its value before the first tree, so the model is nearly a "
+    "constant. A score of predicted labels, such as F1 or accuracy, does that if a class is rare. "
+    'Use scoring="loss", and choose a threshold afterwards.'
 )
 _DIVERGED = (
     "The training loss ended higher than a constant's, so the trees do more harm than good. Lower "
@@ -103,6 +108,16 @@ def warn_of_another_loss(settings: Settings) -> None:
         warn(_ANOTHER_LOSS)
 
 
+def warn_if_never_improved(settings: Settings, curves: Iterable[Sequence[float]]) -> None:
+    """Each curve has the validation scores of a fit that stopped early."""
+    if (
+        settings.task == "classifier"
+        and listed_scorers(settings.scoring)[0] != "loss"
+        and all(max(scores) <= scores[0] for scores in curves)
+    ):
+        warn(_NEVER_IMPROVED, ConvergenceWarning)
+
+
 def boost(
     settings: Settings, run: Run, listeners: Sequence[Listener], *, warns: bool = True
 ) -> FittedModel:
@@ -123,6 +138,8 @@ def boost(
             run.advance()
             n_done += 1
             stop = patience is not None and patience.is_exhausted()
+            if stop and warns:
+                warn_if_never_improved(settings, [scores])
             for listener in listeners:
                 stop |= listener.end_iteration(n_done, scores[-1] if scores else None)
         if warns and run.has_diverged():

@@ -16,6 +16,7 @@ from sklearn_silvic._settings.scorings import TRAINING, Scoring, name_scorings
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
+from sklearn_silvic._warnings import warn
 
 # Applies one of scikit-learn's scorers to some rows, given their raw scores.
 ScoreRows = Callable[[Any, Shown, Floats], float]
@@ -27,6 +28,18 @@ _SCORED_TRAINING_ROWS = 10_000
 def scoring_objective(sample: Sample, problem: Problem, n_threads: int) -> _core.Objective:
     # Class weights steer the training, but are no part of any score.
     return replace(sample, weights=sample.sample_weight).objective(problem.loss, n_threads)
+
+
+def _warn_of_common_positives(problem: Problem) -> None:
+    """Unless the second class is 1 or True, the user may not mean it to be the positive one."""
+    if problem.classes is None or problem.loss.n_classes != 2:
+        return
+    positive = problem.classes.tolist()[1]
+    if positive != 1 and problem.training.y.mean() > 0.5:
+        warn(
+            f'"average_precision" scores the class {positive!r}, which is the more common one. To '
+            "score the other, pass a y that is True for it."
+        )
 
 
 @dataclass(frozen=True)
@@ -51,6 +64,8 @@ class Monitors:
         self._scorings = name_scorings(self.settings.scoring, self.problem.loss, self.settings.task)
         if all(own.scorer != "loss" for own in self._scorings):
             self._scorings.append(Scoring("", "loss", 1))
+        if self.problem.validation and self._scorings[0].scorer == "average_precision":
+            _warn_of_common_positives(self.problem)
 
     def start(self, trees: _core.Ensemble, of_training: RunningScores) -> dict[Series, Monitor]:
         """Their raw scores start at the intercept of `trees`."""

@@ -19,6 +19,7 @@ from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.history import History, Series
 from sklearn_silvic._model.scores import KnownScores, RunningScores
+from sklearn_silvic._settings.losses import LOSSES, REGRESSION_LOSSES
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
@@ -37,6 +38,11 @@ def core_params(kind: type[_Params], settings: Settings, schema: Schema) -> _Par
         "bounds_linear_terms": settings.linear_tree == "bounded",
         "coded_columns": list(schema.levels),
     }
+    is_mape = isinstance(settings.objective, str) and (
+        REGRESSION_LOSSES.get(settings.objective) is LOSSES["mape"]
+    )
+    if is_mape and settings.split_sample == "auto":
+        values["split_sample"] = 1  # a sample can raise this loss by 5%
     params = kind()
     for name in kind.names:
         if values[name] not in (None, "auto"):
@@ -91,8 +97,6 @@ class Training(Run):
         self._dataset = dataset
         self._settings, self._problem, self._scorer = settings, problem, scorer
         self._n_threads = count_threads(settings.n_jobs)
-        if problem.loss.kind.name == "mape" and settings.split_sample == "auto":
-            settings = settings.replace(split_sample=1)  # a sample can raise this loss by 5%
         self._params = core_params(_core.TreeParams, settings, problem.schema)
         sample, loss = problem.training, problem.loss
         if settings.linear_tree and (obstacle := obstacle_to_linear_leaves(settings, problem)):

@@ -149,7 +149,8 @@ class Column(ABC):
             raise ValueError(
                 f"Column {self.label!r} of X holds text such as {value!r}, but is not a "
                 "categorical feature. Convert it to numbers or dates, or name it in "
-                "categorical_features."
+                'categorical_features. After a transformer, set_output(transform="pandas") keeps '
+                "the columns' types."
             )
         return times.measure(value) or self._refuse(type(value).__name__)
 

@@ -100,9 +100,9 @@ class SharedParameters(Declared):
     reg_lambda: float | str = parameter(
         [_AUTO, _NON_NEGATIVE], default="auto", if_absent=0.0, doc="""
         L2 penalty on leaf outputs. "auto" is 0 for the squared, absolute, Huber, quantile and MAPE
-        losses. For the others it is 2.5 times what a typical row counts for, down to 0.3 times for
-        a common class among many. Above a learning rate of 0.1 it grows in proportion to the
-        rate.""")
+        losses. For a classifier without weights it is 2.5, down to 0.3 for a common class among
+        many. It is scaled to the weights and, with other losses, to the targets. Above a learning
+        rate of 0.1 it grows in proportion to the rate.""")
     max_delta_step: float | str = parameter(
         [_AUTO, _NON_NEGATIVE], default="auto", if_absent=0.0, doc="""
         The largest magnitude of a leaf's output before the learning rate. 0 sets no limit, and so
@@ -121,7 +121,7 @@ class SharedParameters(Declared):
         each feature within the range of the leaf's training rows, so nothing is extrapolated.""")
     linear_lambda: float | str = parameter([_AUTO, _NON_NEGATIVE], default="auto", doc="""
         L2 penalty on the slopes of linear leaves, as if every column had a standard deviation of 1.
-        "auto" is 0.3 times what a typical row counts for, and up to 10 times for a rare class.""")
+        "auto" is 0.3, and up to 10 for a rare class. It is scaled to the weights and the loss.""")
     subsample: float = parameter([_SHARE], default=1.0, doc="""
         The chance that a row is used for a tree.""")
     subsample_freq: int = parameter([_integers(0)], default=1, doc="""
@@ -152,8 +152,8 @@ class SharedParameters(Declared):
         node stay with the missing values. "auto" is half the mean rows of the feature's levels, and
         at most 10.""")
     cat_l2: float | str = parameter([_AUTO, _NON_NEGATIVE], default="auto", if_absent=10.0, doc="""
-        Added to `reg_lambda` in splits on sets of levels. "auto" is 10 times what a typical row
-        counts for.""")
+        Added to `reg_lambda` in splits on sets of levels. "auto" is 10, scaled to the weights and
+        the loss.""")
     max_cat_threshold: int = parameter([_integers(1)], default=32, doc="""
         The most levels that a split sets apart from the rest.""")
     max_cat_to_onehot: int = parameter([_integers(1)], default=4, doc="""

@@ -55,7 +55,7 @@ def name_scorings(scoring: Any, loss: Loss, task: str) -> list[Scoring]:
         or not all(n and isinstance(n, str) for n in names)
     ):
         raise ValueError(
-            f"scoring needs at least one score, and a text name of its own for each, not {names}. "
-            "Name them in a dict."
+            f"scoring needs at least one score, and each needs its own text name. These would be "
+            f"recorded as {names}. Drop any that repeat, or name them in a dict."
         )
     return found

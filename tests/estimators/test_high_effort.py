@@ -125,3 +125,12 @@ def test_ctrl_c_stops_the_fits_on_other_threads(monkeypatch, heeds_ctrl_c):
         auto.fit(X, Y)
     assert next(calls) < 100
     assert not hasattr(auto, "best_estimator_")
+
+
+def test_the_only_pair_feature_with_a_date_is_the_time_between_two():
+    start, end = (pd.Timestamp("2020") + pd.to_timedelta(X[name], "D") for name in X.columns[:2])
+    table = X[["heat", "noise"]].assign(start=start, end=end)
+    y = np.sin(3 * (X.mass - X.volume)) + X.heat * X.mass
+    model = SilvicAutoRegressor(effort="high", cv=2).fit(table[:600], y[:600])
+    pairs = {pair for part in model.blend_ for pair in part["pair_features"]}
+    assert {pair for pair in pairs if "start" in pair or "end" in pair} == {"start - end"}

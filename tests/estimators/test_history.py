@@ -90,7 +90,7 @@ def test_a_rankers_sets():
     ("scoring", "arguments", "message"),
     [
         (["loss", "nonsense"], {}, "scoring contains 'nonsense'"),
-        (["r2", None], {}, "name of its own"),
+        (["r2", None], {}, "its own text name"),
         ([], {}, "at least one"),
         ("loss", {"X_val": X, "y_val": {"a": Y}}, "X_val must be a dict"),
         ("loss", {"X_val": {"training": X}, "y_val": {"training": Y}}, "other than 'training'"),

@@ -23,6 +23,13 @@ def _best(gains: Floats, among: list[int], n: int) -> list[int]:
     return sorted((j for j in among if gains[j] > 0), key=lambda j: -gains[j])[:n]
 
 
+def _makes_sense(schema: Schema, a: int, operation: str, b: int) -> bool:
+    """A date has no natural zero, so all that can be done with it is to subtract another."""
+    kinds = [schema.times.get(j, "numbers") for j in (a, b)]
+    has_date = any(kind.startswith("dates") for kind in kinds)
+    return not has_date or (kinds[0] == kinds[1] and operation == "-")
+
+
 def _candidates(settings: Settings, schema: Schema, gains: Floats) -> tuple[Pair, ...]:
     """A pair has no column with a monotone constraint, and none from two separate groups."""
     directions = monotone_directions(settings.monotone_constraints, schema)
@@ -34,6 +41,7 @@ def _candidates(settings: Settings, schema: Schema, gains: Floats) -> tuple[Pair
         for a, b in combinations(sorted(_best(gains, free, _MOST_COLUMNS)), 2)
         if not groups or any(a in group and b in group for group in groups)
         for operation in OPERATIONS
+        if _makes_sense(schema, a, operation, b)
     )
 
 

@@ -14,7 +14,7 @@ from sklearn_silvic._fitting.auto.blending import blend, weigh
 from sklearn_silvic._fitting.auto.fits import Choice, Fitter, Recipe, Trial
 from sklearn_silvic._fitting.auto.folds import MIN_ROWS
 from sklearn_silvic._fitting.auto.pairs import choose_pairs
-from sklearn_silvic._fitting.boosting import warn_of_another_loss
+from sklearn_silvic._fitting.boosting import warn_if_never_improved, warn_of_another_loss
 from sklearn_silvic._fitting.training import Scorer, obstacle_to_linear_leaves
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._model.fitted_model import FittedModel
@@ -206,6 +206,8 @@ class Search:
         searched, drawn = self._first_recipes()
         self._try(searched, drawn)
         change = self._refine()
+        curves = (own.history.validation_scores for own in self._best().models)
+        warn_if_never_improved(self._settings, curves)
         if not self._is_high:
             return self._finish([(self._finished(self._best(), change), 1)], self._best())
         self._try_more_kinds(searched.changed(change), drawn.changed(change))
