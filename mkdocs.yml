@@ -34,6 +34,9 @@ theme:
     - navigation.sections
     - search.highlight
 
+extra_css:
+  - site.css
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
