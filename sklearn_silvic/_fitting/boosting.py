@@ -138,7 +138,7 @@ def boost(
             run.advance()
             n_done += 1
             stop = patience is not None and patience.is_exhausted()
-            if stop and warns:
+            if stop and warns and scores:
                 warn_if_never_improved(settings, [scores])
             for listener in listeners:
                 stop |= listener.end_iteration(n_done, scores[-1] if scores else None)
