@@ -94,8 +94,9 @@ lint: .venv/built .venv/extra-dev
 	@! grep -rn '^#include "' native/numeric native/parallel | grep -v -e '"platform/' -e '"numeric/' -e '^native/parallel/.*"parallel/'
 	@$(BIN)/clang-format --dry-run --Werror $(NATIVE) $(TEST_NATIVE)
 	$(MAKE) --always-make --old-file=.venv/tools WERROR=ON build
-	@printf '%s\n' $(filter-out %/windows.cpp,$(filter native/%.cpp,$(NATIVE))) | xargs -n 1 -P 2 $(BIN)/clang-tidy --quiet -p build/editable
-	@printf '%s\n' $(filter %.cpp,$(TEST_NATIVE)) | xargs -I % -P 2 $(BIN)/clang-tidy --quiet % -- -std=c++20 -Inative -I.
+	@printf '%s\n' $(filter-out %/windows.cpp,$(filter %.cpp,$(filter native/%,$(NATIVE)) $(TEST_NATIVE))) | \
+		xargs -I % -P 2 $(BIN)/clang-tidy --quiet % -- -std=c++20 -Inative -I. -DSILVIC_PROBES \
+		$(patsubst -I%,-isystem%,$(shell $(BIN)/pybind11-config --includes))
 
 format: .venv/extra-dev
 	$(BIN)/ruff check --fix-only --quiet .

@@ -69,6 +69,7 @@ Tree learn_tree(const Fit& fit, Engine& engine, std::int64_t iteration, std::siz
     make_linear(fit, *engine.linear_rows(), fit.units[output], renewed);
   } else {
     std::vector<double> values;
+    values.reserve(renewed.tree_leaves.size());
     for (const std::size_t leaf : renewed.tree_leaves)
       values.push_back(renewed.tree.leaves[leaf].value);
     engine.add_to_scores(values);

@@ -32,14 +32,18 @@ def test_joblib_load_in_a_new_process(model, tmp_path):
 
 
 def test_a_pickle_holds_no_training_data_and_names_nothing_private():
-    def dump(n_rows):
+    def fit(n_rows):
         X, y = numerical(n_rows)
         model = SilvicRegressor(n_estimators=2, num_leaves=4, scoring="r2")
-        return pickle.dumps(model.fit(X, y, X_val=X, y_val=y))
+        return model.fit(X, y, X_val=X, y_val=y)
 
-    assert len(dump(500)) == len(dump(5000))
-    assert dump(500).count(b"sklearn_silvic") == 1
-    assert b"sklearn_silvic." not in dump(500)
+    def size(model):  # without the checksum, since a larger integer pickles to more bytes
+        return len(pickle.dumps(model.__getstate__() | {"_checksum": 0}))
+
+    assert size(fit(500)) == size(fit(5000))
+    pickled = pickle.dumps(fit(500))
+    assert pickled.count(b"sklearn_silvic") == 1
+    assert b"sklearn_silvic." not in pickled
 
 
 @pytest.mark.parametrize(
