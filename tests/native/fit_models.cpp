@@ -99,7 +99,8 @@ void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, b
   params.max_cat_threshold = 32;
   if (with_options) {
     params.subsample = params.colsample_bytree = params.colsample_bynode = 0.8;
-    params.reg_lambda = params.path_smooth = params.reg_alpha = 0.7;
+    params.reg_lambda = params.path_smooth = 0.7;
+    params.reg_alpha = 0.05;
     params.split_sample = 0.3;
     params.extra_trees = n_classes != 2;
     params.monotone_constraints.resize(kColumns);
