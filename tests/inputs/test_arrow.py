@@ -48,7 +48,7 @@ LAYOUTS = [
     with_repeats_in_dictionary,
     as_sliced_runs,
 ]
-TEXT_LAYOUTS = [*LAYOUTS, lambda array: array.cast(pa.string_view())]
+TEXT_LAYOUTS = [*LAYOUTS, lambda array: pa.array(array.to_pylist(), pa.string_view())]
 WRAPPERS = {
     "table": pa.table,
     "pandas": lambda columns: pd.DataFrame(
@@ -146,7 +146,7 @@ def test_a_wide_frame_of_many_types(convert):
 @pytest.mark.parametrize("kind", CLASSIFIERS, ids=str)
 def test_labels_that_scikit_learns_metrics_refuse(kind):
     X, y = K[:150, None], K[:150] % 2
-    forms = [pa.array(map(Decimal, y.tolist())), pa.array(y.astype(str)).cast(pa.string_view())]
+    forms = [pa.array(map(Decimal, y.tolist())), pa.array(map(str, y), pa.string_view())]
     forms += [y.astype(str).astype("T")] if hasattr(np.dtypes, "StringDType") else []
     settings = {"n_estimators": 2, "early_stopping": True, "scoring": "accuracy"}
     for form in forms:

@@ -151,7 +151,7 @@ def test_linear_terms_are_main_effects():
 
 
 def test_a_result_larger_than_memory_is_refused():
-    X = sparse.eye_array(50_000, format="csr")
+    X = sparse.eye(50_000, format="csr")
     model = SilvicRegressor(n_estimators=1).fit(X[:50], np.arange(50.0))
     with pytest.raises(MemoryError, match=r"\(50000, 50000, 50000\) would take 1,000,000.0 GB"):
         model.predict_interactions(X)

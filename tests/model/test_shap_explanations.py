@@ -180,7 +180,7 @@ def test_dask_collections_are_refused(fitted):
 
 
 def test_a_result_larger_than_memory_is_refused():
-    model = SilvicRegressor(n_estimators=1).fit(sparse.eye_array(50, 100_000), np.arange(50.0))
+    model = SilvicRegressor(n_estimators=1).fit(sparse.eye(50, 100_000), np.arange(50.0))
     with pytest.raises(MemoryError, match=r"shape \(100000000, 100000\) .* Pass fewer rows"):
         model.explain(np.broadcast_to(0.0, (10**8, 100_000)))
 
