@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <deque>
 #include <numeric>
 #include <random>
@@ -192,6 +193,18 @@ ATOMIC_HOOKS(32)
 ATOMIC_HOOKS(64)
 void __tsan_read_range(const void* address, std::size_t size) { before_access(address, size); }
 void __tsan_write_range(const void* address, std::size_t size) { before_access(address, size); }
+// Where gcc calls the two above, clang calls these four.
+void __tsan_unaligned_read8(const void* address) { before_access(address, 8); }
+void __tsan_unaligned_write8(const void* address) { before_access(address, 8); }
+void* __tsan_memset(void* to, int byte, std::size_t size) {
+  before_access(to, size);
+  return std::memset(to, byte, size);
+}
+void* __tsan_memcpy(void* to, const void* from, std::size_t size) {
+  before_access(from, size);
+  before_access(to, size);
+  return std::memcpy(to, from, size);
+}
 void __tsan_init() {}
 void __tsan_func_entry(void* /*caller*/) {}
 void __tsan_func_exit() {}
