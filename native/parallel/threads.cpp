@@ -95,8 +95,7 @@ class Signal {
 class Pool {
  public:
   struct Job {
-    void (*call)(const void*, std::size_t, std::size_t) = nullptr;
-    const void* context = nullptr;
+    const IndexTask* task = nullptr;
     std::size_t n_tasks = 0;
     std::size_t n_threads = 0;
 
@@ -158,9 +157,8 @@ class Pool {
       std::uint64_t ticket = shared;
       while (ticket >= kOneTask && worker < ticket % kOneTask) {
         if (!shared.compare_exchange_weak(ticket, ticket - kOneTask)) continue;
-        attempt([&] {
-          job_.call(job_.context, job_.first_task(share + 1) - (ticket >> kThreadBits), worker);
-        });
+        attempt(
+            [&] { (*job_.task)(job_.first_task(share + 1) - (ticket >> kThreadBits), worker); });
         ++n_done;
         ticket = shared;
       }
@@ -224,8 +222,27 @@ Threads Threads::for_work(std::size_t nanoseconds) const {
   return Threads(std::min(count_, nanoseconds / thread_grain.load(std::memory_order_relaxed)));
 }
 
-bool Threads::try_pool(std::size_t n_tasks, Call call, const void* context) const {
-  return pool().try_run({call, context, n_tasks, std::min(count_, n_tasks)});
+void Threads::run(std::size_t n_tasks, IndexTask task) const {
+  const std::size_t n_threads = std::min(count_, n_tasks);
+  if (n_threads > 1 && pool().try_run({&task, n_tasks, n_threads})) return;
+  for (std::size_t index = 0; index < n_tasks; ++index) {
+    check_interrupt();
+    task(index, 0);
+  }
+}
+
+void Threads::run_blocks(std::size_t n, std::size_t block, BlockTask task) const {
+  // More tasks than threads, so that a slow core doesn't hold up the others.
+  constexpr std::size_t kTasksPerThread = 4;
+  const std::size_t n_blocks = (n + block - 1) / block;
+  const std::size_t n_tasks = std::min(n_blocks, count_ * kTasksPerThread);
+  run(n_tasks, [&](std::size_t index, std::size_t worker) {
+    const std::size_t last = n_blocks * (index + 1) / n_tasks;
+    for (std::size_t b = n_blocks * index / n_tasks; b < last; ++b) {
+      check_interrupt();
+      task(b * block, std::min(n, (b + 1) * block), worker);
+    }
+  });
 }
 
 void claim_thread_storage() {

@@ -12,6 +12,25 @@
 
 namespace silvic {
 
+// Refers to a function that outlives it. Unlike std::function, it never allocates.
+template <class... Args>
+class TaskRef {
+ public:
+  template <class Task>
+  TaskRef(const Task& task)
+      : task_(&task),
+        call_([](const void* own, Args... args) { (*static_cast<const Task*>(own))(args...); }) {}
+
+  void operator()(Args... args) const { call_(task_, args...); }
+
+ private:
+  const void* task_;
+  void (*call_)(const void*, Args...);
+};
+
+using IndexTask = TaskRef<std::size_t, std::size_t>;
+using BlockTask = TaskRef<std::size_t, std::size_t, std::size_t>;
+
 // A budget of threads, the calling one included.
 class Threads {
  public:
@@ -27,39 +46,12 @@ class Threads {
   // Calls `task(index, worker)` for each index below `n_tasks`. Calls that overlap in time have
   // different `worker`s, all below count(). If a task throws, others may be cut
   // short, and its exception is rethrown once all have ended.
-  template <class Task>
-  void run(std::size_t n_tasks, const Task& task) const {
-    const auto call = [](const void* context, std::size_t index, std::size_t worker) {
-      (*static_cast<const Task*>(context))(index, worker);
-    };
-    if (count_ > 1 && n_tasks > 1 && try_pool(n_tasks, call, &task)) return;
-    for (std::size_t index = 0; index < n_tasks; ++index) {
-      check_interrupt();
-      task(index, std::size_t{0});
-    }
-  }
+  void run(std::size_t n_tasks, IndexTask task) const;
 
   // Calls `task(begin, end, worker)` on blocks of at most `block` items that cover [0, n).
-  template <class Task>
-  void run_blocks(std::size_t n, std::size_t block, const Task& task) const {
-    const std::size_t n_blocks = (n + block - 1) / block;
-    const std::size_t n_tasks = std::min(n_blocks, count_ * kTasksPerThread);
-    run(n_tasks, [&](std::size_t index, std::size_t worker) {
-      const std::size_t last = n_blocks * (index + 1) / n_tasks;
-      for (std::size_t b = n_blocks * index / n_tasks; b < last; ++b) {
-        check_interrupt();
-        task(b * block, std::min(n, (b + 1) * block), worker);
-      }
-    });
-  }
+  void run_blocks(std::size_t n, std::size_t block, BlockTask task) const;
 
  private:
-  // More tasks than threads, so that a slow core doesn't hold up the others.
-  static constexpr std::size_t kTasksPerThread = 4;
-
-  using Call = void (*)(const void*, std::size_t, std::size_t);
-  bool try_pool(std::size_t n_tasks, Call call, const void* context) const;
-
   std::size_t count_;
 };
 
