@@ -11,7 +11,10 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Much of a file's time goes into the headers that it shares with the others, so each target is
+# compiled as one unit. Names in the unnamed namespaces of different files must therefore differ.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 if(MSVC)
   message(FATAL_ERROR "On Windows, build with MinGW-w64's gcc 12 or later. See docs/installing.md.")
@@ -30,6 +33,8 @@ endif()
 # multiply-add and no fast-math. Without traps, loops with a guarded division can vectorize.
 add_compile_options(-fno-fast-math -ffp-contract=off -fno-trapping-math)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${SILVIC_WERROR}>:-Werror>)
+# gcc builds a tenth quicker if it collects its garbage only from 1 GB on.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1048576>)
 if(MINGW)
   # There gcc aligns the stack to only 16 bytes, too few for AVX's aligned moves.
   add_compile_options(-Wa,-muse-unaligned-vector-move -Wa,-mbig-obj)
@@ -61,16 +66,23 @@ function(choose_sources folder is_usable)
 endfunction()
 choose_sources(backend/metal "${APPLE}")
 choose_sources(engine/cuda ${has_nvcc})
-add_library(silvic STATIC ${core_sources} platform/$<IF:$<BOOL:${WIN32}>,windows,posix>.cpp
-            ${cuda_sources} ${CMAKE_CURRENT_BINARY_DIR}/metal_source.cpp)
-# Most of a file's time goes into the headers that it shares with its neighbours, so each folder is
-# compiled as one unit. Names in a folder's unnamed namespaces must therefore differ.
-foreach(source ${core_sources})
-  cmake_path(GET source PARENT_PATH folder)
-  cmake_path(GET folder FILENAME folder)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
-endforeach()
-set_target_properties(silvic PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+# The code that sets a fit up, drives a GPU, or stores models. -O1 builds it in half the time.
+file(GLOB cold_sources CONFIGURE_DEPENDS
+     backend/metal/*.cpp data/dataset.cpp data/layout.cpp engine/cuda/*.cpp engine/devices.cpp
+     engine/self_test.cpp learner/booster.cpp learner/constraints.cpp model/ensemble.cpp
+     model/lightgbm_*.cpp model/state.cpp model/tours.cpp model/tree.cpp numeric/isa.cpp
+     objective/best_constant.cpp objective/given_derivatives.cpp)
+set(hot_sources ${core_sources})
+list(REMOVE_ITEM hot_sources ${cold_sources})
+list(REMOVE_ITEM core_sources ${hot_sources})
+add_library(silvic_cold OBJECT ${core_sources} ${cuda_sources}
+            ${CMAKE_CURRENT_BINARY_DIR}/metal_source.cpp)
+target_compile_options(silvic_cold PRIVATE -O1)
+target_include_directories(silvic_cold PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${root})
+add_library(silvic STATIC ${hot_sources} $<TARGET_OBJECTS:silvic_cold>
+            platform/$<IF:$<BOOL:${WIN32}>,windows,posix>.cpp)
+# Its system headers define macros such as `min`, which must not reach the other files.
+set_source_files_properties(platform/windows.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(silvic PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${root})
 target_link_libraries(silvic PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 # So that users need none of MinGW's libraries.
@@ -90,6 +102,5 @@ pybind11_add_module(_core NO_EXTRAS ${binding_sources})
 target_compile_definitions(_core PRIVATE $<$<BOOL:${SILVIC_PROBES}>:SILVIC_PROBES>)
 # Only glue is compiled here, and -O1 builds it in half the time.
 target_compile_options(_core PRIVATE -O1)
-set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(_core PRIVATE silvic)
 install(TARGETS _core LIBRARY DESTINATION sklearn_silvic)

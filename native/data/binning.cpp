@@ -16,7 +16,7 @@
 namespace silvic {
 namespace {
 
-constexpr std::size_t kBlockRows = 256;
+constexpr std::size_t kBinnedRows = 256;
 
 // What each column holds in all rows of all shards.
 struct Survey {
@@ -49,9 +49,9 @@ Survey survey_columns(const Selection& selection, const Context& context) {
   } else {
     const Threads threads = context.threads.for_work(selection.rows.size() * n_columns);
     std::vector<std::vector<std::array<std::int64_t, 2>>> counts(threads.count());
-    threads.run_blocks(selection.rows.size(), kBlockRows, [&](auto begin, auto end, auto worker) {
+    threads.run_blocks(selection.rows.size(), kBinnedRows, [&](auto begin, auto end, auto worker) {
       counts[worker].resize(n_columns);
-      std::array<double, kBlockRows> values{};
+      std::array<double, kBinnedRows> values{};
       for (std::size_t column = 0; column < n_columns; ++column) {
         table.read(column, selection.rows.subspan(begin, end - begin), values.data());
         const auto [n_nan, n_nonzero] =
@@ -108,7 +108,7 @@ ColumnSamples read_sparse(const Table& table, std::span<const Row> rows) {
 ColumnSamples read_dense(const Table& table, std::span<const Row> rows, std::size_t first,
                          std::size_t n_columns, Threads threads) {
   ColumnSamples samples(std::vector<std::size_t>(n_columns, rows.size()));
-  threads.run_blocks(rows.size(), kBlockRows, [&](auto begin, auto end, auto) {
+  threads.run_blocks(rows.size(), kBinnedRows, [&](auto begin, auto end, auto) {
     for (std::size_t j = 0; j < n_columns; ++j) {
       table.read(first + j, rows.subspan(begin, end - begin), samples.columns[j].data() + begin);
     }

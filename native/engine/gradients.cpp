@@ -11,11 +11,11 @@
 namespace silvic {
 namespace {
 
-constexpr std::size_t kBlockRows = 512;
+constexpr std::size_t kGradientRows = 512;
 
 // NOLINTBEGIN(*-member-init): every block is written before it is read
 template <class T>
-using Block = std::array<T, kBlockRows>;
+using Block = std::array<T, kGradientRows>;
 
 struct alignas(64) Tally {
   Spread gradients;
@@ -68,7 +68,7 @@ void Gradients::differentiate(std::size_t begin, Values out) const {
 }
 
 void Gradients::write_all(std::span<double> gradients, std::span<double> hessians) const {
-  threads_.run_blocks(data_.n_rows(), kBlockRows, [&](auto begin, auto end, auto) {
+  threads_.run_blocks(data_.n_rows(), kGradientRows, [&](auto begin, auto end, auto) {
     differentiate(begin,
                   {gradients.subspan(begin, end - begin), hessians.subspan(begin, end - begin)});
   });
@@ -135,7 +135,7 @@ GradientSummary Gradients::compute(TreeKey key, const Scores& scores, double uni
     return samples ? vectorized<largest_of>(values) : vectorized<spread_of>(values, 1 / unit);
   };
   std::vector<Tally> tallies(threads_.count());
-  threads_.run_blocks(data_.n_rows(), kBlockRows, [&](auto begin, auto end, auto worker) {
+  threads_.run_blocks(data_.n_rows(), kGradientRows, [&](auto begin, auto end, auto worker) {
     Room room;
     const Values values = place(begin, end, room);
     differentiate(begin, values);
@@ -155,7 +155,7 @@ GradientSummary Gradients::compute(TreeKey key, const Scores& scores, double uni
 Flags Gradients::round(Scales scales, std::span<IntegerGradient> out) const {
   const Draws draws = key_.draws(Purpose::rounding);
   if (chances_.is_for_all) {
-    threads_.run_blocks(data_.n_rows(), 4 * kBlockRows, [&](auto begin, auto end, auto) {
+    threads_.run_blocks(data_.n_rows(), 4 * kGradientRows, [&](auto begin, auto end, auto) {
       const auto ids = data_.ids().subspan(begin, end - begin);
       if (unit_hessian_) {
         vectorized<round_rows<true>>(ids, &kept_[begin], nullptr, scales, draws, &out[begin]);
@@ -168,9 +168,9 @@ Flags Gradients::round(Scales scales, std::span<IntegerGradient> out) const {
   }
   threads_.run(drawn_.size(), [&](std::size_t part, auto) {
     const Drawn& drawn = drawn_[part];
-    for (std::size_t begin = 0; begin < drawn.rows.size(); begin += kBlockRows) {
+    for (std::size_t begin = 0; begin < drawn.rows.size(); begin += kGradientRows) {
       const Row* rows = &drawn.rows[begin];
-      const std::size_t n = std::min(kBlockRows, drawn.rows.size() - begin);
+      const std::size_t n = std::min(kGradientRows, drawn.rows.size() - begin);
       Block<IntegerGradient> rounded;
       vectorized<round_rows<false>>(std::span(drawn.ids).subspan(begin, n), &drawn.gradients[begin],
                                     &drawn.hessians[begin], scales, draws, rounded.data());
@@ -184,7 +184,7 @@ LeafSums Gradients::sum_by_leaf(RowPlaces places, std::size_t n_leaves) {
   LeafSums sums{FixedPoint(largest_.gradient, data_.n_global_rows()),
                 FixedPoint(largest_.hessian, data_.n_global_rows()), std::vector<Sums>(n_leaves)};
   std::vector<Buffer<std::int64_t>> partial(threads_.count());
-  threads_.run_blocks(data_.n_rows(), kBlockRows, [&](auto begin, auto end, auto worker) {
+  threads_.run_blocks(data_.n_rows(), kGradientRows, [&](auto begin, auto end, auto worker) {
     // Rows outside the bag are added to a spare leaf, whose sums are ignored.
     if (partial[worker].empty())
       partial[worker] = Buffer<std::int64_t>((n_leaves + 1) * kLeafCopies * kTotalWords);
@@ -192,7 +192,7 @@ LeafSums Gradients::sum_by_leaf(RowPlaces places, std::size_t n_leaves) {
     Room room;
     const Values values = place(begin, end, room);
     if (!chances_.is_for_all) differentiate(begin, values);
-    alignas(64) std::array<std::int64_t, 2 * kBlockRows> pairs;
+    alignas(64) std::array<std::int64_t, 2 * kGradientRows> pairs;
     vectorized<encode_pairs>(n, values.gradients.data(), data_or_null(values.hessians),
                              sums.gradient_grid, sums.hessian_grid, pairs.data());
     const auto add = [&]<class Leaf>(std::span<const Leaf> leaves) {

@@ -10,7 +10,7 @@
 namespace silvic {
 namespace {
 
-using shapley::kLanes, shapley::Path, shapley::Plan, shapley::Tour;
+using shapley::kTourRows, shapley::Path, shapley::Plan, shapley::Tour;
 
 SILVIC_LOOP void take_tour(const Tour& tour, const double* values, Path* path) {
   start_at_root(tour, *path);
@@ -33,9 +33,9 @@ void find_contributions(const Ensemble& model, const Table& table, std::span<con
   const std::size_t n_outputs = model.n_outputs();
   const std::size_t width = model.n_features + 1;
   threads = threads.for_work(100 * rows.size() * plan.tours.size());
-  std::vector<RowBlock> blocks(threads.count(), RowBlock(plan.used, kLanes));
+  std::vector<RowBlock> blocks(threads.count(), RowBlock(plan.used, kTourRows));
   std::vector<Path> paths(threads.count());
-  threads.run_blocks(rows.size(), kLanes, [&](auto begin, auto end, auto worker) {
+  threads.run_blocks(rows.size(), kTourRows, [&](auto begin, auto end, auto worker) {
     const double* values = blocks[worker].load(table, rows.subspan(begin, end - begin));
     std::fill(out + begin * n_outputs * width, out + end * n_outputs * width, 0);
     Path& path = paths[worker];

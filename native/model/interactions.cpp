@@ -10,7 +10,8 @@
 namespace silvic {
 namespace {
 
-using shapley::Edge, shapley::kLanes, shapley::Lanes, shapley::Path, shapley::Plan, shapley::Tour;
+using shapley::Edge, shapley::kTourRows, shapley::Lanes, shapley::Path, shapley::Plan,
+    shapley::Tour;
 
 // Totals for only those pairs of slots that share a path, which in a wide model are few.
 class PairTotals {
@@ -86,7 +87,7 @@ SILVIC_LOOP void credit_pairs(const Edge& edge, std::span<const QuadraturePoint>
     const double ratio = shapley::ratio_if_failing(points[q].t);
     const double* __restrict below = path.products[edge.depth * points.size() + q].data();
     double* __restrict change = walker.changes[q].data();
-    for (std::size_t i = 0; i < kLanes; ++i) {
+    for (std::size_t i = 0; i < kTourRows; ++i) {
       change[i] = before[i] * below[i] * (now[i] != 0 ? passes : fails);
       if_failing[i] += change[i] * ratio;
     }
@@ -96,12 +97,12 @@ SILVIC_LOOP void credit_pairs(const Edge& edge, std::span<const QuadraturePoint>
     Lanes if_passing{};
     for (std::size_t q = 0; q < points.size(); ++q) {
       const double ratio = walker.ratios[place * points.size() + q];
-      for (std::size_t i = 0; i < kLanes; ++i) if_passing[i] += walker.changes[q][i] * ratio;
+      for (std::size_t i = 0; i < kTourRows; ++i) if_passing[i] += walker.changes[q][i] * ratio;
     }
     const Tested other = walker.tested[place];
     const double* __restrict passes = path.passes[other.depth].data();
     double* __restrict total = walker.totals.of(edge.slot, other.slot).data();
-    for (std::size_t i = 0; i < kLanes; ++i) {
+    for (std::size_t i = 0; i < kTourRows; ++i) {
       total[i] += passes[i] * if_passing[i] + (1 - passes[i]) * if_failing[i];
     }
   }
@@ -162,9 +163,9 @@ void find_interactions(const Ensemble& model, const Table& table, std::span<cons
   const std::size_t n_outputs = model.n_outputs();
   const std::size_t width = model.n_features * model.n_features * n_outputs;
   threads = threads.for_work(rows.size() * (300 * plan.tours.size() + width));
-  std::vector<RowBlock> blocks(threads.count(), RowBlock(plan.used, kLanes));
+  std::vector<RowBlock> blocks(threads.count(), RowBlock(plan.used, kTourRows));
   std::vector<Walker> walkers(threads.count());
-  threads.run_blocks(rows.size(), kLanes, [&](auto begin, auto end, auto worker) {
+  threads.run_blocks(rows.size(), kTourRows, [&](auto begin, auto end, auto worker) {
     const double* values = blocks[worker].load(table, rows.subspan(begin, end - begin));
     fill_zeros(out + begin * width, (end - begin) * width);
     Walker& walker = walkers[worker];

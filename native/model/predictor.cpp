@@ -10,11 +10,11 @@
 namespace silvic {
 namespace {
 
-constexpr std::size_t kBlockRows = 128;
+constexpr std::size_t kWalkedRows = 128;
 constexpr std::size_t kWalkers = 8;
 constexpr std::size_t kMostSlots = 1 << 16;
 
-std::size_t stride_for(std::size_t n_rows) { return std::min(n_rows, kBlockRows + kWalkers); }
+std::size_t stride_for(std::size_t n_rows) { return std::min(n_rows, kWalkedRows + kWalkers); }
 
 }  // namespace
 
@@ -94,10 +94,10 @@ void Predictor::for_each_tree(const Table& table, std::span<const Row> rows, Thr
   threads = threads.for_work(8 * rows.size() * walks_.size());
   const std::size_t stride = stride_for(rows.size());
   std::vector<RowBlock> blocks(threads.count(), RowBlock(used_features_, stride));
-  threads.run_blocks(rows.size(), kBlockRows, [&](auto begin, auto end, auto worker) {
+  threads.run_blocks(rows.size(), kWalkedRows, [&](auto begin, auto end, auto worker) {
     const std::size_t n = end - begin;
     const double* values = blocks[worker].load(table, rows.subspan(begin, n));
-    std::array<std::uint32_t, kBlockRows> leaves{};
+    std::array<std::uint32_t, kWalkedRows> leaves{};
     for (std::size_t t = 0; t < walks_.size(); ++t) {
       const auto walk_lanes = walks_[t].has_special ? &Predictor::walk<kWalkers, true>
                                                     : &Predictor::walk<kWalkers, false>;

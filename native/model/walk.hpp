@@ -15,9 +15,9 @@
 
 namespace silvic::shapley {
 
-inline constexpr std::size_t kLanes = 32;
+inline constexpr std::size_t kTourRows = 32;
 
-using Lanes = std::array<double, kLanes>;
+using Lanes = std::array<double, kTourRows>;
 
 // One thread's memory for a walk.
 struct Path {
@@ -37,11 +37,11 @@ struct Path {
 SILVIC_LOOP Lanes sides_of(const Condition& condition, const double* values) {
   Lanes left{};
   if (!condition.is_plain()) {
-    for (std::size_t i = 0; i < kLanes; ++i) left[i] = condition.goes_left(values[i]) ? 1 : 0;
+    for (std::size_t i = 0; i < kTourRows; ++i) left[i] = condition.goes_left(values[i]) ? 1 : 0;
     return left;
   }
   const double if_nan = condition.goes_left(std::numeric_limits<double>::quiet_NaN()) ? 1 : 0;
-  for (std::size_t i = 0; i < kLanes; ++i) {
+  for (std::size_t i = 0; i < kTourRows; ++i) {
     const double otherwise = std::isnan(values[i]) ? if_nan : 0;
     left[i] = values[i] <= condition.threshold ? 1 : otherwise;
   }
@@ -53,9 +53,9 @@ SILVIC_LOOP Lanes sides_of(const Condition& condition, const double* values) {
 SILVIC_LOOP void go_down(const Edge& edge, std::span<const QuadraturePoint> points,
                          const double* values, Path& path) {
   const Lanes before = path.passes[edge.earlier];
-  Lanes now = sides_of(*edge.condition, values + edge.slot * kLanes);
+  Lanes now = sides_of(*edge.condition, values + edge.slot * kTourRows);
   const double side = edge.is_left ? 1 : 0;
-  for (std::size_t i = 0; i < kLanes; ++i) now[i] = now[i] == side ? before[i] : 0;
+  for (std::size_t i = 0; i < kTourRows; ++i) now[i] = now[i] == side ? before[i] : 0;
   path.passes[edge.depth] = now;
   const double value = edge.value;
   for (std::size_t q = 0; q < points.size(); ++q) {
@@ -66,7 +66,7 @@ SILVIC_LOOP void go_down(const Edge& edge, std::span<const QuadraturePoint> poin
     const double gain_if_passing = t * scale;
     double* __restrict parent = path.products[(edge.depth - 1) * points.size() + q].data();
     double* __restrict child = path.products[edge.depth * points.size() + q].data();
-    for (std::size_t i = 0; i < kLanes; ++i) {
+    for (std::size_t i = 0; i < kTourRows; ++i) {
       const double factor = (before[i] != 0 ? fails : failed) + now[i] * gain_if_passing;
       const double product = parent[i];
       parent[i] = edge.is_left ? product : child[i];
@@ -97,14 +97,14 @@ SILVIC_LOOP void go_up(const Edge& edge, std::span<const QuadraturePoint> points
     const auto [passes, fails] = change_at(edge, points[q]);
     double* __restrict parent = path.products[(edge.depth - 1) * points.size() + q].data();
     const double* __restrict child = path.products[edge.depth * points.size() + q].data();
-    for (std::size_t i = 0; i < kLanes; ++i) {
+    for (std::size_t i = 0; i < kTourRows; ++i) {
       integral[i] += child[i] * (now[i] != 0 ? passes : fails);
     }
     if (edge.is_left) continue;
-    for (std::size_t i = 0; i < kLanes; ++i) parent[i] += child[i];
+    for (std::size_t i = 0; i < kTourRows; ++i) parent[i] += child[i];
   }
   const Lanes before = path.passes[edge.earlier];
-  for (std::size_t i = 0; i < kLanes; ++i) path.totals[edge.slot][i] += before[i] * integral[i];
+  for (std::size_t i = 0; i < kTourRows; ++i) path.totals[edge.slot][i] += before[i] * integral[i];
 }
 
 SILVIC_LOOP void start_at_root(const Tour& tour, Path& path) {

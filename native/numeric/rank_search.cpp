@@ -12,7 +12,7 @@
 namespace silvic {
 namespace {
 
-constexpr std::size_t kBlock = 256;
+constexpr std::size_t kSearchedValues = 256;
 constexpr std::size_t kBucketsPerBound = 4;
 
 // Returns whether any value is NaN.
@@ -66,9 +66,9 @@ RankSearch::RankSearch(std::span<const double> bounds)
 
 void RankSearch::rank(std::span<const double> values, std::uint8_t nan_rank,
                       std::uint8_t* out) const {
-  std::array<std::int32_t, kBlock> buckets;  // NOLINT(*-member-init): written next
-  for (std::size_t first = 0; first < values.size(); first += kBlock) {
-    const auto block = values.subspan(first, std::min(kBlock, values.size() - first));
+  std::array<std::int32_t, kSearchedValues> buckets;  // NOLINT(*-member-init): written next
+  for (std::size_t first = 0; first < values.size(); first += kSearchedValues) {
+    const auto block = values.subspan(first, std::min(kSearchedValues, values.size() - first));
     const bool has_nan = vectorized<find_buckets>(buckets_, block, buckets.data());
     kSearches[n_steps_](block, buckets.data(), bounds_before_.data(), bounds_.data(), out + first);
     if (has_nan) vectorized<rank_nan>(block, nan_rank, out + first);

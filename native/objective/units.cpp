@@ -12,7 +12,7 @@
 namespace silvic {
 namespace {
 
-constexpr std::size_t kBlockRows = 2048;
+constexpr std::size_t kMeasuredRows = 2048;
 
 // The least and the largest positive value of `of_row` on all shards, or two zeros.
 template <class OfRow>
@@ -26,7 +26,7 @@ std::array<double, 2> positive_range(std::size_t n_rows, const OfRow& of_row,
   };
   const Threads threads = context.threads.for_work(n_rows);
   std::vector<Ends> found(threads.count(), kNone);
-  threads.run_blocks(n_rows, kBlockRows, [&](auto begin, auto end, auto worker) {
+  threads.run_blocks(n_rows, kMeasuredRows, [&](auto begin, auto end, auto worker) {
     std::uint64_t least = ~std::uint64_t{0};
     std::int64_t largest = 0;
     for (std::size_t row = begin; row < end; ++row) {
@@ -85,7 +85,7 @@ std::vector<Units> measure_units(Objective& objective, const Scores& start,
   Buffer<double> hessians(n);
   std::vector<Units> units;
   for (std::size_t k = 0; k < start.n_outputs; ++k) {
-    context.threads.for_work(n).run_blocks(n, kBlockRows, [&](auto begin, auto end, auto) {
+    context.threads.for_work(n).run_blocks(n, kMeasuredRows, [&](auto begin, auto end, auto) {
       objective.derivatives(k, start, begin, gradients.span().subspan(begin, end - begin),
                             hessians.span().subspan(begin, end - begin));
       for (std::size_t i = begin; i < end; ++i) {

@@ -11,7 +11,7 @@
 namespace silvic {
 namespace {
 
-constexpr std::size_t kBlock = 4096;
+constexpr std::size_t kSummedValues = 4096;
 
 SILVIC_LOOP std::int64_t largest_bits(std::span<const double> values) {
   std::int64_t largest = 0;
@@ -45,7 +45,7 @@ FixedPoint::FixedPoint(double largest, std::int64_t count) {
 double reproducible_sum(std::span<const double> values, const Context& context) {
   const Threads threads = context.threads.for_work(values.size() / 4);
   std::vector<std::int64_t> maxima(threads.count());
-  threads.run_blocks(values.size(), kBlock, [&](auto begin, auto end, auto worker) {
+  threads.run_blocks(values.size(), kSummedValues, [&](auto begin, auto end, auto worker) {
     const auto largest = vectorized<largest_bits>(values.subspan(begin, end - begin));
     maxima[worker] = std::max(maxima[worker], largest);
   });
@@ -56,7 +56,7 @@ double reproducible_sum(std::span<const double> values, const Context& context) 
 
   const TwoGrids grids(largest, context.shards.total(std::ssize(values)));
   std::vector<Limbs> partial(threads.count());
-  threads.run_blocks(values.size(), kBlock, [&](auto begin, auto end, auto worker) {
+  threads.run_blocks(values.size(), kSummedValues, [&](auto begin, auto end, auto worker) {
     const Limbs limbs = vectorized<sum_limbs>(values.subspan(begin, end - begin), grids);
     partial[worker] = {partial[worker][0] + limbs[0], partial[worker][1] + limbs[1]};
   });

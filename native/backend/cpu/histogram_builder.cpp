@@ -10,7 +10,7 @@ namespace silvic::cpu {
 namespace {
 
 // A block's bins and packed gradients, and those of the next block, stay in the L2 cache.
-constexpr std::size_t kBlockRows = 1024;
+constexpr std::size_t kGatheredRows = 1024;
 constexpr std::size_t kMostAddedWords = 2;
 // If each thread gets at least this many feature groups, their shares are even enough without
 // cutting groups into smaller tasks.
@@ -57,7 +57,7 @@ class HistogramBuilder::Accumulator {
     for_each_piece(runs, begin, end, [&](std::span<const Row> rows) {
       while (!rows.empty()) {
         if (n_held_ == format_.row_limit()) flush();
-        const std::size_t n = std::min({rows.size(), kBlockRows, format_.row_limit() - n_held_});
+        const std::size_t n = std::min({rows.size(), kGatheredRows, format_.row_limit() - n_held_});
         add(rows.first(n), rows.first(std::min(2 * n, rows.size())).subspan(n));
         n_held_ += n;
         rows = rows.subspan(n);
@@ -70,7 +70,7 @@ class HistogramBuilder::Accumulator {
   void add(std::span<const Row> rows, std::span<const Row> next_rows) {
     // Consecutive rows, such as a root's, are read where they lie.
     const bool in_place = vectorized<are_consecutive>(rows);
-    std::array<IntegerGradient, kBlockRows> gathered;  // NOLINT(*-member-init): written next
+    std::array<IntegerGradient, kGatheredRows> gathered;  // NOLINT(*-member-init): written next
     if (!in_place) gather_gradients(gradients_, rows, gathered.data());
     vectorized<pack_rows<Words>>(format_, in_place ? gradients_ + rows.front() : gathered.data(),
                                  rows.size(), worker_.packed.data());
@@ -212,8 +212,8 @@ std::size_t HistogramBuilder::count_chunks(std::size_t n_rows, Threads threads) 
 void HistogramBuilder::run_job(Job job, RowRuns runs, std::size_t begin, std::size_t end,
                                const Histogram& out, bool replaces, Worker& worker) const {
   if (worker.packed.empty()) {
-    worker.packed = Buffer<Word>(kBlockRows * kMostAddedWords);
-    worker.gathered = Buffer<std::uint8_t>((kBlockRows + 1) * Group::kMaxDenseColumns);
+    worker.packed = Buffer<Word>(kGatheredRows * kMostAddedWords);
+    worker.gathered = Buffer<std::uint8_t>((kGatheredRows + 1) * Group::kMaxDenseColumns);
   }
   // Cells of one word are quicker to update, unless they have to be emptied too often.
   const Panel& panel = *job.front().panel;
