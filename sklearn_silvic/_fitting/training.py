@@ -19,7 +19,6 @@ from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.history import History, Series
 from sklearn_silvic._model.scores import KnownScores, RunningScores
-from sklearn_silvic._settings.losses import LOSSES, REGRESSION_LOSSES
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
@@ -38,11 +37,6 @@ def core_params(kind: type[_Params], settings: Settings, schema: Schema) -> _Par
         "bounds_linear_terms": settings.linear_tree == "bounded",
         "coded_columns": list(schema.levels),
     }
-    is_mape = isinstance(settings.objective, str) and (
-        REGRESSION_LOSSES.get(settings.objective) is LOSSES["mape"]
-    )
-    if is_mape and settings.split_sample == "auto":
-        values["split_sample"] = 1  # a sample can raise this loss by 5%
     params = kind()
     for name in kind.names:
         if values[name] not in (None, "auto"):
@@ -99,6 +93,8 @@ class Training(Run):
         self._n_threads = count_threads(settings.n_jobs)
         self._params = core_params(_core.TreeParams, settings, problem.schema)
         sample, loss = problem.training, problem.loss
+        if loss.kind.needs_all_rows and settings.split_sample == "auto":
+            self._params.split_sample = 1
         if settings.linear_tree and (obstacle := obstacle_to_linear_leaves(settings, problem)):
             raise ValueError(f"linear_tree cannot be combined with {obstacle}.")
         self.training_rows = Shown(sample, problem.classes)

@@ -23,6 +23,7 @@ class LossKind:
     domain: Literal["any", "non-negative", "positive", "shares"] = "any"  # of a regressor's y
     parameter: str | None = None  # the estimator's parameter that shapes the loss
     task: Task = "regressor"
+    needs_all_rows: bool = False  # splits chosen from a sample can raise it by several percent
 
     @property
     def score_name(self) -> str:
@@ -50,7 +51,7 @@ _KINDS = (
     LossKind("huber", "huber", Curve.identity, "refitted", parameter="huber_delta"),
     LossKind("quantile", "quantile", Curve.identity, "refitted", parameter="quantile"),
     LossKind("sorted_quantiles", "quantile", Curve.sorted, "refitted", parameter="quantile"),
-    LossKind("mape", "mape", Curve.identity, "refitted"),
+    LossKind("mape", "mape", Curve.identity, "refitted", needs_all_rows=True),
     LossKind("cross_entropy", "cross_entropy", Curve.sigmoid, "varying", "shares"),
     LossKind("poisson", "poisson", Curve.exp, "varying", "non-negative"),
     LossKind("gamma", "gamma", Curve.exp, "varying", "positive"),
