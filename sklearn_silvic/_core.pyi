@@ -209,7 +209,6 @@ class TreeParams:
     """Has the fields of native/learner/params.hpp."""
 
     names: ClassVar[list[str]]
-    split_sample: float | None
     def __init__(self) -> None: ...
 
 class DeviceError(RuntimeError): ...

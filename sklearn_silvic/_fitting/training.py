@@ -19,6 +19,7 @@ from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.history import History, Series
 from sklearn_silvic._model.scores import KnownScores, RunningScores
+from sklearn_silvic._settings.losses import LossKind
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
@@ -42,6 +43,12 @@ def core_params(kind: type[_Params], settings: Settings, schema: Schema) -> _Par
         if values[name] not in (None, "auto"):
             setattr(params, name, values[name])
     return params
+
+
+def tree_params(settings: Settings, schema: Schema, loss: LossKind) -> _core.TreeParams:
+    if loss.needs_all_rows and settings.split_sample == "auto":
+        settings = settings.replace(split_sample=1)
+    return core_params(_core.TreeParams, settings, schema)
 
 
 def bin_rows(settings: Settings, problem: Problem) -> _core.Dataset:
@@ -91,10 +98,8 @@ class Training(Run):
         self._dataset = dataset
         self._settings, self._problem, self._scorer = settings, problem, scorer
         self._n_threads = count_threads(settings.n_jobs)
-        self._params = core_params(_core.TreeParams, settings, problem.schema)
         sample, loss = problem.training, problem.loss
-        if loss.kind.needs_all_rows and settings.split_sample == "auto":
-            self._params.split_sample = 1
+        self._params = tree_params(settings, problem.schema, loss.kind)
         if settings.linear_tree and (obstacle := obstacle_to_linear_leaves(settings, problem)):
             raise ValueError(f"linear_tree cannot be combined with {obstacle}.")
         self.training_rows = Shown(sample, problem.classes)

@@ -16,7 +16,7 @@ from support.data import (
 from support.shards import run_shards
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
-from sklearn_silvic._fitting.training import core_params
+from sklearn_silvic._fitting.training import core_params, tree_params
 from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._inputs.schema import Schema
 
@@ -78,10 +78,11 @@ def boost(model, X, y, weights, ids, shards):
     )
     own_weights = None if weights is None else weights[ids]
     sample = Sample(X, rows, ids, y[ids].astype(float), own_weights, shards=shards)
-    objective = sample.objective(settings.loss(len(getattr(model, "classes_", ()))), 1)
+    loss = settings.loss(len(getattr(model, "classes_", ())))
+    objective = sample.objective(loss, 1)
     start = objective.best_constant(X.shape[1], np.zeros((objective.n_outputs, len(ids))))
     scores = np.repeat(start.intercept[:, None], len(ids), axis=1)
-    params = core_params(_core.TreeParams, settings, schema)
+    params = tree_params(settings, schema, loss.kind)
     booster = _core.Booster(dataset, objective, objective.units(scores), params)
     for i in range(model.n_estimators):
         start = start.extended([booster.grow(i, start, scores)])
