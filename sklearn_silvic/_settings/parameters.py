@@ -129,7 +129,8 @@ class SharedParameters(Declared):
     split_sample: float | str = parameter([_AUTO, _SHARE], default="auto", if_absent=1.0, doc="""
         The share of rows from which a tree's splits are chosen. Leaf outputs still come from all
         rows. 1 searches all rows. "auto" samples large data only, and takes more rows as soon as
-        the splits gain less on all rows than they did in the sample. It never samples with MAPE.""")
+        the splits gain less on all rows than they did in the sample.
+        With the MAPE loss, "auto" always searches all rows.""")
     colsample_bytree: float = parameter([_SHARE], default=1.0, doc="""
         The share of features that a tree may use.""")
     colsample_bynode: float = parameter([_SHARE], default=1.0, doc="""
