@@ -19,7 +19,7 @@ from sklearn.datasets import make_classification
 Rows = tuple[Any, Any]  # X and y
 N_HELD_OUT = 20_000
 # Here one draw can favour any library by a factor of several, so the loss is the mean of eight.
-_DECIDED_BY_FEW_ROWS = ("heavy tails", "uneven weights", "small data")
+_DECIDED_BY_FEW_ROWS = ("heavy tails", "uneven weights", "small data", "tiny tables", "short tails")
 
 
 @dataclass(frozen=True)

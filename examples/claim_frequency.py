@@ -2,8 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import sklearn
-from sklearn.metrics import make_scorer, mean_poisson_deviance
 from sklearn.model_selection import GridSearchCV
 
 from sklearn_silvic import SilvicRegressor
@@ -15,16 +13,12 @@ years = rng.uniform(0.05, 1, n)
 true_rate = (0.1 + 0.5 * np.exp((18 - X["age"]) / 10)) * np.where(X["area"] == "city", 1.5, 1)
 claims = rng.poisson(true_rate * years)
 
-# Fitting rates weighted by exposure equals fitting counts with log(exposure) as `init_score`.
-# Unlike an offset, the weights reach the scorer too.
-with sklearn.config_context(enable_metadata_routing=True):
-    model = SilvicRegressor(objective="poisson", monotone_constraints={"age": -1})
-    deviance = make_scorer(mean_poisson_deviance, greater_is_better=False)
-    search = GridSearchCV(
-        model.set_fit_request(sample_weight=True),
-        {"num_leaves": [4, 16]},
-        scoring=deviance.set_score_request(sample_weight=True),
-    ).fit(X, claims / years, sample_weight=years)
+# The expected claims are proportional to the years, so their logarithm is an offset.
+X["log_years"] = np.log(years)
+model = SilvicRegressor(
+    objective="poisson", offset_column="log_years", monotone_constraints={"age": -1}
+)
+search = GridSearchCV(model, {"num_leaves": [4, 16]}, scoring="neg_mean_poisson_deviance")
 
-expected_claims = search.predict(X) @ years
+expected_claims = search.fit(X, claims).predict(X).sum()
 print(f"{search.best_params_}: {expected_claims:.0f} claims expected, {claims.sum()} seen")

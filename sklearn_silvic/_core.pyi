@@ -43,7 +43,12 @@ class Table:
     def with_pairs(self, pairs: Sequence[tuple[int, str, int]], /) -> Table:
         """Add a column for each of the pairs, such as (0, "/", 3). Nothing is copied."""
 
+    def column(self, index: int, rows: Rows, /) -> Floats: ...
     n_rows: Final[int]
+
+def hash_rows(table: Table, rows: Rows, /) -> NDArray[np.uint64]: ...
+def chance_of_equal_rows(table: Table, rows: Rows, /) -> float:
+    """That two of the rows would be equal if the columns were independent."""
 
 class BinParams:
     """Has the fields of native/data/bin_mapper.hpp."""
@@ -172,6 +177,9 @@ class Predictor:
 
     def find_leaves(self, table: Table, rows: Rows, n_threads: int, /) -> NDArray[np.int32]: ...
 
+def portable_log(x: float, /) -> float:
+    """The same on every machine. For positive normal numbers."""
+
 class Units: ...
 
 class Objective:
@@ -254,7 +262,9 @@ class Booster:
     def fetch_scores(self, out: Floats) -> None: ...
     def watch(
         self, table: Table, rows: Rows, scores: Floats, of_these: Objective, of_own: Objective, /
-    ) -> None: ...
+    ) -> bool:
+        """Return False, and do nothing, if the training rows' bins cannot hold these rows."""
+
     def mean_losses(self) -> list[float]: ...
 
 def supported_isas() -> list[str]: ...

@@ -67,8 +67,8 @@ class Histogram {
   bool is_listed() const { return is_listed_; }
   bool has_cells(const Panel& panel) const { return !is_listed_ || !layout_->is_sparse(panel); }
   // Of a sparse feature, in a listed leaf.
-  std::size_t n_listed(const Panel& panel, std::size_t lane) const {
-    return lists_[panel.group].of(panel.first_column + lane).size();
+  std::span<const List::Value> listed(const Panel& panel, std::size_t lane) const {
+    return lists_[panel.group].of(panel.first_column + lane);
   }
   Cells cells(const Panel& panel) const;
 

@@ -20,6 +20,8 @@ struct Precision {
 
   int bits = kMaxBits;
   bool unit_hessian = false;
+
+  std::int64_t largest_gradient() const { return (std::int64_t{1} << (bits - 1)) - 1; }
 };
 
 struct Sums {

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "bindings/bindings.hpp"
+#include "data/copies.hpp"
 #include "data/row_sample.hpp"
 
 namespace silvic::bindings {
@@ -65,6 +66,17 @@ BoundTable with_pairs(const BoundTable& self, const py::sequence& listed) {
   return {self.table.with_pairs(std::move(pairs)), self.arrays};
 }
 
+Array<double> read_column(const BoundTable& self, std::size_t index, const Array<Row>& rows) {
+  return copy_to_array<double>(self.table.column(index, view(rows)));
+}
+
+template <auto Function>
+auto examine_rows(const BoundTable& table, const Array<Row>& rows) {
+  const auto selected = view(rows);
+  table.table.check(selected);
+  return interruptibly([&] { return Function(table.table, selected); });
+}
+
 BoundDataset make_dataset(const py::object& table, const Array<Row>& rows, const Array<Row>& ids,
                           const std::vector<bool>& is_categorical, const BinParams& params,
                           std::uint64_t seed, std::size_t n_threads, const py::object& shards) {
@@ -102,12 +114,17 @@ void bind_data(py::module_& module) {
       .def_static("from_sparse_rows", table_from_sparse_rows)
       .def_static("stack", stack_tables)
       .def("with_pairs", with_pairs)
+      .def("column", read_column)
       .def_property_readonly("n_rows", [](const BoundTable& self) { return self.table.n_rows(); });
   SILVIC_BIND_PARAMS(module, BinParams, SILVIC_BIN_PARAMS);
   py::class_<BoundDataset>(module, "Dataset")
       .def(py::init(&make_dataset), "table"_a, "rows"_a, "ids"_a, py::kw_only(), "is_categorical"_a,
            "params"_a, "seed"_a, "n_threads"_a, "shards"_a = py::none())
       .def_property_readonly("n_dense_values", count_dense_values);
+  module.def("hash_rows", [](const BoundTable& table, const Array<Row>& rows) {
+    return copy_to_array<std::uint64_t>(examine_rows<hash_rows>(table, rows));
+  });
+  module.def("chance_of_equal_rows", examine_rows<chance_of_equal_rows>);
   module.def("hold_out", hold_out, "ids"_a, "strata"_a, "wanted"_a, "seed"_a,
              "shards"_a = py::none());
 }

@@ -121,7 +121,6 @@ void bind_probes(py::module_& module) {
   module.def("trace_backend", trace_backend, "dataset"_a, "gradients"_a, "hessians"_a, "bits"_a,
              "features"_a, "in_bag"_a, "splits"_a, "n_threads"_a, "metal"_a = py::none());
   module.def("portable_exp", portable_exp);
-  module.def("portable_log", portable_log);
 }
 
 }  // namespace silvic::bindings

@@ -55,8 +55,7 @@ std::unique_ptr<Booster> make_booster(const BoundDataset& dataset, const BoundOb
   auto engine = gpu == nullptr ? make() : interruptibly(make);
   Fit fit{dataset.data, objective.get(), params, std::move(units)};
   if (params.linear_tree) {
-    fit.spreads =
-        interruptibly([&] { return measure_spreads(dataset.data.selection(), context.shards); });
+    fit.spreads = interruptibly([&] { return measure_spreads(dataset.data, context.shards); });
     for (const std::size_t column : params.coded_columns) fit.spreads.at(column) = 0;
   }
   return std::make_unique<Booster>(std::move(fit), std::move(engine), context.threads);
@@ -78,13 +77,15 @@ void fetch_scores(Booster& booster, Array<double> out) {
   without_gil([&] { kept_by(booster).fetch(scores); });
 }
 
-void watch(Booster& booster, const BoundTable& table, const Array<Row>& rows, Array<double> scores,
+bool watch(Booster& booster, const BoundTable& table, const Array<Row>& rows, Array<double> scores,
            const BoundObjective& of_validation, const BoundObjective& of_training) {
   const Scores values = view_scores(scores);
   const Selection selection{table.table, view(rows), view(rows)};
-  interruptibly([&] {
+  return interruptibly([&] {
+    if (!booster.data().has_bins_for(selection, of_validation.context())) return false;
     const Dataset validation(selection, booster.data(), of_validation.context().threads);
     kept_by(booster).watch(validation, values, of_validation.get(), of_training.get());
+    return true;
   });
 }
 
@@ -121,6 +122,7 @@ void bind_training(py::module_& module) {
   using namespace py::literals;
   SILVIC_BIND_PARAMS(module, TreeParams, SILVIC_TREE_PARAMS)
       .def_readwrite("histogram_bytes", &TreeParams::histogram_bytes);
+  module.def("portable_log", portable_log);
   const py::class_<Units> opaque(module, "Units");
   py::class_<BoundObjective>(module, "Objective")
       .def(py::init<const std::string&, Array<double>, std::optional<Array<double>>, std::size_t,

@@ -5,13 +5,30 @@
 #include <functional>
 
 #include "data/bin_bounds.hpp"
+#include "numeric/math.hpp"
 #include "numeric/sort.hpp"
 
 namespace silvic {
+namespace {
+
+constexpr int kAutoBins = 255;
+constexpr std::int64_t kUsualRowsInBin = 3;
+
+// How many values differ from the most common one, if over half of them have it. `sorted` lacks the
+// zeros.
+std::int64_t count_uncommon(std::span<const double> sorted, std::int64_t n_zeros) {
+  const std::int64_t n_middle =
+      sorted.empty() ? 0 : std::ssize(std::ranges::equal_range(sorted, sorted[sorted.size() / 2]));
+  return n_zeros + std::ssize(sorted) - std::max(n_zeros, n_middle);
+}
+
+}  // namespace
 
 BinMapper BinMapper::numerical(FeatureSample sample, const BinParams& params) {
   std::span<double> values = sample.nonzero;
-  const bool has_zero = std::ssize(values) < sample.n_rows;
+  const std::int64_t n_zeros = sample.n_rows - std::ssize(values);
+  const bool has_zero = n_zeros > 0;
+  const bool has_nan = sample.n_all_nan > 0;
   BinMapper mapper;
   mapper.density_ = static_cast<double>(values.size()) / static_cast<double>(sample.n_rows);
   const auto is_nan = [](double value) { return std::isnan(value); };
@@ -20,12 +37,21 @@ BinMapper BinMapper::numerical(FeatureSample sample, const BinParams& params) {
 
   // No split can use a feature that is all NaN, or constant without NaN.
   const bool constant = values.empty() || (!has_zero && values.front() == values.back());
-  if (constant && !(sample.has_nan && (has_zero || !values.empty()))) return {};
+  if (constant && !(has_nan && (has_zero || !values.empty()))) return {};
 
-  const int nan_bins = sample.has_nan ? 1 : 0;
-  mapper.bounds_ = find_upper_bounds(values, params.max_bin - nan_bins, params.min_data_in_bin);
-  mapper.has_nan_bin_ = sample.has_nan;
+  const int nan_bins = has_nan ? 1 : 0;
+  const std::int64_t min_rows =
+      params.min_data_in_bin.value_or(params.max_bin ? kUsualRowsInBin : 1);
+  mapper.bounds_ = find_upper_bounds(values, params.max_bin ? Spacing::even : Spacing::dense_tails,
+                                     params.max_bin.value_or(kAutoBins) - nan_bins, min_rows);
+  mapper.has_nan_bin_ = has_nan;
   mapper.n_bins_ = mapper.bounds_.size() + nan_bins;
+
+  const double rows_per_sampled = as_double(sample.n_all_rows) / as_double(sample.n_rows);
+  const double uncommon = rows_per_sampled * as_double(count_uncommon(values, n_zeros));
+  const double missing =
+      as_double(std::min(sample.n_all_nan, sample.n_all_rows - sample.n_all_nan));
+  mapper.rarest_rows_ = std::min(constant ? kInfinity : uncommon, has_nan ? missing : kInfinity);
   return mapper;
 }
 
@@ -34,7 +60,8 @@ BinMapper BinMapper::categorical(std::span<const std::int64_t> rows_of_code, std
   BinMapper mapper;
   auto& codes = mapper.codes_;
   for (std::uint32_t code = 0; code < rows_of_code.size(); ++code) {
-    if (rows_of_code[code] >= params.min_data_in_bin) codes.push_back(code);
+    if (rows_of_code[code] >= params.min_data_in_bin.value_or(kUsualRowsInBin))
+      codes.push_back(code);
   }
   if (codes.size() > kMaxLevels) {
     std::ranges::sort(codes, {}, [&](auto code) { return std::pair(-rows_of_code[code], code); });
@@ -47,9 +74,11 @@ BinMapper BinMapper::categorical(std::span<const std::int64_t> rows_of_code, std
   mapper.density_ = 1 - static_cast<double>(rows_of_code[0]) / static_cast<double>(n_rows);
   mapper.bin_of_code_.resize(codes.back() + 1);
   std::int64_t n_binned = 0;
+  mapper.rarest_rows_ = kInfinity;
   for (std::size_t i = 0; i < codes.size(); ++i) {
     mapper.bin_of_code_[codes[i]] = static_cast<Bin>(i + 1);
     n_binned += rows_of_code[codes[i]];
+    mapper.rarest_rows_ = std::min(mapper.rarest_rows_, as_double(rows_of_code[codes[i]]));
   }
   mapper.rows_per_level_ = static_cast<double>(n_binned) / static_cast<double>(codes.size());
   return mapper;
@@ -60,7 +89,7 @@ Bin BinMapper::bin_of(double value) const {
     const bool known = value >= 0 && value < static_cast<double>(bin_of_code_.size());
     return known ? bin_of_code_[static_cast<std::size_t>(value)] : 0;
   }
-  if (std::isnan(value) && has_nan_bin_) return static_cast<Bin>(bounds_.size());
+  if (std::isnan(value)) return has_nan_bin_ ? static_cast<Bin>(bounds_.size()) : bin_of(0);
   return static_cast<Bin>(std::ranges::lower_bound(bounds_, value) - bounds_.begin());
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,10 +16,13 @@ namespace silvic {
 
 using Bin = std::uint16_t;
 
-#define SILVIC_BIN_PARAMS(PARAM)                        \
-  PARAM(int, max_bin, 255, value >= 2 && value <= 255)  \
-  PARAM(std::int64_t, min_data_in_bin, 3, value >= 1)   \
-  PARAM(std::int64_t, min_child_samples, 0, value >= 0) \
+#define SILVIC_BIN_PARAMS(PARAM)                                                                \
+  /* These two are empty for "auto" */                                                          \
+  PARAM(std::optional<int>, max_bin, {}, value.value_or(2) >= 2 && value.value_or(2) <= 65'535) \
+  PARAM(std::optional<std::int64_t>, min_data_in_bin, {}, value.value_or(1) >= 1)               \
+  PARAM(std::int64_t, min_child_samples, 0, value >= 0)                                         \
+  /* The table's columns that are no features */                                                \
+  PARAM(std::vector<std::size_t>, unused_columns, {}, true)                                     \
   PARAM(std::int64_t, subsample_for_bin, 200'000, value >= 1)
 
 struct BinParams {
@@ -29,7 +33,9 @@ struct BinParams {
 struct FeatureSample {
   std::span<double> nonzero;  // NaN included, in any order; may be overwritten
   std::int64_t n_rows = 0;
-  bool has_nan = false;  // in any training row, sampled or not
+  // Of the training rows, sampled or not:
+  std::int64_t n_all_rows = 0;
+  std::int64_t n_all_nan = 0;
 };
 
 class BinMapper {
@@ -51,6 +57,10 @@ class BinMapper {
   // The mean number of training rows in the levels that have a bin.
   double rows_per_level() const { return rows_per_level_; }
 
+  // About the fewest training rows that have one level, or a missing value, or another number than
+  // the most common one.
+  double rarest_rows() const { return rarest_rows_; }
+
   std::span<const double> upper_bounds() const { return bounds_; }
   std::uint32_t code_of(Bin bin) const { return codes_[bin - 1]; }
 
@@ -61,6 +71,7 @@ class BinMapper {
   bool has_nan_bin_ = false;
   double density_ = 0;
   double rows_per_level_ = 0;
+  double rarest_rows_ = 0;
   std::vector<double> bounds_;
   std::vector<std::uint32_t> codes_;
   std::vector<Bin> bin_of_code_;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -18,66 +20,85 @@ namespace {
 
 constexpr std::size_t kBinnedRows = 256;
 
-// What each column holds in all rows of all shards.
-struct Survey {
-  std::vector<std::int64_t> n_nan;
-  std::vector<std::int64_t> n_nonzero;  // NaN included
+// What a column holds. Extremes are kept as integers that order as they do.
+struct Contents {
+  std::int64_t n_nan = 0;
+  std::int64_t n_nonzero = 0;  // NaN included
+  std::int64_t least = std::numeric_limits<std::int64_t>::max();
+  std::int64_t largest = std::numeric_limits<std::int64_t>::min();
+
+  SILVIC_LOOP void add(double value) {
+    const bool is_nan = magnitude_bits(value) > magnitude_bits(kInfinity);
+    const std::int64_t key = flip_order(std::bit_cast<std::int64_t>(value));
+    merge({is_nan ? 1 : 0, magnitude_bits(value) > 0 ? 1 : 0, is_nan ? least : key,
+           is_nan ? largest : key});
+  }
+
+  SILVIC_LOOP void merge(Contents other) {
+    n_nan += other.n_nan;
+    n_nonzero += other.n_nonzero;
+    least = other.least < least ? other.least : least;
+    largest = other.largest > largest ? other.largest : largest;
+  }
+
+  // NaN if it holds nothing else.
+  std::array<double, 2> extremes() const {
+    return {std::bit_cast<double>(flip_order(least)), std::bit_cast<double>(flip_order(largest))};
+  }
 };
 
-SILVIC_LOOP std::array<std::int64_t, 2> count_nan_and_nonzero(std::span<const double> values) {
-  std::int64_t n_nan = 0;
-  std::int64_t n_nonzero = 0;
-  for (const double value : values) {
-    n_nan += magnitude_bits(value) > magnitude_bits(kInfinity) ? 1 : 0;
-    n_nonzero += magnitude_bits(value) > 0 ? 1 : 0;
-  }
-  return {n_nan, n_nonzero};
+SILVIC_LOOP Contents survey_values(std::span<const double> values) {
+  Contents found;
+  for (const double value : values) found.add(value);
+  return found;
 }
 
-Survey survey_columns(const Selection& selection, const Context& context) {
+// Over all rows of all shards.
+std::vector<Contents> survey_columns(const Selection& selection, const Context& context) {
   const Table& table = selection.table;
   const std::size_t n_columns = table.n_columns();
-  Survey survey{std::vector<std::int64_t>(n_columns), std::vector<std::int64_t>(n_columns)};
+  std::vector<Contents> survey(n_columns);
   if (table.is_sparse()) {
     for (const Row row : selection.rows) {
       check_interrupt(row);
-      table.for_each_stored(row, [&](std::size_t column, double value) {
-        if (std::isnan(value)) ++survey.n_nan[column];
-        if (value != 0) ++survey.n_nonzero[column];
-      });
+      table.for_each_stored(row, [&](auto column, double value) { survey[column].add(value); });
+    }
+    for (Contents& own : survey) {
+      if (std::cmp_less(own.n_nonzero, selection.rows.size())) own.add(0);
     }
   } else {
     const Threads threads = context.threads.for_work(selection.rows.size() * n_columns);
-    std::vector<std::vector<std::array<std::int64_t, 2>>> counts(threads.count());
+    std::vector<std::vector<Contents>> found(threads.count());
     threads.run_blocks(selection.rows.size(), kBinnedRows, [&](auto begin, auto end, auto worker) {
-      counts[worker].resize(n_columns);
+      found[worker].resize(n_columns);
       std::array<double, kBinnedRows> values{};
       for (std::size_t column = 0; column < n_columns; ++column) {
         table.read(column, selection.rows.subspan(begin, end - begin), values.data());
-        const auto [n_nan, n_nonzero] =
-            vectorized<count_nan_and_nonzero>(std::span<const double>(values.data(), end - begin));
-        counts[worker][column][0] += n_nan;
-        counts[worker][column][1] += n_nonzero;
+        found[worker][column].merge(
+            vectorized<survey_values>(std::span<const double>(values.data(), end - begin)));
       }
     });
-    for (const auto& own : counts) {
-      for (std::size_t column = 0; column < own.size(); ++column) {
-        survey.n_nan[column] += own[column][0];
-        survey.n_nonzero[column] += own[column][1];
-      }
+    for (const auto& own : found) {
+      for (std::size_t column = 0; column < own.size(); ++column) survey[column].merge(own[column]);
     }
   }
-  context.shards.sum_each(std::array{std::span(survey.n_nan), std::span(survey.n_nonzero)});
+  if (context.shards.is_alone()) return survey;
+  const auto all = context.shards.gather_items(survey);
+  survey.assign(n_columns, {});
+  for (std::size_t i = 0; i < all.size(); ++i) survey[i % n_columns].merge(all[i]);
   return survey;
 }
 
 // Some columns' nonzero values on the sampled rows. They share one block of memory, which goes
 // back to the system before training starts.
 struct ColumnSamples {
+  static constexpr std::size_t kSpare = 2;  // in each column, for its extremes
+
   explicit ColumnSamples(const std::vector<std::size_t>& capacities)
-      : memory(std::reduce(capacities.begin(), capacities.end())) {
+      : memory(std::reduce(capacities.begin(), capacities.end(), kSpare * capacities.size())) {
     double* next = memory.data();
-    for (const std::size_t n : capacities) columns.emplace_back(std::exchange(next, next + n), 0);
+    for (const std::size_t n : capacities)
+      columns.emplace_back(std::exchange(next, next + n + kSpare), 0);
   }
 
   void append(std::size_t j, double value) {
@@ -145,6 +166,12 @@ ColumnSamples gather(const ColumnSamples& own, Collective& shards) {
 
 }  // namespace
 
+std::vector<std::int64_t> count_nan(const Selection& selection, const Context& context) {
+  std::vector<std::int64_t> counts;
+  for (const Contents& own : survey_columns(selection, context)) counts.push_back(own.n_nan);
+  return counts;
+}
+
 std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
                                        const std::vector<bool>& is_categorical,
                                        const BinParams& params, std::uint64_t seed,
@@ -157,7 +184,7 @@ std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
                           Draws(seed, Purpose::bin_sample), context.shards);
   for (Row& row : rows) row = selection.rows[row];
   const std::int64_t n_sampled = context.shards.total(std::ssize(rows));
-  const Survey survey = survey_columns(selection, context);
+  const std::vector<Contents> survey = survey_columns(selection, context);
   const auto level_counts = count_levels(table, selection.rows, is_categorical, context);
   const std::int64_t n_rows = context.shards.total(std::ssize(selection.rows));
 
@@ -180,12 +207,21 @@ std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
       const std::size_t column = first + j;
       // All zeros go to one side of a split, so the other side holds only nonzero values. A column
       // with fewer of those than a leaf needs can never be split.
-      if (survey.n_nonzero[column] < params.min_child_samples) return;
-      mappers[column] =
-          is_categorical[column]
-              ? BinMapper::categorical(level_counts[column], n_rows, params)
-              : BinMapper::numerical({samples.columns[j], n_sampled, survey.n_nan[column] > 0},
-                                     params);
+      if (survey[column].n_nonzero < params.min_child_samples) return;
+      if (std::ranges::count(params.unused_columns, column) > 0) return;
+      if (is_categorical[column]) {
+        mappers[column] = BinMapper::categorical(level_counts[column], n_rows, params);
+        return;
+      }
+      // The sample could miss a rare flag altogether, so "auto" adds each column's extremes to it.
+      std::int64_t n_values = n_sampled;
+      for (const double extreme : survey[column].extremes()) {
+        if (params.max_bin || n_sampled == n_rows) break;
+        if (extreme != 0) samples.append(j, extreme);
+        ++n_values;
+      }
+      mappers[column] = BinMapper::numerical(
+          {samples.columns[j], n_values, n_rows, survey[column].n_nan}, params);
     });
   }
   return mappers;

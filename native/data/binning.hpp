@@ -19,6 +19,9 @@ struct Selection {
   std::span<const Row> ids;
 };
 
+// For each column, over all shards.
+std::vector<std::int64_t> count_nan(const Selection& selection, const Context& context);
+
 std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
                                        const std::vector<bool>& is_categorical,
                                        const BinParams& params, std::uint64_t seed,

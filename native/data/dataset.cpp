@@ -52,4 +52,13 @@ Dataset::Dataset(const Selection& selection, const Dataset& training, Threads th
   bins_ = encode(selection, layout_, threads.for_work(2 * n_rows() * layout_.features.size()));
 }
 
+bool Dataset::has_bins_for(const Selection& other, const Context& context) const {
+  require(other.table.n_columns() == n_columns_, "the tables have different columns");
+  other.table.check(other.rows);
+  const std::vector<std::int64_t> n_nan = count_nan(other, context);
+  return std::ranges::all_of(layout_.features, [&](const Feature& own) {
+    return n_nan[own.source] == 0 || own.mapper.has_nan_bin() || own.mapper.is_categorical();
+  });
+}
+
 }  // namespace silvic

@@ -42,8 +42,12 @@ class Dataset {
   // Keeps references to the selection. Only linear leaves read its table and rows again.
   Dataset(const Selection& selection, const std::vector<bool>& is_categorical,
           const BinParams& params, std::uint64_t seed, const Context& context);
-  // Other rows, in the bins of `training`. A tree sends them where it sends their values.
+  // Other rows, in the bins of `training`. A tree sends them where it sends their values, provided
+  // that `training` has bins for them.
   Dataset(const Selection& selection, const Dataset& training, Threads threads);
+
+  // False if the rows have NaN in a numerical feature that has none here.
+  bool has_bins_for(const Selection& other, const Context& context) const;
 
   std::size_t n_rows() const { return selection_.ids.size(); }
   std::int64_t n_global_rows() const { return n_global_rows_; }

@@ -31,7 +31,8 @@ class Encoder {
         searches_(layout.features.size()),
         pending_(layout.groups.size(), std::vector<std::vector<SparseValue>>(threads.count())) {
     threads.run_blocks(searches_.size(), 1, [&](auto index, auto, auto) {
-      searches_[index] = RankSearch(layout.features[index].mapper.upper_bounds());
+      const Feature& feature = layout.features[index];
+      if (feature.n_bins <= kByteBins) searches_[index] = RankSearch(feature.mapper.upper_bounds());
     });
   }
 

@@ -63,6 +63,7 @@ Layout plan_layout(std::vector<BinMapper> mappers, std::size_t n_sparse_groups) 
     if (n_bins == 1) continue;
     auto& narrow = mapper.density() <= kMaxSparseDensity ? sparse : dense;
     (n_bins > kByteBins ? wide : narrow).push_back(layout.features.size());
+    layout.rarest_rows = std::min(layout.rarest_rows, mapper.rarest_rows());
     const Bin zero_bin = mapper.bin_of(0);
     layout.features.push_back({std::move(mapper), source, n_bins, zero_bin});
   }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "data/bin_mapper.hpp"
+#include "numeric/math.hpp"
 
 namespace silvic {
 
@@ -19,7 +20,7 @@ inline constexpr std::size_t kLanes = 8;
 
 enum class Storage : std::uint8_t {
   dense,   // one byte a value
-  wide,    // one categorical feature with more levels than a byte holds: two bytes a value
+  wide,    // one feature with more bins than a byte holds: two bytes a value
   sparse,  // only the values outside the bin of zero
 };
 
@@ -81,6 +82,7 @@ struct Layout {
   std::size_t n_bins = 0;
   std::size_t n_cells = 0;
   std::size_t first_sparse_cell = 0;
+  double rarest_rows = kInfinity;  // the least of the features'
 
   std::size_t n_sparse_cells() const { return n_cells - first_sparse_cell; }
   bool is_sparse(const Panel& panel) const { return panel.first_cell >= first_sparse_cell; }

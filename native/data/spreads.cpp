@@ -8,6 +8,9 @@
 namespace silvic {
 namespace {
 
+// Zero may take two bounds that are next to each other.
+constexpr std::size_t kLeastBinsToJudge = 8;
+
 // Calls `use(column, value, n_rows)` for every finite value. A sparse table's zeros come at once.
 template <class Use>
 void for_each_finite(const Selection& selection, const Use& use) {
@@ -42,7 +45,8 @@ void merge_over_shards(std::vector<Range>& ranges, Collective& shards) {
   for (std::size_t i = 0; i < all.size(); ++i) ranges[i % ranges.size()].merge(all[i]);
 }
 
-std::vector<double> measure_spreads(const Selection& selection, Collective& shards) {
+std::vector<double> measure_spreads(const Dataset& data, Collective& shards) {
+  const Selection& selection = data.selection();
   std::vector<Range> ranges(selection.table.n_columns());
   for_each_finite(selection, [&](auto column, double x, auto) { ranges[column].merge({x, x}); });
   merge_over_shards(ranges, shards);
@@ -66,6 +70,12 @@ std::vector<double> measure_spreads(const Selection& selection, Collective& shar
     const double mean = grid.decode(sums[3 * column + 1]) / n;
     const double variance = grid.decode(sums[3 * column + 2]) / n - mean * mean;
     spreads[column] = ranges[column].radius() * std::sqrt(std::max(variance, 0.0));
+  }
+  for (const Feature& feature : data.layout().features) {
+    const auto bounds = feature.mapper.upper_bounds();
+    if (bounds.size() < kLeastBinsToJudge) continue;
+    const double middle_range = bounds[3 * bounds.size() / 4 - 1] - bounds[bounds.size() / 4];
+    spreads[feature.source] = std::min(spreads[feature.source], middle_range);
   }
   return spreads;
 }

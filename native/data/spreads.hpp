@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "data/binning.hpp"
+#include "data/dataset.hpp"
 #include "numeric/math.hpp"
 
 namespace silvic {
@@ -27,6 +27,8 @@ struct Range {
 void merge_over_shards(std::vector<Range>& ranges, Collective& shards);
 
 // The standard deviation of each column's finite values on all shards, or 0 if they are all equal.
-std::vector<double> measure_spreads(const Selection& selection, Collective& shards);
+// Stray values can inflate that without limit, so it is at most the range of the middle half of the
+// column's bins.
+std::vector<double> measure_spreads(const Dataset& data, Collective& shards);
 
 }  // namespace silvic

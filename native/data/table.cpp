@@ -87,6 +87,19 @@ Table Table::with_pairs(std::vector<ColumnPair> pairs) const {
   return wider;
 }
 
+std::vector<double> Table::column(std::size_t index, std::span<const Row> rows) const {
+  require(index < n_columns(), "the table has no such column");
+  check(rows);
+  std::vector<double> values(rows.size());
+  if (!is_sparse()) read(index, rows, values.data());
+  for (std::size_t i = 0; i < rows.size() && is_sparse(); ++i) {
+    for_each_stored(rows[i], [&](std::size_t own, double value) {
+      if (own == index) values[i] = value;
+    });
+  }
+  return values;
+}
+
 void Table::read(std::size_t column, std::span<const Row> rows, double* out) const {
   if (column < n_columns_) return read_given(column, rows, out);
   const ColumnPair pair = pairs_[column - n_columns_];

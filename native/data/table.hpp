@@ -79,6 +79,9 @@ class Table {
   std::size_t n_columns() const { return n_columns_ + pairs_.size(); }
   bool is_sparse() const { return !parts_.empty() && parts_.front().columns.empty(); }
 
+  // Any table. It is slow on a sparse one.
+  std::vector<double> column(std::size_t index, std::span<const Row> rows) const;
+
   // Dense tables only.
   void read(std::size_t column, std::span<const Row> rows, double* out) const;
 

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t kPieceRows = 512;
 constexpr std::size_t kRowNanoseconds = 8;
+constexpr std::size_t kSummedFactors = 3;  // see Piece::factors
 
 SILVIC_LOOP void drop_unknown(std::size_t n, const double* __restrict values,
                               double* __restrict counts) {
@@ -45,13 +46,15 @@ struct Frame {
   std::span<const Range> ranges;
   FixedPoint gradient_grid;
   FixedPoint hessian_grid;
+  FixedPoint square_grid;
 };
 
-// Writes LeafMoments::sums, then the count. `z` has room for two more runs than there are features.
+// Writes LeafMoments::sums, the squares and the count. `z` has room for two more runs than there
+// are features.
 SILVIC_LOOP void sum_moments(std::size_t n, const double* values, const double* factors,
                              const Frame& frame, double* z, std::int64_t* sums) {
-  const std::size_t width = frame.ranges.size() - 1;
-  const double* __restrict counts = factors + 2 * n;
+  const std::size_t width = frame.ranges.size() - kSummedFactors + 1;
+  const double* __restrict counts = factors + kSummedFactors * n;
   for (std::size_t a = 0; a + 1 < width; ++a) {
     const Range range = frame.ranges[a].is_wide() ? frame.ranges[a] : Range{-kInfinity, kInfinity};
     const double middle = frame.ranges[a].is_wide() ? range.middle() : 0;
@@ -72,23 +75,26 @@ SILVIC_LOOP void sum_moments(std::size_t n, const double* values, const double* 
     }
     sums[width] = sum_products(n, factors, z + a * n, frame.gradient_grid);
   }
-  *sums = std::count(counts, counts + n, 1.0);
+  sums[0] = sum_products(n, factors + 2 * n, counts, frame.square_grid);
+  sums[1] = std::count(counts, counts + n, 1.0);
 }
 
 Frame frame_of(std::span<const Range> ranges, std::int64_t n_rows) {
   const auto grid = [&](Range range) {
     return FixedPoint(std::max({-range.low, range.high, 0.0}), n_rows);
   };
-  return {ranges, grid(ranges[ranges.size() - 2]), grid(ranges.back())};
+  const auto of_factors = ranges.last(kSummedFactors);
+  return {ranges, grid(of_factors[0]), grid(of_factors[1]), grid(of_factors[2])};
 }
 
 LeafMoments decode(std::vector<std::uint32_t> features, const Frame& frame,
                    std::span<const std::int64_t> sums) {
   const std::size_t line = features.size() + 2;
   LeafMoments moments{std::move(features),
-                      {frame.ranges.begin(), frame.ranges.end() - 2},
+                      {frame.ranges.begin(), frame.ranges.end() - kSummedFactors},
                       sums.back(),
-                      std::vector<double>(sums.size() - 1)};
+                      frame.square_grid.decode(sums[sums.size() - 2]),
+                      std::vector<double>(sums.size() - 2)};
   for (std::size_t i = 0; i < moments.sums.size(); ++i) {
     const bool is_gradient = i % line == line - 1;
     moments.sums[i] = (is_gradient ? frame.gradient_grid : frame.hessian_grid).decode(sums[i]);
@@ -125,8 +131,8 @@ void LeafValues::load(Piece& piece, Flags in_bag) const {
   const std::size_t n = piece.rows.size();
   const std::size_t n_features = features_[piece.leaf].size();
   std::array<Row, kPieceRows> in_table;  // NOLINT(*-member-init): written before it is read
-  piece.factors.resize(3 * n);
-  double* counts = &piece.factors[2 * n];
+  piece.factors.resize((kSummedFactors + 1) * n);
+  double* counts = &piece.factors[kSummedFactors * n];
   for (std::size_t i = 0; i < n; ++i) {
     in_table[i] = data_.selection().rows[piece.rows[i]];
     counts[i] = in_bag.empty() ? 1 : in_bag[piece.rows[i]];
@@ -135,11 +141,12 @@ void LeafValues::load(Piece& piece, Flags in_bag) const {
   for (std::size_t a = 0; a < n_features; ++a)
     vectorized<drop_unknown>(n, piece.values + a * n, counts);
   for (std::size_t i = 0; i < n; ++i) {
-    piece.factors[i] = counts[i] * gradients_[piece.rows[i]];
-    piece.factors[n + i] = counts[i] * hessians_[piece.rows[i]];
+    const double gradient = piece.factors[i] = counts[i] * gradients_[piece.rows[i]];
+    const double hessian = piece.factors[n + i] = counts[i] * hessians_[piece.rows[i]];
+    piece.factors[2 * n + i] = hessian > 0 ? std::min(gradient / hessian * gradient, 1e280) : 0;
   }
-  piece.ranges.resize(n_features + 2);
-  for (std::size_t a = 0; a < n_features + 2; ++a) {
+  piece.ranges.resize(n_features + kSummedFactors);
+  for (std::size_t a = 0; a < piece.ranges.size(); ++a) {
     const double* run =
         a < n_features ? piece.values + a * n : &piece.factors[(a - n_features) * n];
     piece.ranges[a] = vectorized<range_of>(n, run, counts);
@@ -162,8 +169,8 @@ std::vector<LeafMoments> LeafValues::measure(std::vector<std::vector<std::uint32
   std::vector<std::size_t> first_range{0};
   std::vector<std::size_t> first_sum{0};
   for (const auto& own : features_) {
-    first_range.push_back(first_range.back() + own.size() + 2);
-    first_sum.push_back(first_sum.back() + (own.size() + 1) * (own.size() + 2) + 1);
+    first_range.push_back(first_range.back() + own.size() + kSummedFactors);
+    first_sum.push_back(first_sum.back() + (own.size() + 1) * (own.size() + 2) + 2);
   }
   std::vector<Range> ranges(first_range.back());
   for (const Piece& piece : pieces_) {
@@ -173,7 +180,8 @@ std::vector<LeafMoments> LeafValues::measure(std::vector<std::vector<std::uint32
   merge_over_shards(ranges, context_.shards);
   std::vector<Frame> frames;
   for (std::size_t leaf = 0; leaf < features_.size(); ++leaf) {
-    const auto own = std::span(ranges).subspan(first_range[leaf], features_[leaf].size() + 2);
+    const auto own =
+        std::span(ranges).subspan(first_range[leaf], features_[leaf].size() + kSummedFactors);
     frames.push_back(frame_of(own, data_.n_global_rows()));
   }
 

@@ -26,9 +26,10 @@ class LeafValues {
     std::span<const Row> rows;
     RowBlock block;
     const double* values = nullptr;  // a run for each feature
-    // The gradients, the Hessians, and 1 for a row that counts. All are 0 for one that doesn't.
+    // Runs of the gradients, the Hessians, gradient^2 / Hessian, and 1 for a row that counts. All
+    // are 0 for a row that doesn't.
     std::vector<double> factors = {};
-    std::vector<Range> ranges = {};  // of each feature, then of the gradients and the Hessians
+    std::vector<Range> ranges = {};  // of each feature, then of the first three factors
     std::vector<std::int64_t> sums = {};
   };
 

@@ -8,7 +8,7 @@
 
 #include "backend/histogram.hpp"
 #include "engine/screen_kernel.hpp"
-#include "learner/split_gain.hpp"
+#include "learner/feature_rule.hpp"
 
 namespace silvic {
 
@@ -23,19 +23,24 @@ struct PanelWalk {
   // Sparse features need both, since their bins of zero are empty.
   std::size_t n_up = 0;
   std::size_t first_down = 0;
+  int cut_bits = std::numeric_limits<int>::digits;  // the least of the lanes'
   bool has_nan = false;
   std::array<std::uint8_t, kLanes> nan_bins{};  // 0 for none
 };
 
 class Screen {
  public:
-  Screen(Sums node, const LeafRule& rule, const SplitLimits& limits, Precision precision);
+  Screen(const NodeState& state, const LeafRule& rule, const SplitLimits& limits,
+         Precision precision);
 
   // For each lane, no less than the children's score at any of its thresholds; see SplitGain::bar.
   std::array<double, kLanes> bounds(const Cells& panel, const PanelWalk& walk) const;
 
  private:
   ScreenTerms terms_;
+  // ScreenTerms::strong is the first plus the second for each of a feature's cut bits.
+  double strong_ = 0;
+  double strong_per_bit_ = 0;
   double base_ = kInfinity;
   double factor_ = 0;
 };

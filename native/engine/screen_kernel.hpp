@@ -20,13 +20,19 @@ namespace silvic {
 struct ScreenTerms {
   Word gradient_shift = 0;
   Word hessian_shift = 0;
-  std::uint32_t least_count = 0;
-  std::uint32_t most_count = 0;
+  std::uint32_t count = 0;
   float lambda = 0;
   float curvature = 0;
   float mean = 0;
-  float slack = 0;  // added to the numerator
-  float least_product = 0;
+  float slack = 0;       // added to the numerator
+  float plain_mean = 0;  // the node's, without lambda
+  float strong = 0;      // see SplitGain::is_strong
+
+  // The limits on the two sides of a strong split, and of any other.
+  struct Limits {
+    std::uint32_t count = 0;
+    float product = 0;  // of their curvatures
+  } least, usual;
 };
 
 // The bits of floats that are never negative, which order as those do.
@@ -124,14 +130,19 @@ class Strip {
     hessian &= static_cast<std::uint32_t>(format.hessian_mask() >> terms.hessian_shift);
     count &= static_cast<std::uint32_t>(format.row_limit());
 
-    const Floats own = __builtin_convertvector((Ints)hessian, Floats) + terms.lambda;
-    const Floats excess = __builtin_convertvector((Ints)gradient, Floats) - own * terms.mean;
+    const Floats g = __builtin_convertvector((Ints)gradient, Floats);
+    const Floats h = __builtin_convertvector((Ints)hessian, Floats);
+    const Ints is_strong = (Floats)((Ints)(g - h * terms.plain_mean) & 0x7FFFFFFF) > terms.strong;
+    const Floats own = h + terms.lambda;
+    const Floats excess = g - own * terms.mean;
     const auto product = (Ints)(own * (terms.curvature - own));
-    const Ints least = Ints{} + std::bit_cast<std::int32_t>(terms.least_product);
+    const Ints least = is_strong ? Ints{} + std::bit_cast<std::int32_t>(terms.least.product)
+                                 : Ints{} + std::bit_cast<std::int32_t>(terms.usual.product);
     const Floats fraction =
         (excess * excess + terms.slack) / (Floats)(product > least ? product : least);
     // Its top bit is set if either side has too few rows.
-    const Bits lacking = (count - terms.least_count) | (terms.most_count - count);
+    const Bits rows = is_strong ? Bits{} + terms.least.count : Bits{} + terms.usual.count;
+    const Bits lacking = (count - rows) | (terms.count - count - rows);
     const auto found = (Ints)((Bits)fraction | (lacking & 0x80000000U));
     peaks = peaks > found ? peaks : found;
   }

@@ -23,6 +23,23 @@ bool is_better(const Split& split, const Split& other) {
   return split.gain > other.gain || (split.gain == other.gain && split.feature < other.feature);
 }
 
+// One side of any split of a sparse feature holds only rows with a listed value. So it takes a
+// usual leaf's worth of those, or enough that pull one way to be strong evidence.
+bool can_fill_leaf(std::span<const Histogram::List::Value> listed, const Feature& feature,
+                   const SplitGain& gain) {
+  if (std::cmp_less(listed.size(), gain.limits().least.count)) return false;
+  if (std::cmp_greater_equal(listed.size(), gain.limits().usual.count)) return true;
+  double net = 0;
+  double total = 0;
+  for (const auto& value : listed) {
+    const double excess = gain.excess(Sums::of(value.row));
+    net += excess;
+    total += std::abs(excess);
+  }
+  const double one_way = (total + std::abs(net)) / 2 * (1 + 1e-6);  // with room for rounding
+  return one_way > gain.for_cuts(count_cut_bits(feature)).strong_excess();
+}
+
 }  // namespace
 
 SplitSearch::SplitSearch(const Layout& layout, const SearchPlan& plan,
@@ -31,7 +48,7 @@ SplitSearch::SplitSearch(const Layout& layout, const SearchPlan& plan,
       plan_(plan),
       params_(plan.params),
       rule_(params_, plan.penalties, plan.quantization.scales),
-      limits_(params_, plan.penalties, plan.quantization.scales),
+      limits_(plan.penalties, plan.quantization),
       panels_(panels) {
   std::size_t total = 0;
   std::size_t dearest = 0;
@@ -61,7 +78,7 @@ SplitSearch::Node SplitSearch::describe(const NodeQuery& query) const {
   const NodeState& state = *query.node;
   return {query,
           {rule_, limits_, state},
-          {state.sums, rule_, limits_, plan_.quantization.precision},
+          {state, rule_, limits_, plan_.quantization.precision},
           {state, plan_.features, layout_, params_}};
 }
 
@@ -76,8 +93,9 @@ void SplitSearch::list_candidates(const Node& node, std::size_t p,
   for (const std::size_t lane : panels_[p].used()) {
     const std::size_t index = layout_.feature_in(panel, lane);
     if (!node.offered.contains(index)) continue;
-    // One side of any split holds only rows with a listed value, so a leaf's worth is needed.
-    if (!has_cells && std::cmp_less(histogram.n_listed(panel, lane), limits_.min_count)) continue;
+    if (!has_cells &&
+        !can_fill_leaf(histogram.listed(panel, lane), layout_.features[index], node.gain))
+      continue;
     out.push_back({index, is_screened && walks_[p].is_numerical[lane] ? bounds[lane] : kInfinity});
   }
 }
@@ -98,7 +116,8 @@ void SplitSearch::search(const Node& node, Candidate candidate, Worker& worker, 
     found.gain = needed;
     histogram.cells(panel).format.with_words([&](auto words) {
       const auto bins = histogram.read_packed<words>(feature, worker.room);
-      try_random_threshold(rule, bins, node.gain.in_direction(rule.direction),
+      try_random_threshold(rule, bins,
+                           node.gain.in_direction(rule.direction).for_cuts(rule.cut_bits),
                            draws.of(rule.source), found);
     });
   } else {

@@ -63,7 +63,7 @@ Ensemble Booster::grow(std::int64_t iteration, const Ensemble& earlier, const Sc
 }
 
 double Booster::next_share(const Ensemble& earlier) const {
-  const SampleSize size(fit_.params, fit_.data.n_global_rows(), fit_.data.layout().features.size());
+  const SampleSize size(fit_.params, fit_.data);
   double total = 0;
   for (const double advice : earlier.sample_advice()) total += size.share(advice);
   const double in_bag = fit_.params.subsample_freq > 0 ? fit_.params.subsample : 1;

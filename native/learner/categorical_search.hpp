@@ -76,14 +76,16 @@ SILVIC_LOOP Cut level_cut(double gain, Sums left, double extra_l2, std::size_t f
           static_cast<std::uint32_t>(n)};
 }
 
-// Lists those with enough rows, and returns their number.
+// Lists those with enough rows or strong evidence, and returns their number.
 template <class Bins>
-SILVIC_LOOP std::size_t collect_levels(const FeatureRule& feature, Bins bins, Level* levels) {
+SILVIC_LOOP std::size_t collect_levels(const FeatureRule& feature, Bins bins, const SplitGain& gain,
+                                       Level* levels) {
   const double min_rows = feature.levels.min_rows > 1 ? feature.levels.min_rows : 1;
   std::size_t n = 0;
   for (std::size_t bin = 1; bin < feature.n_bins; ++bin) {
     const Sums sums = bins.through(bin) - bins.through(bin - 1);
-    if (as_double(sums.count) < min_rows) continue;
+    if (as_double(sums.count) < min_rows && !(feature.levels.lifts_rows && gain.is_strong(sums)))
+      continue;
     // Rounding can leave a level without any Hessian; half a step keeps its mean a number.
     const double curvature = clamp(as_double(sums.hessian) + feature.levels.prior, 0.5, kInfinity);
     levels[n++] = {as_double(sums.gradient) / curvature, static_cast<Bin>(bin)};
@@ -93,21 +95,23 @@ SILVIC_LOOP std::size_t collect_levels(const FeatureRule& feature, Bins bins, Le
 
 // Tries the sets of up to `longest` levels from one end of all `n`, where they are in order.
 template <int Step, class Bins>
-SILVIC_LOOP void scan_end(const LevelLimits& limits, Bins bins, const SplitGain& gain,
+SILVIC_LOOP void scan_end(const FeatureRule& feature, Bins bins, const SplitGain& gain,
                           Level* levels, std::size_t n, std::size_t longest, Cut& best) {
   const LevelsFromEnd<Step> ordered(levels, n);
-  const SplitGain penalized = gain.with_more_l2(limits.l2);
+  const LevelLimits& limits = feature.levels;
   Sums left;
   std::int64_t rows_at_last_try = 0;
   for (std::size_t length = 1; length <= longest; ++length) {
     left = left + sums_in(bins, ordered[length - 1].bin);
-    if (gain.node().count - left.count < limits.min_group_rows) return;
-    if (!gain.limits().allow_child(left)) continue;
-    if (left.count - rows_at_last_try < limits.min_group_rows) continue;
-    rows_at_last_try = left.count;
-    const double value = penalized.of(left);
-    if (value > best.gain)
-      best = level_cut(value, left, limits.l2, Step > 0 ? 0 : n - length, length);
+    const bool is_due = gain.limits().usual.is_reached_by(left) &&
+                        gain.node().count - left.count >= limits.min_group_rows &&
+                        left.count - rows_at_last_try >= limits.min_group_rows;
+    if (is_due) rows_at_last_try = left.count;
+    const SplitGain own = gain.for_cuts(feature.cut_bits, length);
+    if (!is_due && !(limits.lifts_group && own.is_strong(left))) continue;
+    const double l2 = limits.l2_for(length);
+    const double value = own.with_more_l2(l2).of(left);
+    if (value > best.gain) best = level_cut(value, left, l2, Step > 0 ? 0 : n - length, length);
   }
 }
 
@@ -125,7 +129,7 @@ SILVIC_LOOP void search_levels(const FeatureRule& feature, Bins bins, const Spli
     }
     return;
   }
-  const std::size_t n = detail::collect_levels(feature, bins, levels);
+  const std::size_t n = detail::collect_levels(feature, bins, gain, levels);
   if (n == 0) return;
   const std::size_t longest = feature.most_levels < (n + 1) / 2 ? feature.most_levels : (n + 1) / 2;
   // The two ends share the middle level at most.
@@ -133,15 +137,15 @@ SILVIC_LOOP void search_levels(const FeatureRule& feature, Bins bins, const Spli
   detail::LevelsFromEnd<1>(levels, n).sort_first(longest);
   detail::LevelsFromEnd<-1>(levels + longest, n_others)
       .sort_first(longest < n_others ? longest : n_others);
-  detail::scan_end<1>(feature.levels, bins, gain, levels, n, longest, best);
-  detail::scan_end<-1>(feature.levels, bins, gain, levels, n, longest, best);
+  detail::scan_end<1>(feature, bins, gain, levels, n, longest, best);
+  detail::scan_end<-1>(feature, bins, gain, levels, n, longest, best);
 }
 
 // Tries one prefix, of random length, of the ordered levels.
 template <class Bins>
 SILVIC_LOOP void try_random_prefix(const FeatureRule& feature, Bins bins, const SplitGain& gain,
                                    Draws draws, Level* levels, Cut& best) {
-  const std::size_t n = detail::collect_levels(feature, bins, levels);
+  const std::size_t n = detail::collect_levels(feature, bins, gain, levels);
   if (n < 2) return;
   // Among many levels, only the prefixes that leave at most max_cat_threshold on one side count.
   const std::size_t n_allowed = n - 1 < 2 * feature.most_levels ? n - 1 : 2 * feature.most_levels;
@@ -154,8 +158,9 @@ SILVIC_LOOP void try_random_prefix(const FeatureRule& feature, Bins bins, const 
   }
   Sums left;
   for (std::size_t i = 0; i < length; ++i) left = left + sums_in(bins, levels[i].bin);
-  const double value = gain.with_more_l2(feature.levels.l2).of(left);
-  if (value > best.gain) best = detail::level_cut(value, left, feature.levels.l2, 0, length);
+  const double l2 = feature.levels.l2_for(length);
+  const double value = gain.for_cuts(feature.cut_bits, length).with_more_l2(l2).of(left);
+  if (value > best.gain) best = detail::level_cut(value, left, l2, 0, length);
 }
 
 }  // namespace silvic

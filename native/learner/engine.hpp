@@ -60,6 +60,7 @@ struct LeafMoments {
   std::vector<std::uint32_t> features;
   std::vector<Range> ranges;
   std::int64_t n_rows = 0;
+  double squares = 0;        // the sum of gradient^2 / hessian
   std::vector<double> sums;  // for each z: a line of its Hessian sums, then its gradient sum
 
   // The sums of hessian * z[a] * z[b], for a <= b, and of gradient * z[a].

@@ -1,9 +1,17 @@
 // What the searches are told about one feature: plain values, which a GPU can be handed too.
 #pragma once
 
+#include <bit>
+
 #include "learner/split_gain.hpp"
 
 namespace silvic {
+
+// How many bits it takes to number a feature's cuts. A categorical feature counts as 2, since
+// a set of its levels also needs more evidence the larger it is.
+inline int count_cut_bits(const Feature& feature) {
+  return feature.mapper.is_categorical() ? 2 : static_cast<int>(std::bit_width(feature.n_bins - 1));
+}
 
 struct FeatureRule {
   FeatureRule() = default;
@@ -15,11 +23,13 @@ struct FeatureRule {
         is_categorical(feature.mapper.is_categorical()),
         has_nan_bin(feature.mapper.has_nan_bin()),
         is_random(params.extra_trees),
-        most_levels(params.max_cat_threshold) {
+        most_levels(params.max_cat_threshold),
+        cut_bits(count_cut_bits(feature)) {
     if (!is_categorical) return;
     levels = penalties.of_levels(feature.mapper);
     levels.prior = (levels.prior + (is_random ? penalties.reg_lambda() : 0)) * scales.hessian;
     levels.l2 *= scales.hessian;
+    levels.l2_of_one *= scales.hessian;
   }
 
   std::size_t source = 0;
@@ -29,6 +39,7 @@ struct FeatureRule {
   bool has_nan_bin = false;
   bool is_random = false;  // if so, the search tries one cut
   std::size_t most_levels = 0;
+  int cut_bits = 0;
   LevelLimits levels;  // in the units of LeafRule
 };
 

@@ -11,7 +11,7 @@ namespace silvic {
 template <class Bins>
 SILVIC_LOOP Cut search_feature(const FeatureRule& feature, Bins bins, const SplitGain& of_node,
                                Draws draws, Level* levels, double needed) {
-  const SplitGain gain = of_node.in_direction(feature.direction);
+  const SplitGain gain = of_node.in_direction(feature.direction).for_cuts(feature.cut_bits);
   Cut best;
   best.gain = needed;
   if (feature.is_random && feature.is_categorical) {

@@ -13,7 +13,7 @@ Grower::Grower(const Layout& layout, const SearchPlan& plan, Engine& engine)
       plan_(plan),
       params_(plan.params),
       rule_(params_, plan.penalties, plan.quantization.scales),
-      limits_(params_, plan.penalties, plan.quantization.scales),
+      limits_(plan.penalties, plan.quantization),
       engine_(engine) {}
 
 GrownTree Grower::grow(Draws root_draws) && {
@@ -82,6 +82,7 @@ void Grower::add_children(Node& parent) {
     Node& child = nodes_.emplace_back();
     child.state = {
         own, output, child_draws(above.draws, left), {}, above.groups.after_split_on(feature)};
+    child.state.share = as_double(own.count) / as_double(nodes_.front().state.sums.count);
     child.depth = parent.depth + 1;
     child.leaf_id = leaf_id;
     return &child;

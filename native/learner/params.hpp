@@ -15,6 +15,7 @@ namespace silvic {
 
 // Empty for "auto", which Penalties turns into a number.
 using Amount = std::optional<double>;
+using Count = std::optional<std::int64_t>;
 using Columns = std::vector<std::size_t>;
 
 // Python leaves a parameter at its value here if it is None or "auto".
@@ -22,7 +23,7 @@ using Columns = std::vector<std::size_t>;
   PARAM(double, learning_rate, 1, value > 0)                                          \
   PARAM(std::int64_t, num_leaves, 2, value >= 2 && value <= Tree::kMaxLeaves)         \
   PARAM(std::int64_t, max_depth, -1, value == -1 || value > 0) /* -1 for no limit */  \
-  PARAM(std::int64_t, min_child_samples, 1, value >= 0)                               \
+  PARAM(Count, min_child_samples, {}, value.value_or(0) >= 0)                         \
   PARAM(Amount, min_child_weight, {}, value.value_or(0) >= 0)                         \
   PARAM(double, min_split_gain, 0, value >= 0)                                        \
   PARAM(double, reg_alpha, 0, value >= 0)                                             \
@@ -45,7 +46,8 @@ using Columns = std::vector<std::size_t>;
   PARAM(Amount, cat_l2, {}, value.value_or(0) >= 0)                                   \
   PARAM(std::int64_t, max_cat_threshold, 1, value >= 1)                               \
   PARAM(std::int64_t, max_cat_to_onehot, 1, value >= 1)                               \
-  PARAM(std::optional<std::int64_t>, min_data_per_group, {}, value.value_or(1) >= 1)  \
+  PARAM(Count, min_data_per_group, {}, value.value_or(1) >= 1)                        \
+  PARAM(bool, reads_unseen_missing_as_zero, false, true)                              \
   /* -1, 0 or 1 for each column of the table, or empty */                             \
   PARAM(std::vector<int>, monotone_constraints, {}, true)                             \
   /* Groups of the table's columns, each ascending */                                 \

@@ -14,10 +14,28 @@ double rarity(const Units& units) {
 
 }  // namespace
 
-double Penalties::min_child_weight() const {
+LeafSize Penalties::least_leaf() const {
+  return {params_.min_child_samples.value_or(1), params_.min_child_weight.value_or(0)};
+}
+
+LeafSize Penalties::usual_leaf() const {
   // The limit is at most a tenth of the total, so even a very rare class can fill ten leaves.
   const double rows = std::max(std::min(rarity(units_), units_.total_hessian / 10), 1e-3);
-  return params_.min_child_weight.value_or(rows * units_.row);
+  // A leaf can hardly estimate a quantile unless a row is expected on either side of it.
+  const double quantile = units_.refit ? units_.refit->quantile : 0.5;
+  const double count = clamp(1 / std::min(quantile, 1 - quantile), 20, 1000);
+  return {params_.min_child_samples.value_or(nearest_integer(count)),
+          params_.min_child_weight.value_or(rows * units_.row)};
+}
+
+// The best of many splits of pure noise gains up to about 12 times its variance. But that variance
+// is only an estimate, so a split also passes if it gains clearly more than any one row could give
+// it.
+double Penalties::least_gain(double largest_gradient) const {
+  if (params_.min_child_samples || noise_ == 0) return params_.min_split_gain;
+  const double hessian = (units_.hessians_can_vanish() ? largest_gradient : 0) + 5 * units_.weight;
+  const double of_one_row = largest_gradient / hessian * largest_gradient;
+  return std::max(params_.min_split_gain, std::min(12 * noise_ * units_.weight, 2 * of_one_row));
 }
 
 double Penalties::reg_lambda() const {
@@ -30,8 +48,9 @@ double Penalties::reg_lambda() const {
   return params_.reg_lambda.value_or(units_.hessians_can_vanish() ? rows * haste * units_.row : 0);
 }
 
-double Penalties::linear_lambda() const {
-  return params_.linear_lambda.value_or(std::max(10 * rarity(units_), 0.3) * units_.row);
+double Penalties::linear_lambda(double noise) const {
+  return params_.linear_lambda.value_or(std::max(10 * rarity(units_), std::min(noise, 1.0)) *
+                                        units_.row);
 }
 
 // A step that moves a score by at most the reach, and by no more than the Newton step, lowers the
@@ -45,22 +64,21 @@ double Penalties::max_step() const {
 LevelLimits Penalties::of_levels(const BinMapper& mapper) const {
   const auto n_levels = static_cast<std::int64_t>(mapper.n_bins()) - 1;
   const double level_rows = mapper.rows_per_level();
-  // If a typical level has only about min_child_samples rows, it can hardly be a leaf by itself, so
-  // levels are split in sets. With up to three levels, every set is one level against the rest
-  // anyway.
-  const bool must_group = !params_.min_data_per_group && n_levels > 3 &&
-                          level_rows <= 1.25 * static_cast<double>(params_.min_child_samples);
-  if (n_levels <= params_.max_cat_to_onehot && !must_group) return {};
+  if (n_levels <= params_.max_cat_to_onehot) return {};
 
   const double smoothing = std::min(level_rows / 2, 10.0);
   const double group_levels = std::min(static_cast<double>(n_levels) / 20, 8.0);
   const double group_rows = std::min(std::ceil(group_levels * level_rows), 100.0);
   const auto least_group =
       params_.min_data_per_group.value_or(static_cast<std::int64_t>(group_rows));
-  return {false, share_ * params_.cat_smooth.value_or(smoothing),
-          params_.cat_smooth.value_or(smoothing * units_.row),
-          params_.cat_l2.value_or(10 * units_.row),
-          static_cast<std::int64_t>(share_ * static_cast<double>(least_group))};
+  return {.one_against_rest = false,
+          .min_rows = share_ * params_.cat_smooth.value_or(smoothing),
+          .prior = params_.cat_smooth.value_or(smoothing * units_.row),
+          .l2 = params_.cat_l2.value_or(10 * units_.row),
+          .l2_of_one = params_.cat_l2.value_or(0),
+          .min_group_rows = static_cast<std::int64_t>(share_ * static_cast<double>(least_group)),
+          .lifts_rows = !params_.cat_smooth,
+          .lifts_group = !params_.min_data_per_group};
 }
 
 }  // namespace silvic

@@ -73,8 +73,9 @@ Quantization choose_quantization(const GradientSummary& summary, Chances chances
   const auto row_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(n_rows)));
   bits = std::min(bits, kExactBits - row_bits);
   const bool unit_hessian = summary.unit_hessian && chances.is_for_all;
-  return {{bits, unit_hessian},
-          {scale_for(largest.gradient, (1 << (bits - 1)) - 1),
+  const Precision precision{bits, unit_hessian};
+  return {precision,
+          {scale_for(largest.gradient, precision.largest_gradient()),
            unit_hessian ? 1 : scale_for(largest.hessian, (1 << bits) - 1)}};
 }
 

@@ -36,11 +36,6 @@ struct Spread {
   }
 };
 
-struct RowDerivatives {
-  double gradient = 0;
-  double hessian = 0;
-};
-
 struct GradientSummary {
   bool unit_hessian = false;
   // The spreads' rough logarithms are taken in multiples of this, so that scaling the weights

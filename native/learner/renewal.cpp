@@ -43,12 +43,11 @@ std::vector<RenewedNode> sum_upward(const GrownTree& grown, const LeafSums& sums
   return nodes;
 }
 
-// Removes each split that has a child below min_child_weight or min_child_samples, and the splits
+// Removes each split that has a child below the least size, and the splits
 // under it. Returns their share of the gain that the search found.
-double check_sizes(const GrownTree& grown, double min_weight, std::int64_t min_rows,
-                   std::vector<RenewedNode>& nodes) {
+double check_sizes(const GrownTree& grown, LeafSize least, std::vector<RenewedNode>& nodes) {
   const auto large_enough = [&](const RenewedNode& node) {
-    return node.weight > 0 && node.weight >= min_weight && node.count >= min_rows;
+    return node.weight > 0 && node.weight >= least.weight && node.count >= least.rows;
   };
   double promised = 0;
   double refused = 0;
@@ -153,7 +152,9 @@ double share_of_gain_held(const GrownTree& grown, const std::vector<RenewedNode>
   return promised > 0 && std::isfinite(held / promised) ? held / promised : 0;
 }
 
-Condition condition_of(const Split& split, const Feature& feature) {
+// `unseen_left` is the side of a NaN if training had none, unless that is to be read as zero.
+Condition condition_of(const Split& split, const Feature& feature,
+                       std::optional<bool> unseen_left) {
   Condition condition;
   condition.feature = static_cast<std::uint32_t>(feature.source);
   if (feature.mapper.is_categorical()) {
@@ -162,10 +163,10 @@ Condition condition_of(const Split& split, const Feature& feature) {
     return condition;
   }
   condition.threshold = feature.mapper.upper_bounds()[split.threshold];
-  condition.missing = feature.mapper.has_nan_bin() ? Missing::nan : Missing::none;
+  const auto missing_left = feature.mapper.has_nan_bin() ? split.missing_left : unseen_left;
+  condition.missing = missing_left ? Missing::nan : Missing::none;
   // Some readers of LightGBM's format send NaN to this side whatever the missing type.
-  condition.missing_left =
-      feature.mapper.has_nan_bin() ? split.missing_left : 0 <= condition.threshold;
+  condition.missing_left = missing_left.value_or(0 <= condition.threshold);
   return condition;
 }
 
@@ -176,8 +177,7 @@ RenewedTree renew(const GrownTree& grown, Engine& engine, std::optional<Location
                   Scales scales) {
   std::vector<RenewedNode> nodes = sum_upward(grown, engine.sum_by_leaf(grown), scales);
   const LeafRule rule(params, penalties, scales);
-  const double refused =
-      check_sizes(grown, penalties.min_child_weight(), params.min_child_samples, nodes);
+  const double refused = check_sizes(grown, penalties.least_leaf(), nodes);
   find_outputs(grown, rule, 1, false, nodes);
   take_back_splits(grown, rule, scales.scaled_gain(params.min_split_gain), nodes);
   if (location) refit(grown, engine, *location, params, penalties, scales, nodes);
@@ -197,10 +197,13 @@ RenewedTree renew(const GrownTree& grown, Engine& engine, std::optional<Location
     if (!nodes[branch.node].is_split) continue;
     const double gain =
         clamp(scales.real_gain(nodes[branch.node].gain), 0, std::numeric_limits<double>::max());
-    leaf_of_node[2 * k + 2] =
-        builder.split(leaf_of_node[branch.node],
-                      condition_of(branch.split, layout.features[branch.split.feature]), gain,
-                      summary(2 * k + 1), summary(2 * k + 2));
+    std::optional<bool> unseen_left;
+    if (!params.reads_unseen_missing_as_zero)
+      unseen_left = nodes[2 * k + 1].count >= nodes[2 * k + 2].count;
+    leaf_of_node[2 * k + 2] = builder.split(
+        leaf_of_node[branch.node],
+        condition_of(branch.split, layout.features[branch.split.feature], unseen_left), gain,
+        summary(2 * k + 1), summary(2 * k + 2));
   }
 
   RenewedTree renewed{std::move(builder).finish(), {}, share_of_gain_held(grown, nodes), refused};

@@ -2,7 +2,7 @@
 //
 // Outputs are worked out from the root down, redoing each split's blend and bounds. Splits that
 // only the rounding or the sample made look valid are taken back, with all below them: one with a
-// child under `min_child_weight` or `min_child_samples`, and one that gains no more than
+// child under Penalties::least_leaf, and one that gains no more than
 // `min_split_gain`.
 #pragma once
 

@@ -42,25 +42,26 @@ std::vector<double> newton_slopes(const LeafMoments& moments, std::span<const do
   return solve(std::move(lines), n, 1e-9 * moments.hessian(n, n));
 }
 
-}  // namespace
-
-std::vector<std::vector<std::uint32_t>> path_features(const Tree& tree,
-                                                      std::span<const double> spreads) {
-  std::vector<std::vector<std::uint32_t>> features(tree.leaves.size());
-  tree.for_each_path([&](std::size_t leaf, const Tree::Path& path) {
-    for (const auto& [feature, threshold] : path) {
-      if (spreads[feature] > 0) features[leaf].push_back(feature);
-    }
-  });
-  return features;
+// The variance of a row's Newton step around the best plane through the leaf, times its Hessian.
+double unexplained_square(const LeafMoments& moments, std::span<const double> spreads) {
+  const std::size_t n = moments.features.size();
+  const std::vector<double> slopes = newton_slopes(moments, spreads, 0);
+  double left = moments.squares - moments.gradient(n) / moments.hessian(n, n) * moments.gradient(n);
+  for (std::size_t a = 0; a < n; ++a) {
+    left -= slopes[a] * (moments.mean(a) * moments.gradient(n) - moments.gradient(a));
+  }
+  const double freedom = as_double(moments.n_rows) - static_cast<double>(n + 1);
+  return freedom > 0 ? std::max(left, 0.0) / freedom : kInfinity;
 }
 
-LinearLeaf fit_slopes(double leaf_value, const LeafMoments& moments,
-                      std::span<const double> spreads, const TreeParams& params,
-                      const Penalties& penalties) {
+LinearLeaf fit_leaf(double leaf_value, const LeafMoments& moments, double mean_square,
+                    std::span<const double> spreads, const TreeParams& params,
+                    const Penalties& penalties) {
   const std::size_t n = moments.features.size();
   if (std::cmp_less_equal(moments.n_rows, n) || moments.hessian(n, n) <= 0) return {leaf_value, {}};
-  const std::vector<double> slopes = newton_slopes(moments, spreads, penalties.linear_lambda());
+  const double noise = mean_square > 0 ? unexplained_square(moments, spreads) / mean_square : 1;
+  const std::vector<double> slopes =
+      newton_slopes(moments, spreads, penalties.linear_lambda(noise));
   double farthest = 0;  // that the slopes can move a row within the leaf's ranges
   for (std::size_t a = 0; a < n; ++a) {
     farthest += std::abs(slopes[a]) * (1 + std::abs(moments.mean(a)));
@@ -78,6 +79,38 @@ LinearLeaf fit_slopes(double leaf_value, const LeafMoments& moments,
     leaf.constant -= coefficient * centre;
   }
   return std::isfinite(leaf.constant) ? leaf : LinearLeaf{leaf_value, {}};
+}
+
+}  // namespace
+
+std::vector<std::vector<std::uint32_t>> path_features(const Tree& tree,
+                                                      std::span<const double> spreads) {
+  std::vector<std::vector<std::uint32_t>> features(tree.leaves.size());
+  tree.for_each_path([&](std::size_t leaf, const Tree::Path& path) {
+    for (const auto& [feature, threshold] : path) {
+      if (spreads[feature] > 0) features[leaf].push_back(feature);
+    }
+  });
+  return features;
+}
+
+std::vector<LinearLeaf> fit_slopes(const Tree& tree, std::span<const LeafMoments> moments,
+                                   std::span<const double> spreads, const TreeParams& params,
+                                   const Penalties& penalties) {
+  double squares = 0;
+  std::int64_t n_rows = 0;
+  for (const LeafMoments& own : moments) {
+    squares += own.squares;
+    n_rows += own.n_rows;
+  }
+  const double mean_square = squares / as_double(std::max<std::int64_t>(n_rows, 1));
+  std::vector<LinearLeaf> leaves;
+  leaves.reserve(moments.size());
+  for (std::size_t leaf = 0; leaf < moments.size(); ++leaf) {
+    leaves.push_back(
+        fit_leaf(tree.leaves[leaf].value, moments[leaf], mean_square, spreads, params, penalties));
+  }
+  return leaves;
 }
 
 }  // namespace silvic

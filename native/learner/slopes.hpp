@@ -17,9 +17,10 @@ namespace silvic {
 std::vector<std::vector<std::uint32_t>> path_features(const Tree& tree,
                                                       std::span<const double> spreads);
 
-// The penalty is on each slope times its feature's spread, so units don't matter.
-LinearLeaf fit_slopes(double leaf_value, const LeafMoments& moments,
-                      std::span<const double> spreads, const TreeParams& params,
-                      const Penalties& penalties);
+// One for each of the tree's leaves. The penalty is on each slope times its feature's spread, so
+// units don't matter.
+std::vector<LinearLeaf> fit_slopes(const Tree& tree, std::span<const LeafMoments> moments,
+                                   std::span<const double> spreads, const TreeParams& params,
+                                   const Penalties& penalties);
 
 }  // namespace silvic

@@ -17,6 +17,7 @@ struct NodeState {
   Draws draws;        // keyed by the path from the root, not by when the node was made
   Bounds bounds;
   OpenGroups groups;
+  double share = 1;  // of the root's rows
 };
 
 // The best way that a search has found to divide a node on one feature.

@@ -4,29 +4,61 @@
 #include <algorithm>
 #include <cmath>
 
-#include "learner/leaf_rule.hpp"
+#include "learner/quantization.hpp"
 #include "learner/split.hpp"
 
 namespace silvic {
 
+// The least size of a child, in one tree's integer units.
+struct ChildSize {
+  ChildSize(LeafSize size, Scales scales)
+      : count(std::max<std::int64_t>(size.rows, 1)),
+        hessian(
+            static_cast<std::int64_t>(clamp(std::ceil(size.weight * scales.hessian), 1, 0x1p60))) {}
+
+  SILVIC_LOOP bool is_reached_by(Sums sums) const {
+    return sums.count >= count && sums.hessian >= hessian;
+  }
+  // Negative if either child is too small.
+  SILVIC_LOOP std::int64_t margin(Sums left, Sums right) const {
+    return (left.count - count) | (right.count - count) | (left.hessian - hessian) |
+           (right.hessian - hessian);
+  }
+
+  std::int64_t count;
+  std::int64_t hessian;  // at least 1
+};
+
 // The limits on a split, in one tree's integer units.
+//
+// A split is "strong" if the gradient on one side differs from that side's share of the node's by
+// more than `strong_excess`. It needs only the least size on each side, and any other the usual
+// one.
 struct SplitLimits {
-  SplitLimits(const TreeParams& params, const Penalties& penalties, Scales scales)
-      : min_count(std::max<std::int64_t>(params.min_child_samples, 1)),
-        min_hessian(static_cast<std::int64_t>(
-            clamp(std::ceil(penalties.min_child_weight() * scales.hessian), 1, 0x1p60))),
-        min_gain(scales.scaled_gain(params.min_split_gain)) {}
+  SplitLimits(const Penalties& penalties, const Quantization& quantization)
+      : least(penalties.least_leaf(), quantization.scales),
+        usual(penalties.usual_leaf(), quantization.scales),
+        largest_gradient(as_double(quantization.precision.largest_gradient())),
+        min_gain(quantization.scales.scaled_gain(
+            penalties.least_gain(largest_gradient / quantization.scales.gradient))),
+        trusts_one_row(penalties.trusts_one_row()) {}
 
-  SILVIC_ANYWHERE bool allow_child(Sums sums) const {
-    return sums.count >= min_count && sums.hessian >= min_hessian;
+  // At the root, one row with nearly the largest gradient is enough. A tree has many smaller nodes,
+  // where chance has more tries, so there it takes more rows the more cuts a feature has.
+  SILVIC_ANYWHERE double strong_excess(double node_share, int cut_bits) const {
+    const double doubt = trusts_one_row ? clamp(4 * (1 - node_share), 0, 1) : 1;
+    return largest_gradient * (0.8 + 0.5 * cut_bits * doubt);
   }
+
   bool allow_split(Sums sums) const {
-    return sums.count / 2 >= min_count && sums.hessian / 2 >= min_hessian;
+    return sums.count / 2 >= least.count && sums.hessian / 2 >= least.hessian;
   }
 
-  std::int64_t min_count;
-  std::int64_t min_hessian;  // at least 1
+  ChildSize least;
+  ChildSize usual;
+  double largest_gradient;  // of one row
   double min_gain;
+  bool trusts_one_row;
 };
 
 class SplitGain {
@@ -39,6 +71,8 @@ class SplitGain {
         hessian_(as_double(node_.hessian)),
         count_(as_double(node_.count)),
         rows_per_hessian_(count_ / hessian_),
+        mean_(gradient_ / hessian_),
+        share_(node.share),
         output_(node.output),
         bounds_(node.bounds),
         shift_(rule.shift(gradient_, hessian_, count_, output_)) {}
@@ -56,6 +90,20 @@ class SplitGain {
     gain.direction_ = direction;
     return gain;
   }
+
+  // For splits of a feature with this many bits of cuts, or of a set of this many levels.
+  SILVIC_ANYWHERE SplitGain for_cuts(int cut_bits, std::size_t n_levels = 1) const {
+    SplitGain gain = *this;
+    gain.strong_ =
+        limits_.strong_excess(share_, cut_bits) * std::sqrt(static_cast<double>(n_levels));
+    return gain;
+  }
+
+  SILVIC_LOOP double excess(Sums side) const {
+    return as_double(side.gradient) - as_double(side.hessian) * mean_;
+  }
+  SILVIC_LOOP double strong_excess() const { return strong_; }
+  SILVIC_LOOP bool is_strong(Sums side) const { return std::abs(excess(side)) > strong_; }
 
   SILVIC_ANYWHERE bool is_plain() const {
     return rule_.is_plain() && bounds_.is_open() && direction_ == 0;
@@ -86,9 +134,9 @@ class SplitGain {
       score = direction_ * (wl - wr) > 0 ? -kInfinity : score;
     }
     const Sums right = node_ - left;
+    const std::int64_t usual = limits_.usual.margin(left, right);
     const std::int64_t short_of_a_limit =
-        (left.count - limits_.min_count) | (right.count - limits_.min_count) |
-        (left.hessian - limits_.min_hessian) | (right.hessian - limits_.min_hessian);
+        limits_.least.margin(left, right) | (is_strong(left) ? 0 : usual);
     double gain = score - shift_;
     gain = gain > limits_.min_gain ? gain : 0;
     gain = gain < kInfinity ? gain : 0;
@@ -126,6 +174,9 @@ class SplitGain {
   double hessian_;
   double count_;
   double rows_per_hessian_;
+  double mean_;
+  double share_;
+  double strong_ = kInfinity;
   double output_;
   Bounds bounds_;
   double direction_ = 0;

@@ -18,6 +18,9 @@ constexpr std::int64_t kLeastLeaves = 20;
 constexpr double kLeastUpdatesPerRow = 2;
 // Up to this many rows the time goes into bins, and a sample saves next to nothing.
 constexpr double kFewRows = 1 << 14;
+// A sample cannot tell that it has missed a split. So it must be likely to hold this many rows of
+// the rarest flag or level.
+constexpr double kLeastRareRows = 50;
 // A larger sample saves too little to pay for its drawing.
 constexpr double kMostShare = 0.5;
 // The share of a tree's gain that may be the sample's own noise.
@@ -37,16 +40,19 @@ double mean_of(std::span<const RowDerivatives> rows, double largest, const Term&
 
 }  // namespace
 
-SampleSize::SampleSize(const TreeParams& params, std::int64_t n_rows, std::size_t n_features)
+SampleSize::SampleSize(const TreeParams& params, const Dataset& data)
     : fixed_(params.split_sample) {
+  const std::vector<Feature>& features = data.layout().features;
   const bool is_shallow = params.max_depth > 0 && params.max_depth < 17;
   const std::int64_t most = is_shallow ? std::int64_t{1} << params.max_depth : params.num_leaves;
   const auto n_leaves =
       static_cast<double>(std::max(std::min(params.num_leaves, most), kLeastLeaves));
-  const double n_in_bag =
-      static_cast<double>(n_rows) * (params.subsample_freq > 0 ? params.subsample : 1);
-  const double n_updates = std::max(static_cast<double>(n_features) * params.colsample_bytree, 1.0);
+  const double in_bag = params.subsample_freq > 0 ? params.subsample : 1;
+  const double n_in_bag = static_cast<double>(data.n_global_rows()) * in_bag;
+  const double n_updates =
+      std::max(static_cast<double>(features.size()) * params.colsample_bytree, 1.0);
   least_ = std::max(kLeastRowsPerLeaf * n_leaves / n_in_bag, kLeastUpdatesPerRow / n_updates);
+  least_ = std::max(least_, kLeastRareRows / (data.layout().rarest_rows * in_bag));
   if (n_in_bag <= kFewRows) least_ = 1;
   first_ = std::min(kFirstRowsPerLeaf * n_leaves / n_in_bag, kMostShare);
 }
@@ -96,11 +102,12 @@ TreeParams limits_for_sample(TreeParams params, double share) {
   // limits are scaled down to the sample, with a margin. `renew` removes any split that then turns
   // out to break the limit on all rows.
   constexpr double kUnscaledRows = 20;
-  const auto rows = static_cast<double>(params.min_child_samples);
+  params.path_smooth *= share;
+  if (!params.min_child_samples) return params;
+  const auto rows = static_cast<double>(*params.min_child_samples);
   const double expected = rows * share;
   const double scaled = std::max(expected + 2 * std::sqrt(expected), kUnscaledRows);
   params.min_child_samples = static_cast<std::int64_t>(std::min(rows, scaled));
-  params.path_smooth *= share;
   return params;
 }
 

@@ -9,13 +9,14 @@
 #include <optional>
 #include <span>
 
+#include "data/dataset.hpp"
 #include "learner/quantization.hpp"
 
 namespace silvic {
 
 class SampleSize {
  public:
-  SampleSize(const TreeParams& params, std::int64_t n_rows, std::size_t n_features);
+  SampleSize(const TreeParams& params, const Dataset& data);
 
   // The share of the bag's rows for a tree. `advice` is what `advise` said after the output's last
   // tree, or 0 if there is none.

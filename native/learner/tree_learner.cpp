@@ -22,6 +22,7 @@ RenewedTree grow_and_renew(const Fit& fit, Engine& engine, TreeKey key, double s
   // the precision is chosen relative to a typical row, so that their scale doesn't matter.
   const double unit = params.min_child_weight ? 1 : units.row;
   const Chances chances = share < 1 ? find_chances(engine.pilot(key, scores), share) : Chances{};
+  const double noise = fit.objective.noise([&] { return engine.pilot(key, scores); });
   const GradientSummary summary = engine.differentiate(key, scores, unit, chances);
   const Quantization quantization =
       choose_quantization(summary, chances, params.gradient_bits, fit.data.n_global_rows());
@@ -32,7 +33,7 @@ RenewedTree grow_and_renew(const Fit& fit, Engine& engine, TreeKey key, double s
     const TreeParams limits = chances.is_for_all ? params : limits_for_sample(params, share);
     const auto features =
         tree_features(key.draws(Purpose::tree_features), layout, params.colsample_bytree);
-    const SearchPlan plan{limits, Penalties(limits, units, searched), chances, quantization,
+    const SearchPlan plan{limits, Penalties(limits, units, searched, noise), chances, quantization,
                           features};
     grown = Grower(layout, plan, engine).grow(key.draws(Purpose::node));
   }
@@ -44,10 +45,8 @@ RenewedTree grow_and_renew(const Fit& fit, Engine& engine, TreeKey key, double s
 void make_linear(const Fit& fit, LinearRows& rows, Units units, RenewedTree& renewed) {
   Tree& tree = renewed.tree;
   const auto moments = rows.measure(path_features(tree, fit.spreads), renewed.tree_leaves);
-  for (std::size_t leaf = 0; leaf < moments.size(); ++leaf) {
-    tree.linear_leaves.push_back(fit_slopes(tree.leaves[leaf].value, moments[leaf], fit.spreads,
-                                            fit.params, Penalties(fit.params, units)));
-  }
+  tree.linear_leaves =
+      fit_slopes(tree, moments, fit.spreads, fit.params, Penalties(fit.params, units));
   rows.add_linear_to_scores(tree);
 }
 
@@ -60,7 +59,7 @@ Tree learn_tree(const Fit& fit, Engine& engine, std::int64_t iteration, std::siz
   constexpr double kMostRefused = 0.03;
   const std::size_t n_features = fit.data.layout().features.size();
   const TreeKey key{fit.params.seed, iteration, output};
-  const SampleSize size(fit.params, fit.data.n_global_rows(), n_features);
+  const SampleSize size(fit.params, fit.data);
   const double share = n_features == 0 ? 1 : size.share(sample_advice);
   RenewedTree renewed = grow_and_renew(fit, engine, key, share, scores);
   const bool has_failed = share < 1 && renewed.gain_refused > kMostRefused;

@@ -6,18 +6,26 @@
 #include <tuple>
 
 #include "numeric/isa.hpp"
+#include "numeric/math.hpp"
 
 namespace silvic {
 namespace {
 
 constexpr std::uint8_t kAllBits = 0xFF;
 
-// Conditions of one kind can share a column.
+// Conditions of one kind can share the search for a value's rank.
 auto kind_of(const Condition& condition) {
   const bool numerical = condition.levels.empty();
   const Missing missing = numerical ? condition.missing : Missing::none;
-  return std::tuple(condition.feature, numerical, missing,
-                    missing != Missing::none && condition.missing_left);
+  return std::tuple(condition.feature, numerical, missing);
+}
+
+SILVIC_LOOP void copy_ranks(std::span<const double> values, const std::uint8_t* __restrict ranks,
+                            std::uint8_t nan_rank, std::uint8_t* __restrict out) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::uint8_t rank = ranks[i];
+    out[i] = magnitude_bits(values[i]) > magnitude_bits(kInfinity) ? nan_rank : rank;
+  }
 }
 
 SILVIC_LOOP void look_up_levels(std::span<const double> values, std::span<const std::uint8_t> bits,
@@ -50,32 +58,43 @@ ByteColumns::ByteColumns(std::span<const Condition* const> conditions, std::span
     const auto add =
         first.levels.empty() ? &ByteColumns::add_numerical : &ByteColumns::add_categorical;
     done += (this->*add)(std::span(sorted).subspan(done), std::span(found).subspan(done));
-    const double zero = 0;
-    columns_.back().encode({&zero, 1}, &columns_.back().of_zero);
-    features_.push_back(first.feature);
+    features_.resize(size(), first.feature);
   }
+  const double zero = 0;
+  for (Column& column : columns_) column.encode({&zero, 1}, nullptr, &column.of_zero);
   for (std::size_t i = 0; i < order.size(); ++i) tests[order[i]] = found[i];
 }
 
 std::size_t ByteColumns::add_numerical(std::span<const Condition* const> sorted,
                                        std::span<ByteTest> tests) {
   const Condition& first = *sorted.front();
+  const auto is_twin = [&](const Condition& own) {
+    return first.missing != Missing::none && own.missing_left != first.missing_left;
+  };
   std::vector<double> thresholds{first.threshold};
+  bool has_twin = false;
   std::size_t n = 0;
   for (; n < sorted.size() && kind_of(*sorted[n]) == kind_of(first); ++n) {
     if (sorted[n]->threshold > thresholds.back()) {
       if (thresholds.size() == RankSearch::kMaxBounds) break;
       thresholds.push_back(sorted[n]->threshold);
     }
-    tests[n] = {static_cast<std::uint32_t>(size()), kAllBits,
+    has_twin = has_twin || is_twin(*sorted[n]);
+    tests[n] = {static_cast<std::uint32_t>(size() + (is_twin(*sorted[n]) ? 1 : 0)), kAllBits,
                 static_cast<std::uint8_t>(thresholds.size() - 1)};
   }
-  Column& column = columns_.emplace_back();
+  Column column;
   column.ranks = RankSearch(thresholds);
   column.zero_is_missing = first.missing == Missing::zero;
   column.missing_rank = first.missing_left ? 0 : RankSearch::kMaxBounds;
   const double zero = 0;
   if (first.missing == Missing::none) column.ranks.rank({&zero, 1}, 0, &column.missing_rank);
+  columns_.push_back(column);
+  if (has_twin) {
+    column.is_twin = true;
+    column.missing_rank = first.missing_left ? RankSearch::kMaxBounds : 0;
+    columns_.push_back(std::move(column));
+  }
   return n;
 }
 
@@ -93,12 +112,17 @@ std::size_t ByteColumns::add_categorical(std::span<const Condition* const> sorte
   return n;
 }
 
-void ByteColumns::Column::encode(std::span<const double> values, std::uint8_t* out) const {
+void ByteColumns::Column::encode(std::span<const double> values, const std::uint8_t* twin,
+                                 std::uint8_t* out) const {
   if (!bits_of_level.empty()) {
     vectorized<look_up_levels>(values, std::span(bits_of_level), out);
     return;
   }
-  ranks.rank(values, missing_rank, out);
+  if (twin != nullptr) {
+    vectorized<copy_ranks>(values, twin, missing_rank, out);
+  } else {
+    ranks.rank(values, missing_rank, out);
+  }
   for (std::size_t i = 0; zero_is_missing && i < values.size(); ++i) {
     out[i] = std::abs(values[i]) > kNearZero ? out[i] : missing_rank;
   }
@@ -112,7 +136,8 @@ void ByteColumns::encode(const Table& table, std::span<const Row> rows, std::uin
   std::array<double, kRows> values;  // NOLINT(*-member-init): the first column reads into it
   for (std::size_t j = 0; j < size(); ++j) {
     if (j == 0 || features_[j] != features_[j - 1]) table.read(features_[j], rows, values.data());
-    columns_[j].encode({values.data(), rows.size()}, out + j * kRows);
+    const std::uint8_t* twin = columns_[j].is_twin ? out + (j - 1) * kRows : nullptr;
+    columns_[j].encode({values.data(), rows.size()}, twin, out + j * kRows);
   }
 }
 
@@ -125,7 +150,7 @@ void ByteColumns::encode_sparse(const Table& table, std::span<const Row> rows,
       found = std::lower_bound(found, features_.end(), feature);
       for (; found != features_.end() && *found == feature; ++found) {
         const std::size_t j = found - features_.begin();
-        columns_[j].encode({&value, 1}, out + j * kRows + i);
+        columns_[j].encode({&value, 1}, nullptr, out + j * kRows + i);
       }
     });
   }

@@ -37,13 +37,15 @@ class ByteColumns {
     RankSearch ranks;
     std::uint8_t missing_rank = 0;
     bool zero_is_missing = false;
+    bool is_twin = false;  // it differs from the column before it only in missing_rank
     std::vector<std::uint8_t> bits_of_level;  // the last for any other value; empty if numerical
     std::uint8_t of_zero = 0;
 
-    void encode(std::span<const double> values, std::uint8_t* out) const;
+    // `twin` is null, or the bytes of the column before a twin, which save it the search.
+    void encode(std::span<const double> values, const std::uint8_t* twin, std::uint8_t* out) const;
   };
 
-  // Each takes conditions from the front for one column, and returns how many.
+  // Each takes conditions from the front for one column and its twin, and returns how many.
   std::size_t add_numerical(std::span<const Condition* const> sorted, std::span<ByteTest> tests);
   std::size_t add_categorical(std::span<const Condition* const> sorted, std::span<ByteTest> tests);
   void encode_sparse(const Table& table, std::span<const Row> rows, std::uint8_t* out) const;

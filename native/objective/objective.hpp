@@ -47,6 +47,20 @@ enum class Hessian : std::uint8_t {
 using Iteration = std::optional<std::int64_t>;
 inline constexpr Iteration kProbe;
 
+// Times the row's weight.
+struct RowDerivatives {
+  double gradient = 0;
+  double hessian = 0;
+};
+// Differentiates a fixed set of rows from all shards.
+using Pilot = std::function<std::vector<RowDerivatives>()>;
+
+// For the losses on relative errors, from the variance of their logarithms. It is 0 unless their
+// tail is heavier than an exponential one, and then about their squared coefficient of variation.
+inline double tail_weight(double log_variance) {
+  return std::max(portable_exp(std::min(log_variance, 100.0)) - 2, 0.0);
+}
+
 class Objective {
  public:
   explicit Objective(Targets targets) : targets_(std::move(targets)) {}
@@ -73,6 +87,9 @@ class Objective {
   // For the rows from `first` on. `hessians` may be empty if has_unit_hessian().
   virtual void derivatives(std::size_t output, const Scores& scores, std::size_t first,
                            std::span<double> gradients, std::span<double> hessians) const = 0;
+  // While a few extreme targets dominate the gradients: the variance that they give a gradient.
+  // Splits must then stand out from that. Otherwise it is 0.
+  virtual double noise(const Pilot& /*pilot*/) const { return 0; }
   // Over all shards.
   virtual double mean_loss(const Scores& scores, const Context& context) const = 0;
   // Whether the loss at `to` is higher than at `from`, by more than the share `margin`.

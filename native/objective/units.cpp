@@ -75,7 +75,12 @@ std::vector<Units> measure_units(Objective& objective, const Scores& start,
   const auto weight = [&](std::size_t row) { return targets.weight(row); };
   const bool is_weighted = context.shards.total(std::ssize(targets.weights)) > 0;
   const double typical_weight = is_weighted ? typical(n, weight, context) : 1;
-  if (objective.has_unit_hessian()) return {start.n_outputs, Units{kInfinity, typical_weight}};
+  std::vector<Units> units;
+  if (objective.has_unit_hessian()) {
+    for (std::size_t k = 0; k < start.n_outputs; ++k)
+      units.push_back({kInfinity, typical_weight, typical_weight, objective.refit(k)});
+    return units;
+  }
 
   const std::vector<double> reaches = objective.reach(start, context);
   const auto n_global_rows =
@@ -83,7 +88,6 @@ std::vector<Units> measure_units(Objective& objective, const Scores& start,
   objective.prepare(start, 0, context);
   Buffer<double> gradients(n);
   Buffer<double> hessians(n);
-  std::vector<Units> units;
   for (std::size_t k = 0; k < start.n_outputs; ++k) {
     context.threads.for_work(n).run_blocks(n, kMeasuredRows, [&](auto begin, auto end, auto) {
       objective.derivatives(k, start, begin, gradients.span().subspan(begin, end - begin),
@@ -110,7 +114,8 @@ std::vector<Units> measure_units(Objective& objective, const Scores& start,
     if (row == 0) row = typical(n, [&](auto i) { return hessians[i]; }, context);
     if (row == 0) row = typical_weight;
     const double total = reproducible_sum(hessians.span(), context) / row;
-    units.push_back({reaches[k], row, total, total / n_global_rows, targets.n_classes});
+    units.push_back(
+        {reaches[k], row, typical_weight, {}, total, total / n_global_rows, targets.n_classes});
   }
   return units;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "numeric/math.hpp"
@@ -16,6 +17,8 @@ struct Units {
   // What one typical row counts for, as an amount of Hessian. It is 1 for unweighted squared error,
   // and for unweighted log loss however rare a class is.
   double row = 1;
+  double weight = 1;                   // of a typical row
+  std::optional<Location> refit = {};  // see Objective::refit
 
   // The rest is measured only if Hessians can vanish.
   // The rows' Hessians in units of `row`. For a rare class they are its count and its share.

@@ -84,6 +84,8 @@ class AutoEstimator(StoredEstimator):
         scorer, or None for the `score` method.""")
     # fmt: on
     categorical_features: Any = same_as(SharedParameters, "categorical_features")
+    offset_column: str | int | None = same_as(SharedParameters, "offset_column")
+    unseen_missing: str = same_as(SharedParameters, "unseen_missing")
     monotone_constraints: Any = same_as(SharedParameters, "monotone_constraints")
     interaction_constraints: Any = same_as(SharedParameters, "interaction_constraints")
     device: str = same_as(SharedParameters, "device")
@@ -126,7 +128,7 @@ class AutoEstimator(StoredEstimator):
         X_val, y_val, sample_weight_val : default=None
             One set of rows to choose the settings on, in place of `cv`. No tree is fitted to them.
         init_score, init_score_val : array-like, default=None
-            Offsets to the raw scores. Pass them to the prediction methods too.
+            Offsets to the raw scores. Pass them to the prediction methods and `score` too.
         """
         self._validate_params()
         ordinary, data = self._ordinary({}), Inputs(X, y, sample_weight, init_score)
@@ -135,7 +137,7 @@ class AutoEstimator(StoredEstimator):
         if len(sets) > 1:
             raise ValueError(f"{type(self).__name__} takes one validation set, not {list(sets)}.")
         problem = Reader(settings).read(data, sets)
-        n_splits = EFFORTS[self.effort].count_splits(len(problem.training.rows))
+        n_splits = EFFORTS[self.effort].count_splits(problem)
         folds = make_folds(settings, problem, data, self.cv, groups, n_splits)
         outcome = Search(settings, self.effort, problem, folds, ordinary._score_model).run()
         found = _describe(outcome)
@@ -218,9 +220,9 @@ class SilvicAutoRegressor(RegressorMixin, RegressorParameters, AutoEstimator):  
         """Return `best_estimator_`'s predictions."""
         return np.asarray(self._best().predict(X, raw_score=raw_score, init_score=init_score))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, init_score: Any = None) -> float:
         """Return `best_estimator_`'s R², or its D² for a list of quantiles."""
-        return float(self._best().score(X, y, sample_weight))
+        return float(self._best().score(X, y, sample_weight, init_score=init_score))
 
 
 @with_parameters
@@ -255,9 +257,9 @@ class SilvicAutoClassifier(ClassifierMixin, AutoEstimator):  # type: ignore[misc
         """Return `best_estimator_`'s most probable classes."""
         return np.asarray(self._best().predict(X, init_score=init_score))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, init_score: Any = None) -> float:
         """Return `best_estimator_`'s accuracy."""
-        return float(self._best().score(X, y, sample_weight))
+        return float(self._best().score(X, y, sample_weight, init_score=init_score))
 
     def predict_proba(self, X: Any, *, init_score: Any = None) -> Floats:
         """Return `best_estimator_`'s probabilities."""

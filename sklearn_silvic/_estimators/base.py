@@ -16,13 +16,18 @@ from sklearn_silvic._estimators.fitted import FittedEstimator
 from sklearn_silvic._fitting.boosting import Listener, Run, boost
 from sklearn_silvic._fitting.progress import Callback, Caller, Printer
 from sklearn_silvic._fitting.training import Training
-from sklearn_silvic._formats.lightgbm.params import FIXED_PENALTIES, translate
+from sklearn_silvic._formats.lightgbm.params import LIGHTGBM_DEFAULTS, translate
 from sklearn_silvic._inputs.problem import Reader
 from sklearn_silvic._inputs.sample import Inputs, validation_sets
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._settings.other_names import advise, explaining_other_names
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._warnings import warn
+
+
+def given_offsets(init_score: Any) -> dict[str, Any]:
+    """Return them as keywords. A subclass's `predict` may take none."""
+    return {} if init_score is None else {"init_score": init_score}
 
 
 class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
@@ -48,7 +53,7 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
             warn(f"{lacks}, and leaves them out: {', '.join(found.left_out)}.")
         arguments = found.arguments
         # A subclass's constructor may lack the parameters that the dict leaves at their default.
-        defaults = FIXED_PENALTIES | {"scoring": "loss"}
+        defaults = LIGHTGBM_DEFAULTS | {"scoring": "loss"}
         for name in defaults.keys() - inspect.signature(cls).parameters.keys():
             if arguments.get(name) == defaults[name]:
                 del arguments[name]
@@ -84,7 +89,8 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
             decides when to stop. See `early_stopping`.
         init_score, init_score_val : array-like, default=None
             Offsets to the raw scores, one a row or one for each row and output. They are not part
-            of the model, so pass them to the prediction methods too.
+            of the model, so pass them to the prediction methods and `score` too, or use
+            `offset_column` instead.
         callback : callable, default=None
             Called as `callback(iteration, validation_score)` after each iteration, counted from
             1. The score is None without validation. A true result stops the fit.

@@ -5,9 +5,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 
-from sklearn_silvic._estimators.base import BaseSilvic
+from sklearn_silvic._estimators.base import BaseSilvic, given_offsets
 from sklearn_silvic._inputs.targets import labels_for_metrics
 from sklearn_silvic._model import outputs
 from sklearn_silvic._settings.declaration import with_parameters
@@ -78,9 +79,13 @@ class SilvicClassifier(ClassifierMixin, ClassifierParameters, BaseSilvic):  # ty
         """
         return self._compute(outputs.decisions, X, init_score=init_score)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy: the weighted share of the rows whose class is predicted rightly."""
-        return float(super().score(X, labels_for_metrics(y), sample_weight))
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, init_score: Any = None) -> float:
+        """Return the accuracy: the weighted share of the rows whose class is predicted rightly.
+
+        A model that was fitted with `init_score` needs it here too.
+        """
+        predicted = self.predict(X, **given_offsets(init_score))
+        return float(accuracy_score(labels_for_metrics(y), predicted, sample_weight=sample_weight))
 
     def staged_predict(self, X: Any, *, init_score: Any = None) -> Iterator[NDArray[Any]]:
         """Yield the result of `predict` after each iteration."""

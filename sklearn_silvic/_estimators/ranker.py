@@ -99,7 +99,9 @@ class SilvicRanker(RankerParameters, BaseSilvic):
         """Yield the result of `predict` after each iteration."""
         return self._compute_stages(outputs.predictions, X, init_score=init_score)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, qid: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, qid: Any = None, init_score: Any = None
+    ) -> float:
         """Return the mean NDCG at `ndcg_at` over the queries.
 
         Parameters
@@ -112,6 +114,8 @@ class SilvicRanker(RankerParameters, BaseSilvic):
             A query weighs the mean of its rows' positive weights.
         qid : array-like of shape (n_samples,)
             Each row's query. Required.
+        init_score : array-like, default=None
+            Offsets to the raw scores. A model that was fitted with them needs them.
 
         Returns
         -------
@@ -119,7 +123,7 @@ class SilvicRanker(RankerParameters, BaseSilvic):
             Rows of equal score share their gains, and a query with no relevant row counts as 1.
         """
         model, n_threads = self._fitted(), count_threads(self.n_jobs)
-        scores = model.raw_scores(X, n_threads)
+        scores = model.raw_scores(X, n_threads, init_score)
         n_rows = scores.shape[1]
         weights = read_weights(sample_weight, "sample_weight", n_rows)
         y = read_relevance(y, "y", n_rows, weights, loss := model.settings.loss())

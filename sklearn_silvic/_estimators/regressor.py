@@ -7,10 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_scalar
 
 from sklearn_silvic import _core
-from sklearn_silvic._estimators.base import BaseSilvic
+from sklearn_silvic._estimators.base import BaseSilvic, given_offsets
 from sklearn_silvic._inputs.columns import as_array
 from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._inputs.targets import read_numbers, read_weights
@@ -75,7 +76,7 @@ class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type:
             outputs.predictions, X, init_score=init_score, raw_score=raw_score
         )
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, init_score: Any = None) -> float:
         """Return R², or for a list of quantiles D²: the share of the mean pinball loss explained.
 
         Parameters
@@ -86,6 +87,8 @@ class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type:
             True values.
         sample_weight : array-like of shape (n_samples,), default=None
             Weights.
+        init_score : array-like, default=None
+            Offsets to the raw scores. A model that was fitted with them needs them.
 
         Returns
         -------
@@ -94,8 +97,9 @@ class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type:
         """
         model = self._fitted()
         if model.trees.link.curve != _core.Curve.sorted:
-            return float(super().score(X, as_array(y), sample_weight))
-        scores = model.raw_scores(X, count_threads(self.n_jobs))
+            predicted = self.predict(X, **given_offsets(init_score))
+            return float(r2_score(as_array(y), predicted, sample_weight=sample_weight))
+        scores = model.raw_scores(X, count_threads(self.n_jobs), init_score)
         n_rows = scores.shape[1]
         weights = read_weights(sample_weight, "sample_weight", n_rows)
         sample = Sample.of_weighted_rows(X, read_numbers(y, "y", n_rows), weights=weights)

@@ -11,7 +11,7 @@ from sklearn_silvic import _core
 from sklearn_silvic._fitting.monitor import Patience
 from sklearn_silvic._inputs.sample import Inputs, Shown
 from sklearn_silvic._model.fitted_model import FittedModel
-from sklearn_silvic._model.history import History, Series, first_curve
+from sklearn_silvic._model.history import History, Series, first_curve, loss_curve
 from sklearn_silvic._settings.scorings import listed_scorers
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._warnings import warn
@@ -22,9 +22,9 @@ _ANOTHER_LOSS = (
     "a `scoring` that suits the objective."
 )
 _NEVER_IMPROVED = (
-    "The validation score never beat its value before the first tree, so the model is nearly a "
-    "constant. A score of predicted labels, such as F1 or accuracy, does that if a class is rare. "
-    'Use scoring="loss", and choose a threshold afterwards.'
+    "The validation score never beat its value before the first tree, so it shows little about "
+    "when to stop. A score of predicted labels, such as F1 or accuracy, does that if a class is "
+    'rare. Use scoring="loss", and choose a threshold afterwards.'
 )
 _DIVERGED = (
     "The training loss ended higher than a constant's, so the trees do more harm than good. Lower "
@@ -119,14 +119,21 @@ def warn_if_never_improved(settings: Settings, curves: Iterable[Sequence[float]]
 
 
 def boost(
-    settings: Settings, run: Run, listeners: Sequence[Listener], *, warns: bool = True
+    settings: Settings,
+    run: Run,
+    listeners: Sequence[Listener],
+    *,
+    warns: bool = True,
+    slack: float = 0,
 ) -> FittedModel:
+    """`slack` is that of `Patience`."""
     with closing(run):
         run.start()
         n_done, scores = run.grown.n_iterations, first_curve(run.grown.curves)
         patience = None
         if scores and settings.early_stopping:
-            patience = Patience(scores, max(n_done, 1), settings.n_iter_no_change, settings.tol)
+            losses = loss_curve(run.grown.curves, listed_scorers(settings.scoring))
+            patience = Patience(scores, losses, max(n_done, 1), settings, slack)
             if warns:
                 warn_of_another_loss(settings)
         for listener in listeners:

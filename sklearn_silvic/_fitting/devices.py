@@ -78,10 +78,10 @@ class DeviceBooster:
 
     def watch(
         self, table: _core.Table, rows: Rows, scores: Floats, losses: list[_core.Objective]
-    ) -> None:
-        """Have a device that keeps scores follow these validation rows too."""
+    ) -> bool:
+        """Have a device that keeps scores follow these validation rows too, if it can."""
         with self._explaining():
-            self._open().watch(table, rows, scores, *losses)
+            return self._open().watch(table, rows, scores, *losses)
 
     def mean_losses(self) -> list[float]:
         """Of the rows that it watches, and of the training rows."""

@@ -30,6 +30,21 @@ def scoring_objective(sample: Sample, problem: Problem, n_threads: int) -> _core
     return replace(sample, weights=sample.sample_weight).objective(problem.loss, n_threads)
 
 
+def _negated_loss(scored: _core.Objective, factors: Floats | None) -> Callable[[Floats], float]:
+    """Class weights shift the raw scores by the logarithms of their `factors`.
+
+    Left in, the shift would make the loss fall for as long as overfitting undoes the weights. So it
+    is taken off. But it also fades while a fit is still learning to tell the classes apart, so only
+    a part of it is taken off if that gives a lower loss.
+    """
+    if factors is None:
+        return lambda raw: -scored.mean_loss(raw)
+    # A class without weight has no finite shift. NumPy's logarithm depends on the processor.
+    logs = np.array([_core.portable_log(own) if own else 0 for own in factors.tolist()])
+    shifts = (logs[1:] - logs[:1] if len(logs) == 2 else logs)[:, None]
+    return lambda raw: -min(scored.mean_loss(raw - part * shifts) for part in (1, 2 / 3, 1 / 3))
+
+
 def _warn_of_common_positives(problem: Problem) -> None:
     """Unless the second class is 1 or True, the user may not mean it to be the positive one."""
     if problem.classes is None or problem.loss.n_classes != 2:
@@ -102,7 +117,7 @@ class Monitors:
         if scorer == "loss" or is_native:
             scored = scoring_objective(sample, problem, self._n_threads)
             if not is_native:
-                return lambda raw: -scored.mean_loss(raw)
+                return _negated_loss(scored, problem.class_factors)
         rows = Shown(sample, problem.classes)
 
         def score(raw: Floats) -> float:
@@ -126,30 +141,46 @@ class Monitors:
 
 
 class Patience:
-    """Follows the best iteration, from `earliest` on, of a growing history of scores."""
+    """Follows the best iteration, from `earliest` on, of growing histories of scores and losses.
+
+    Both are higher for a better model. The loss decides between iterations whose scores tie, since
+    a score such as AUC can be perfect long before the predictions are any good. Scores tie if they
+    are short of the highest by at most `slack`, as a share of what the fit has gained.
+    """
 
     def __init__(
-        self, history: list[float], earliest: int, n_iter_no_change: int, tol: float
+        self,
+        scores: list[float],
+        losses: list[float],
+        earliest: int,
+        settings: Settings,
+        slack: float,
     ) -> None:
-        self._history = history
-        self._n_iter_no_change = n_iter_no_change
-        self._tol = tol
-        self._last_progress = earliest
-        self.best = earliest
+        self._scores, self._losses, self._settings, self._slack = scores, losses, settings, slack
+        self._top = self._last_progress = self.best = earliest
+
+    def _beats(self, latest: int, other: int, tol: float) -> bool:
+        top, first = self._scores[self._top], self._scores[0]
+        enough = top - (self._slack * abs(top - first) if math.isfinite(top - first) else 0)
+        is_tie = min(self._scores[latest], self._scores[other]) >= enough
+        history = self._losses if is_tie else self._scores
+        # Relative to the first score, so that the units of y don't matter.
+        margin = tol * abs(history[0]) if math.isfinite(history[0]) else 0
+        return history[latest] > history[other] + margin
 
     def is_exhausted(self) -> bool:
         """Take note of the newest score, and say whether to stop."""
-        history = self._history
-        latest = len(history) - 1
-        if math.isnan(history[latest]):
+        scores = self._scores
+        latest = len(scores) - 1
+        if math.isnan(scores[latest]):
             raise ValueError(
                 f"The validation score is NaN at iteration {latest}, so early stopping cannot "
                 "work. Check that `scoring` is defined on the validation rows."
             )
-        if history[latest] > history[self.best]:
+        if scores[latest] > scores[self._top]:
+            self._top = latest
+        if self._beats(latest, self.best, 0):
             self.best = latest
-        # Relative to the first score, so that the units of y don't matter.
-        margin = self._tol * abs(history[0]) if math.isfinite(history[0]) else 0
-        if history[latest] > history[self._last_progress] + margin:
+        if self._beats(latest, self._last_progress, self._settings.tol):
             self._last_progress = latest
-        return latest - self._last_progress >= self._n_iter_no_change
+        return latest - self._last_progress >= self._settings.n_iter_no_change

@@ -37,6 +37,8 @@ def core_params(kind: type[_Params], settings: Settings, schema: Schema) -> _Par
         "linear_tree": bool(settings.linear_tree),
         "bounds_linear_terms": settings.linear_tree == "bounded",
         "coded_columns": list(schema.levels),
+        "unused_columns": [] if schema.offset_column is None else [schema.offset_column],
+        "reads_unseen_missing_as_zero": settings.unseen_missing == "zero",
     }
     params = kind()
     for name in kind.names:
@@ -121,6 +123,7 @@ class Training(Run):
             problem.classes,
             self._constant if start is None else start.trees_for(problem.schema),
             History(0) if start is None else start.history,
+            problem.has_init_score,
         )
         self.scores = RunningScores(
             self._start.trees, problem.table, sample.rows, self._n_threads, sample.offsets
@@ -152,7 +155,7 @@ class Training(Run):
         table, sample = self._problem.table, self._problem.training
         return RunningScores(self._constant, table, sample.rows, 1, sample.offsets).values
 
-    def _score_rows(self, scorer: Any, rows: Shown, raw: Floats) -> float:
+    def _score(self, scorer: Any, rows: Shown, raw: Floats) -> float:
         assert self._scorer is not None
         known = KnownScores(rows.X, raw)
         model = replace(self.grown.model(History(self.grown.n_iterations)), known_scores=known)
@@ -190,7 +193,7 @@ class Training(Run):
         """Go back to before the first tree."""
         self.grown = GrowingModel(replace(self._start.first(0), history=History(0)))
         self.scores.reset()
-        monitors = Monitors(self._settings, self._problem, self._score_rows)
+        monitors = Monitors(self._settings, self._problem, self._score)
         self._monitors = monitors.start(self._start.trees, self.scores)
         self._record()
 
@@ -226,7 +229,8 @@ class Training(Run):
             settings.n_estimators,
         )
         # A device follows the loss on one validation set and on the training rows, and no more.
-        if len(problem.validation) == 1 and settings.scoring == "loss":
+        is_plain_loss = settings.scoring == "loss" and problem.class_factors is None
+        if len(problem.validation) == 1 and is_plain_loss:
             self._offer_watch(self._booster)
 
     def _offer_watch(self, booster: DeviceBooster) -> None:
@@ -235,8 +239,7 @@ class Training(Run):
             both = held_out, problem.training
             losses = [scoring_objective(rows, problem, self._n_threads) for rows in both]
             scores = next(iter(self._monitors.values())).scores.values
-            booster.watch(table, held_out.rows, scores, losses)
-            self._is_watched = True
+            self._is_watched = booster.watch(table, held_out.rows, scores, losses)
 
     def _fetch_scores(self) -> None:
         if self._booster is not None:

@@ -21,7 +21,7 @@ from sklearn_silvic._settings.losses import Task
 from sklearn_silvic._settings.scorings import TRAINING, VALIDATION, Scoring, name_scorings
 from sklearn_silvic._settings.settings import Settings
 
-FORMAT = 2
+FORMAT = 3
 
 State = dict[str, Any]
 # What decides a prediction, apart from the trees.
@@ -35,6 +35,7 @@ _CHECKED = (
     "_labels",
     "_pairs",
 )
+_CHECKED_FROM_FORMAT_3 = ("_offset_column", "_needs_init_score")
 
 
 def to_state(attributes: State, model: FittedModel | None) -> State:
@@ -47,6 +48,8 @@ def to_state(attributes: State, model: FittedModel | None) -> State:
             "_times": model.schema.times,
             "_labels": model.schema.other_labels,
             "_pairs": model.schema.pairs,
+            "_offset_column": model.schema.offset_column,
+            "_needs_init_score": model.needs_init_score,
             "_origin": model.schema.origin,
             "_loss": model.loss,
             "_curves": [(*series, own) for series, own in model.history.curves.items()],
@@ -67,7 +70,7 @@ def from_state(state: State, task: Task) -> State:
             f"reads up to format {FORMAT}. Upgrade sklearn_silvic."
         )
     try:
-        if found not in (1, FORMAT):
+        if found not in (1, 2, FORMAT):
             raise ValueError("its format is unknown")
         if "_model" in attributes or "n_iter_" in attributes:
             expected = zlib.crc32(attributes["_model"]) if found == 1 else checksum(attributes)
@@ -75,6 +78,8 @@ def from_state(state: State, task: Task) -> State:
                 raise ValueError("its trees, levels or labels don't match their checksum")
             if found == 1:
                 _migrate_format_1(attributes, task)
+            if found < 3:
+                attributes.update(_offset_column=None, _needs_init_score=False)
             attributes["_model"] = _take_model(attributes, task)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
@@ -98,7 +103,8 @@ def _stable_form(value: Any) -> Any:
 
 
 def checksum(state: State) -> int:
-    text = json.dumps([state.get(key) for key in _CHECKED], default=_stable_form)
+    keys = _CHECKED + tuple(key for key in _CHECKED_FROM_FORMAT_3 if key in state)
+    text = json.dumps([state.get(key) for key in keys], default=_stable_form)
     return zlib.crc32(text.encode(), zlib.crc32(state["_model"]))
 
 
@@ -148,13 +154,13 @@ def _take_model(attributes: State, task: Task) -> FittedModel:
     if classes is not None and len(classes) != max(trees.n_outputs, 2):
         raise ValueError("its trees don't match its classes")
     curves = {Series(*series): own for *series, own in attributes.pop("_curves")}
+    times, labels = attributes.pop("_times"), attributes.pop("_labels")
     return FittedModel(
         Settings.from_stored(task, attributes.pop("_seed"), attributes.pop("_parameters")),
         attributes.pop("_loss"),
-        Schema(
-            names, mask, levels, origin, attributes.pop("_times"), attributes.pop("_labels"), pairs
-        ),
+        Schema(names, mask, levels, origin, times, labels, pairs, attributes.pop("_offset_column")),
         classes,
         trees,
         History(attributes["n_iter_"], attributes["device_"], curves),
+        attributes.pop("_needs_init_score"),
     )

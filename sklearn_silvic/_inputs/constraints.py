@@ -51,6 +51,7 @@ def warn_of_positions_that_are_labels(settings: Settings, schema: Schema) -> Non
         "categorical_features": [] if choice is None or _is_mask(choice) else choice,
         "monotone_constraints": dict(directions) if hasattr(directions, "keys") else [],
         "interaction_constraints": [j for group in groups for j in group],
+        "offset_column": [settings.offset_column],
     }.items():
         if clashes := [j for j in items if j in range(len(labels)) and places.get(j, j) != j]:
             j = int(clashes[0])

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sklearn_silvic._inputs import doubts
+from sklearn_silvic._inputs.constraints import find_columns
 from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.schema import Origin, Schema
@@ -18,7 +19,20 @@ def _without_levels(features: Features, settings: Settings) -> Schema:
     levels = {j: Levels([], "plain", is_ordered=not found.is_categorical[j]) for j in indices}
     times = {j: kind for j, kind in sorted(found.times.items()) if j not in levels}
     other_labels = features.labels if features.names is None else None
-    return Schema(features.names, found.is_categorical, levels, None, times, other_labels)
+    schema = Schema(features.names, found.is_categorical, levels, None, times, other_labels)
+    j = _find_offset_column(settings, schema)
+    if j is not None and (j in levels or j in times):
+        held = times.get(j, "categories")
+        raise ValueError(f"offset_column {schema.label(j)!r} must hold numbers, not {held}.")
+    return replace(schema, offset_column=j)
+
+
+def _find_offset_column(settings: Settings, schema: Schema) -> int | None:
+    if settings.offset_column is None:
+        return None
+    return find_columns("offset_column", [settings.offset_column], schema.names, schema.n_columns)[
+        0
+    ]
 
 
 def _with_levels(schema: Schema, levels: dict[int, Levels]) -> Schema:
@@ -38,8 +52,10 @@ def learn_schema(
 ) -> tuple[Schema, list[str]]:
     """Also return what is wrong with any columns."""
     schema = earlier or _without_levels(features, settings)
+    if _find_offset_column(settings, schema) != schema.offset_column:
+        raise ValueError("warm_start=True cannot continue a model with another offset_column.")
     min_rows, is_named = (
-        settings.min_data_in_bin,
+        3 if settings.min_data_in_bin == "auto" else int(settings.min_data_in_bin),
         not isinstance(settings.categorical_features, str),
     )
     levels, problems = dict(features.place_levels(schema)), []

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from sklearn_silvic._inputs.doubts import warn_of
 from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.frames import as_frame
 from sklearn_silvic._inputs.learning import learn_schema
+from sklearn_silvic._inputs.offsets import add_column_offsets
 from sklearn_silvic._inputs.sample import Inputs, Sample, suffix_of
 from sklearn_silvic._inputs.schema import Pair, Schema
 from sklearn_silvic._inputs.shards import WHOLE, Shards
@@ -34,6 +35,9 @@ from sklearn_silvic._settings.scorings import VALIDATION
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Floats
 
+# Bins and leaves count rows whatever they weigh, and a small table of counts would have too few.
+_FEW_ROWS = 200
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -43,6 +47,8 @@ class Problem:
     training: Sample
     table: _core.Table  # of the training rows
     validation: dict[str, tuple[Sample, _core.Table]]  # by the name of each set
+    has_init_score: bool = False
+    class_factors: Floats | None = None  # on the training rows' weights, by class
 
     def with_pairs(self, pairs: tuple[Pair, ...]) -> "Problem":
         schema = replace(self.schema, pairs=pairs)
@@ -61,6 +67,7 @@ class Reader:
     warns: bool = True  # of columns that are lost
 
     _is_multilabel = False
+    _class_factors: Floats | None = field(default=None, init=False)
 
     def read(self, data: Inputs, validation: Mapping[str, Inputs] | None = None) -> Problem:
         settings = self.settings
@@ -70,6 +77,8 @@ class Reader:
             training, held_out = training.split(
                 settings.validation_fraction, settings.seed, stratify=self._loss().n_classes > 0
             )
+        if settings.repeats_rows:
+            training = training.as_repeated_rows(_FEW_ROWS)
         self.schema, problems = learn_schema(features, training.rows, settings, self.schema)
         table = features.table(self.schema, warns=False)
         sets = {} if held_out is None else {VALIDATION: (held_out, table)}
@@ -86,7 +95,28 @@ class Reader:
         if self.warns:
             warn_of(problems, "X")
             warn_of_positions_that_are_labels(settings, self.schema)
-        return Problem(self.schema, self.classes, self._loss(), training, table, sets)
+        return Problem(
+            self.schema,
+            self.classes,
+            self._loss(),
+            self._with_column_offsets(training, table),
+            table,
+            {name: (self._with_column_offsets(*own), own[1]) for name, own in sets.items()},
+            has_init_score=data.init_score is not None,
+            class_factors=self._class_factors,
+        )
+
+    def _with_column_offsets(self, sample: Sample, table: _core.Table) -> Sample:
+        assert self.schema is not None
+        loss = self._loss()
+        if self.schema.offset_column is not None and loss.n_classes > 2:
+            raise ValueError(
+                f"offset_column would move all {loss.n_classes} classes' scores alike, which "
+                "changes nothing. Pass init_score, with a column for each class."
+            )
+        n_outputs = loss.count_outputs(sample.y)
+        offsets = add_column_offsets(sample.offsets, self.schema, table, sample.rows, n_outputs)
+        return replace(sample, offsets=offsets)
 
     def _loss(self) -> Loss:
         n_classes = 0 if self.classes is None else len(self.classes)
@@ -175,6 +205,7 @@ class Reader:
                 raise ValueError(f"The classes, {left_out}, are not in class_weight.")
             factors = np.array([given.get(label, 1) for label in labels], dtype=np.float64)
         factors[1] *= settings.scale_pos_weight
+        self._class_factors = factors
         weights = weights * factors[y.astype(np.intp)]
         return read_weights(weights, "class_weight times sample weight", len(y), self.shards)
 

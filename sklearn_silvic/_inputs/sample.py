@@ -89,12 +89,25 @@ class Sample:
     def as_repeated_rows(self, limit: int) -> "Sample":
         """Repeat each row by its sample weight, if those are whole and add up to under `limit`."""
         counts = self.sample_weight
-        if counts is None or self.weights is None or (counts % 1).any() or counts.sum() >= limit:
+        if counts is None or self.weights is None:
+            return self
+        is_few = len(counts) < limit and not (counts % 1).any()
+        shared = self.shards.share((self.ids, counts) if is_few else None)
+        if any(own is None for own in shared):
+            return self
+        ids, all_counts = map(np.concatenate, zip(*filter(None, shared), strict=True))
+        if all_counts.sum() >= limit:
             return self
         rest = self.weights / counts
-        once = replace(self, weights=rest if (rest != 1).any() else None, sample_weight=None)
+        is_weighted = self.shards.any((rest != 1).any())
+        once = replace(self, weights=rest if is_weighted else None, sample_weight=None)
         repeated = once.take(np.repeat(np.arange(len(counts)), counts.astype(np.intp)))
-        return replace(repeated, ids=np.arange(len(repeated.rows), dtype=np.uint32))
+        # A row's copies are numbered from the count of all copies of the rows before it.
+        originals = np.sort(ids.repeat(all_counts.astype(np.intp)))
+        copy = np.arange(len(repeated.ids)) - np.searchsorted(repeated.ids, repeated.ids)
+        return replace(
+            repeated, ids=(np.searchsorted(originals, repeated.ids) + copy).astype(np.uint32)
+        )
 
     def query_ends(self) -> Rows | None:
         if self.queries is None:
@@ -153,7 +166,7 @@ class Shown:
         X: Any = sample.X.tocsr() if hasattr(sample.X, "tocsr") else sample.X
         X = records.as_records(X) or X
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        if len(sample.rows) == n_rows and sample.queries is None:
+        if np.array_equal(sample.rows, np.arange(n_rows)):
             return X
         return take_rows(X, sample.rows.astype(np.intp))
 

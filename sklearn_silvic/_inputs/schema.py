@@ -56,6 +56,7 @@ class Schema:
     times: dict[int, Kind] = field(default_factory=dict)
     other_labels: list[Any] | None = None  # if X was a data frame with labels of another type
     pairs: tuple[Pair, ...] = ()  # the trees have these as further features, after the columns
+    offset_column: int | None = None  # is added to the raw scores, and is no feature
 
     def __post_init__(self) -> None:
         numerical = set(self.times) - set(self.levels)
@@ -68,6 +69,11 @@ class Schema:
         for first, operation, second in self.pairs:
             if operation not in OPERATIONS or not 0 <= first < second < self.n_columns:
                 raise ValueError("its pair features don't match its columns")
+        j = self.offset_column
+        if j is not None and (
+            j not in range(self.n_columns) or j in self.levels or j in self.times
+        ):
+            raise ValueError("its offset_column is not among its numerical columns")
 
     @property
     def n_columns(self) -> int:

@@ -40,10 +40,9 @@ def explanation(model: FittedModel, X: Any, n_threads: int, init_score: Any = No
     # Beside its values, each entry of X gets a number, and perhaps a Python object as its label.
     label_bytes = 32 if schema.levels or schema.times else 0
     check_room("An explanation", shape, 8 * n_outputs + 8 + label_bytes)
-    offsets = model.read_offsets(init_score, features.n_rows)
-    parts = model.contributions(features.table(schema), n_threads)
+    parts = model.contributions(features.table(schema), n_threads, init_score)
     values = parts[:, :, :-1].swapaxes(1, 2)
-    base_values = parts[:, :, -1] + (0 if offsets is None else offsets)
+    base_values = parts[:, :, -1].copy()
     numbers, labels = features.numbers_and_labels(schema)
     return shap.Explanation(
         values[..., 0] if n_outputs == 1 else values,

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from sklearn_silvic import _core
 from sklearn_silvic._inputs.features import read_table
+from sklearn_silvic._inputs.offsets import add_column_offsets
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._inputs.targets import read_offsets
 from sklearn_silvic._model.credit import credit_columns
 from sklearn_silvic._model.history import History
+from sklearn_silvic._model.offsets import refuse_if_scored
 from sklearn_silvic._model.scores import KnownScores, RunningScores
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Floats, Rows
@@ -27,6 +29,7 @@ class FittedModel:
     classes: NDArray[Any] | None
     trees: _core.Ensemble
     history: History
+    needs_init_score: bool = False  # it was fitted with offsets that are not in X
     # Lets scorers and staged predictions reuse raw scores that have been computed already.
     known_scores: KnownScores | None = None
 
@@ -76,13 +79,25 @@ class FittedModel:
     def importances(self, *, by_gain: bool) -> Floats:
         return credit_columns(self.trees.importances(by_gain), self.schema)
 
-    def contributions(self, table: _core.Table, n_threads: int) -> Floats:
+    def contributions(self, table: _core.Table, n_threads: int, init_score: Any) -> Floats:
         """Return the shape (rows, outputs, columns + 1)."""
         rows = np.arange(table.n_rows, dtype=np.uint32)
-        return credit_columns(self.trees.contributions(table, rows, n_threads), self.schema, 2)
+        values = credit_columns(self.trees.contributions(table, rows, n_threads), self.schema, 2)
+        if (offsets := self._read_init_score(init_score, len(rows))) is not None:
+            values[:, :, -1] += offsets
+        if (own := self.with_column_offsets(None, table, rows)) is not None:
+            values[:, :, self.schema.offset_column] = own
+        return values
 
-    def read_offsets(self, init_score: Any, n_rows: int) -> Floats | None:
+    def with_column_offsets(
+        self, offsets: Floats | None, table: _core.Table, rows: Rows
+    ) -> Floats | None:
+        return add_column_offsets(offsets, self.schema, table, rows, self.trees.n_outputs)
+
+    def _read_init_score(self, init_score: Any, n_rows: int) -> Floats | None:
         if init_score is None:
+            if self.needs_init_score:
+                refuse_if_scored()
             return None
         if self.trees.link.averages:
             raise ValueError("init_score cannot be added to a random forest's sum of trees.")
@@ -91,7 +106,9 @@ class FittedModel:
 
     def _start_scores(self, X: Any, n_threads: int, init_score: Any) -> RunningScores:
         table, rows = self.read(X)
-        offsets = self.read_offsets(init_score, len(rows))
+        offsets = self.with_column_offsets(
+            self._read_init_score(init_score, len(rows)), table, rows
+        )
         return RunningScores(self.trees, table, rows, n_threads, offsets)
 
     def raw_scores(self, X: Any, n_threads: int, init_score: Any = None) -> Floats:

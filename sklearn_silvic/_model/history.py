@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,11 @@ class Series(NamedTuple):
 def first_curve(curves: Mapping[Series, _Values], *, of_training: bool = False) -> _Values | None:
     """That of the first score on the first validation set decides when a fit stops."""
     return next((own for key, own in curves.items() if (key.rows == TRAINING) == of_training), None)
+
+
+def loss_curve(curves: Mapping[Series, _Values], scorers: list[Any]) -> _Values:
+    """Of the first validation set. The loss comes after the `scorers`, unless it is among them."""
+    return list(curves.values())[[*scorers, "loss"].index("loss")]
 
 
 @dataclass(frozen=True)

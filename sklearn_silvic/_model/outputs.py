@@ -73,9 +73,7 @@ def leaves(model: FittedModel, X: Any, n_threads: int) -> NDArray[np.int32]:
 
 
 def contributions(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> Floats:
-    values = model.contributions(model.read(X)[0], n_threads)
-    if (offsets := model.read_offsets(init_score, len(values))) is not None:
-        values[:, :, -1] += offsets
+    values = model.contributions(model.read(X)[0], n_threads, init_score)
     return values[:, 0] if model.trees.n_outputs == 1 else values
 
 
@@ -84,5 +82,8 @@ def interactions(model: FittedModel, X: Any, n_threads: int) -> Floats:
     n_features, n_outputs = model.trees.n_features, model.trees.n_outputs
     shape = (len(rows), n_features, n_features, n_outputs)[: 3 if n_outputs == 1 else 4]
     check_room("Interaction values", shape)
-    values = model.trees.interactions(table, rows, n_threads).reshape(shape)
+    values = model.trees.interactions(table, rows, n_threads)
+    if (offsets := model.with_column_offsets(None, table, rows)) is not None:
+        values[:, model.schema.offset_column, model.schema.offset_column] = offsets
+    values = values.reshape(shape)
     return credit_columns(credit_columns(values, model.schema, 1), model.schema, 2)

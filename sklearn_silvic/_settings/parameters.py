@@ -87,12 +87,15 @@ class SharedParameters(Declared):
     max_depth: int | None = parameter(
         [_integers(1), Options(Integral, {-1}), None], default=None, doc="""
         The most splits from the root to a leaf. None and -1 set no limit.""")
-    min_child_samples: int = parameter([_integers(0)], default=20, doc="""
-        The fewest training rows in a leaf, counted exactly and regardless of their weights.""")
+    min_child_samples: int | str = parameter(
+        [_AUTO, _integers(0)], default="auto", if_absent=20, doc="""
+        The fewest training rows in a leaf, counted exactly and regardless of their weights. "auto"
+        is 20, but allows a smaller leaf if the evidence for its split is strong.""")
     min_child_weight: float | str = parameter(
         [_AUTO, _NON_NEGATIVE], default="auto", if_absent=1e-3, doc="""
         The least sum of weighted Hessians in a leaf. On unweighted rows "auto" is 0.001, and up to
-        1 for a rare class or event. Like each "auto" penalty, it scales with the weights.""")
+        1 for a rare class or event, but strong evidence lifts it. Like each "auto" penalty, it
+        scales with the weights.""")
     min_split_gain: float = parameter([_NON_NEGATIVE], default=0.0, doc="""
         A split must gain more than this.""")
     reg_alpha: float = parameter([_NON_NEGATIVE], default=0.0, doc="""
@@ -121,7 +124,8 @@ class SharedParameters(Declared):
         each feature within the range of the leaf's training rows, so nothing is extrapolated.""")
     linear_lambda: float | str = parameter([_AUTO, _NON_NEGATIVE], default="auto", doc="""
         L2 penalty on the slopes of linear leaves, as if every column had a standard deviation of 1.
-        "auto" is 0.3, and up to 10 for a rare class. It is scaled to the weights and the loss.""")
+        "auto" is from 0 to 1, by the noise in the leaf, and up to 10 for a rare class. It is scaled
+        to the weights and the loss.""")
     subsample: float = parameter([_SHARE], default=1.0, doc="""
         The chance that a row is used for a tree.""")
     subsample_freq: int = parameter([_integers(0)], default=1, doc="""
@@ -135,36 +139,48 @@ class SharedParameters(Declared):
         The share of features that a tree may use.""")
     colsample_bynode: float = parameter([_SHARE], default=1.0, doc="""
         The share of the tree's features that a node may use.""")
-    max_bin: int = parameter([_integers(2, 255)], default=255, doc="""
-        The most bins of a numerical feature, from 2 to 255.""")
-    min_data_in_bin: int = parameter([_integers(1)], default=3, doc="""
+    max_bin: int | str = parameter(
+        [_AUTO, _integers(2, 65_535)], default="auto", if_absent=255, doc="""
+        The most bins of a numerical feature. "auto" is 255 bins that get narrower towards the
+        lowest and the highest values. A number, up to 65,535, gives LightGBM's bins of about equal
+        counts.""")
+    min_data_in_bin: int | str = parameter(
+        [_AUTO, _integers(1)], default="auto", if_absent=3, doc="""
         The fewest sampled rows in a numerical feature's bin. Levels of a categorical feature count
-        as missing if they have fewer rows than this in all the training data.""")
+        as missing if they have fewer rows than this in all the training data. "auto" is 3, but sets
+        no limit on the bins of `max_bin="auto"`.""")
     subsample_for_bin: int = parameter([_integers(1)], default=200_000, doc="""
         How many rows are sampled to place the bins of numerical features.""")
+    unseen_missing: str = parameter(
+        [StrOptions({"majority", "zero"})], default="majority", if_absent="zero", doc="""
+        Where a missing value goes if its column had none in training. "majority" sends it to each
+        split's child with more training rows. "zero" reads it as 0, as LightGBM does.""")
     categorical_features: Any = parameter(
         [StrOptions({"from_dtype"}), "array-like", None], default="from_dtype", doc="""
         "from_dtype" takes a data frame's category, enum and string columns, but leaves an ordered
         category to be split in its order. Otherwise column names, positions or a boolean mask.
         Levels are matched by value, and unseen ones are missing.""")
+    offset_column: str | int | None = parameter([str, _integers(0), None], default=None, doc="""
+        The name or position of a column of X that is added to the raw score, such as the logarithm
+        of an exposure. It is no feature. Unlike `init_score`, it reaches every prediction and
+        scorer.""")
     cat_smooth: float | str = parameter(
         [_AUTO, _NON_NEGATIVE], default="auto", if_absent=10.0, doc="""
         Added to a level's Hessian when levels are ordered. Levels with fewer rows than this in a
         node stay with the missing values. "auto" is half the mean rows of the feature's levels, and
-        at most 10.""")
+        at most 10. It lets a smaller level take part if its evidence is strong.""")
     cat_l2: float | str = parameter([_AUTO, _NON_NEGATIVE], default="auto", if_absent=10.0, doc="""
         Added to `reg_lambda` in splits on sets of levels. "auto" is 10, scaled to the weights and
-        the loss.""")
+        the loss, and 0 for a single level.""")
     max_cat_threshold: int = parameter([_integers(1)], default=32, doc="""
         The most levels that a split sets apart from the rest.""")
     max_cat_to_onehot: int = parameter([_integers(1)], default=4, doc="""
-        Features with up to this many levels are split one level against the rest. If their levels
-        are too small to be leaves and `min_data_per_group` is "auto", they are split into sets
-        instead.""")
+        Features with up to this many levels are split one level against the rest.""")
     min_data_per_group: int | str = parameter(
         [_AUTO, _integers(1)], default="auto", if_absent=100, doc="""
         The fewest rows on either side of a split on a set of levels, and between two candidates.
-        "auto" is the least of 100, a twentieth of the rows, and the rows of 8 average levels.""")
+        "auto" is the least of 100, a twentieth of the rows, and the rows of 8 average levels.
+        Strong evidence lifts it.""")
     monotone_constraints: Any = parameter([dict, "array-like", None], default=None, doc="""
         1 where raw scores may only rise with a numerical feature, -1 where they may only fall, else
         0. One entry a column, or a dict by column name or position.""")
@@ -188,7 +204,8 @@ class SharedParameters(Declared):
         default="loss", doc="""
         The validation score: "loss" for the training loss, any scikit-learn scorer, or None for the
         `score` method. A list, or a dict by name, records several, and the first decides when to
-        stop. Rows are weighted by their sample weights, never by class weights.""")
+        stop. Rows are weighted by their sample weights, never by class weights. The loss is
+        measured after taking the class weights' shift, or a part of it, off the raw scores.""")
     score_training: bool | str = parameter([_AUTO, "boolean"], default="auto", doc="""
         Record the scores on the training rows too. "auto" does so if there are validation rows.""")
     warm_start: bool = parameter(["boolean"], default=False, doc="""

@@ -46,6 +46,12 @@ class Settings(SharedParameters, RegressorParameters, ClassifierParameters, Rank
         return {name: getattr(self, name) for name in DECLARED[self.task]}
 
     @property
+    def repeats_rows(self) -> bool:
+        """Whether a small table's whole weights stand for copies of its rows."""
+        is_plain = self.task != "ranker" and not callable(self.objective)
+        return is_plain and self.min_child_samples == "auto"
+
+    @property
     def holds_out_rows(self) -> bool:
         """Whether a fit without `X_val` takes validation rows from the training rows."""
         return self.early_stopping not in ("auto", False)

@@ -15,6 +15,7 @@ from sklearn_silvic._estimators.regressor import SilvicRegressor
 from sklearn_silvic._fitting.boosting import Run
 from sklearn_silvic._inputs.sample import Inputs, suffix_of
 from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._model.offsets import refuse_score
 from sklearn_silvic._model.outputs import Output
 from sklearn_silvic._model.scores import KnownScores
 from sklearn_silvic._settings.declaration import parameter, with_parameters
@@ -119,7 +120,12 @@ def _gathering(score: Callable[..., float]) -> Any:
             return value.compute(scheduler=self.client) if is_collection(value) else value
 
         model = self._fitted()
-        scores = computed(map_rows(raw_scores_by_row, model, X, self.n_jobs, self.client)).T
+        offsets = options.pop("init_score", None)
+        if offsets is None and model.needs_init_score:
+            refuse_score()
+        scores = computed(
+            map_rows(raw_scores_by_row, model, X, self.n_jobs, self.client, offsets)
+        ).T
         local = self.to_local()._with(replace(model, known_scores=KnownScores(X, scores)))
         options = {name: computed(value) for name, value in options.items()}
         return score(local, X, *map(computed, arguments), **options)

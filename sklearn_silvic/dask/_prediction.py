@@ -90,5 +90,5 @@ def map_rows(
     return da.concatenate(blocks)
 
 
-def raw_scores_by_row(model: FittedModel, X: Any, n_threads: int) -> Floats:
-    return model.raw_scores(X, n_threads).T
+def raw_scores_by_row(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> Floats:
+    return model.raw_scores(X, n_threads, init_score).T

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -110,6 +111,8 @@ def _fit(
     X = with_unnamed_categories_ordered(X, estimator.categorical_features)
     estimator.fit(X, **arguments, callback=evaluation.end_iteration)
     estimator.set_params(scoring="loss", warm_start=False)
+    # LightGBM's methods take no offsets, and leave it to the caller to add them.
+    estimator = estimator._with(replace(estimator._fitted(), needs_init_score=False))
     if names is not None and len(names) != estimator.n_features_in_:
         raise ValueError(
             f"feature_name has {len(names)} names for {estimator.n_features_in_} columns."

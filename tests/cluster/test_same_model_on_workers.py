@@ -28,7 +28,7 @@ TEXT_COLUMNS = pytest.mark.filterwarnings("ignore:To predict with this model, Li
 
 def assert_same(remote, local):
     assert model_bytes(remote) == model_bytes(local)
-    if local._model.trees.n_outputs == 1:
+    if local._model.trees.n_outputs == 1 and local.offset_column is None:
         assert remote.model_to_string() == local.model_to_string()
     assert vars(remote.to_local()).keys() == vars(local).keys()
     for name in ("n_iter_", "train_score_", "validation_score_", "is_categorical_", "classes_"):
@@ -181,3 +181,24 @@ def test_ranking(client):
     compare(client, local, ((shares[0] - 3, 3, sum(shares[1:])), (0, 0, 1)), X=X, y=y, qid=qid)
     with pytest.raises(ValueError, match="query 9 of qid lie on more than one worker"):
         compare(client, local, ((shares[0] - 3, 3, sum(shares[1:])), (0, 1, 1)), X=X, y=y, qid=qid)
+
+
+def test_a_small_table_of_counts(client):
+    local = SilvicRegressor(n_estimators=5, subsample=0.8)
+    compare(client, local, X=X[:40], y=Y[:40], sample_weight=np.arange(40.0) % 4)
+
+
+def test_offsets_in_a_column_and_extremes_outside_the_binning_sample(client):
+    local = SilvicRegressor(n_estimators=3, offset_column=5, subsample_for_bin=100)
+    table = np.c_[X, Y / 2]
+    remote = compare(client, local, X=table, y=Y)
+    assert remote.score(da.from_array(table, (500, -1)), Y) == local.score(table, Y)
+
+
+def test_a_score_needs_the_offsets_of_the_fit(client):
+    local, rows = SilvicRegressor(n_estimators=3), da.from_array(X, (500, -1))
+    remote = compare(client, local, X=X, y=Y, init_score=Y / 2)
+    offsets = da.from_array(Y / 2, 500)
+    assert remote.score(rows, Y, init_score=offsets) == local.score(X, Y, init_score=Y / 2)
+    with pytest.raises(ValueError, match="init_score"):
+        remote.score(rows, Y)

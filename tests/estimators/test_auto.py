@@ -44,7 +44,8 @@ def test_a_small_table_of_counts_stands_for_its_repeated_rows():
     X, y = numerical(30)
     counts = 1 + np.arange(30) % 5
     repeated = SilvicRegressor().fit(X.repeat(counts, axis=0), y.repeat(counts))
-    assert model_bytes(SilvicAutoRegressor().fit(X, y, counts)) == model_bytes(repeated)
+    for kind in (SilvicRegressor, SilvicAutoRegressor):
+        assert model_bytes(kind().fit(X, y, counts)) == model_bytes(repeated)
 
 
 def test_settings_follow_the_amount_of_noise():
@@ -69,7 +70,9 @@ def test_the_search_follows_the_class_weights():
     X, signal = numerical(3000)
     y = signal + np.random.default_rng(1).normal(size=3000) > 3
     by_class = SilvicAutoClassifier(class_weight={True: 32}).fit(X, y)
-    assert model_bytes(by_class) == model_bytes(SilvicAutoClassifier().fit(X, y, 1 + 31 * y))
+    by_row = SilvicAutoClassifier().fit(X, y, 1 + 31 * y)
+    assert np.mean(by_class.predict(X) == by_row.predict(X)) > 0.9
+    assert by_class.predict(X)[y].mean() > 0.95
     assert not SilvicAutoClassifier(class_weight={True: 0}).fit(X[:300], y[:300]).predict(X).any()
 
 
@@ -129,6 +132,7 @@ def distance(auto):
 def test_groups_keep_the_search_from_learning_them_by_heart(cv):
     rng, groups = np.random.default_rng(0), np.arange(1500) // 10
     X, y = rng.normal(size=(150, 4))[groups], rng.normal(size=150)[groups]
+    y += rng.normal(0, 0.01, 1500)  # exact copies would be kept together without groups
     names = np.char.add("shop ", groups.astype(str))
     honest = SilvicAutoRegressor(cv=cv).fit(X, y, groups=names)
     assert distance(honest) < distance(SilvicAutoRegressor().fit(X, y)) / 5

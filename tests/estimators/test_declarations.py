@@ -17,8 +17,14 @@ from sklearn_silvic._settings.parameters import SharedParameters
 OBJECTIVES = Path(__file__).parents[2] / "native" / "objective" / "objective.hpp"
 USED_IN_PYTHON = """n_estimators categorical_features early_stopping validation_fraction
 n_iter_no_change tol scoring score_training warm_start importance_type device n_jobs verbose
-random_state"""
-DERIVED = {"seed", "bounds_linear_terms", "coded_columns"}
+random_state offset_column unseen_missing"""
+DERIVED = {
+    "seed",
+    "bounds_linear_terms",
+    "coded_columns",
+    "unused_columns",
+    "reads_unseen_missing_as_zero",
+}
 
 
 def test_each_parameter_reaches_the_core_or_is_known_to_stay_in_python():

@@ -31,23 +31,33 @@ def test_early_stopping_keeps_the_best_iteration():
 
 
 @pytest.mark.parametrize(
-    "settings",
-    [{"scale_pos_weight": 40}, {"class_weight": "balanced"}, {"class_weight": {0: 1, 1: 0}}],
+    ("settings", "odds"),
+    [
+        ({"scale_pos_weight": 40}, 40),
+        ({"class_weight": "balanced"}, 1 / np.mean(Y > 1) - 1),
+        ({"class_weight": {0: 1, 1: 0}}, 1),
+    ],
     ids=str,
 )
 @pytest.mark.parametrize("weights", [None, np.arange(300) % 4])
-def test_scores_take_sample_weights_and_no_class_weights(settings, weights):
+def test_scores_take_sample_weights_and_no_class_weights(settings, odds, weights):
     model = SilvicClassifier(n_estimators=5, early_stopping=False, **settings)
     model.fit(X, Y > 1, X_val=X_VAL, y_val=Y_VAL > 1, sample_weight_val=weights)
-    log_probabilities = model.predict_log_proba(X_VAL)[np.arange(300), (Y_VAL > 1).astype(int)]
-    assert model.best_score_ == pytest.approx(np.average(log_probabilities, weights=weights))
+    assert model.best_score_ == pytest.approx(shifted_loss(model, X_VAL, Y_VAL > 1, weights, odds))
 
 
-def test_held_out_and_training_rows_take_no_class_weights_either():
+def shifted_loss(model, X, y, sample_weight=None, odds=40):
+    """Minus the least log loss, with all, two thirds or a third of the shift taken off."""
+    raw = model.decision_function(X)
+    shifted = (raw - part * np.log(odds) for part in (1, 2 / 3, 1 / 3))
+    return -min(np.average(np.logaddexp(0, z) - y * z, weights=sample_weight) for z in shifted)
+
+
+def test_the_loss_is_measured_without_the_shift_of_the_class_weights():
     model = SilvicClassifier(n_estimators=5, early_stopping=True, scale_pos_weight=40)
     own, by_scorer = (
         clone(model).set_params(scoring=scoring).fit(X, Y > 1, 1 + np.arange(600) % 4)
-        for scoring in ("loss", "neg_log_loss")
+        for scoring in ("loss", shifted_loss)
     )
     np.testing.assert_allclose(own.validation_score_, by_scorer.validation_score_)
     np.testing.assert_allclose(own.train_score_, by_scorer.train_score_)

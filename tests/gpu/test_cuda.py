@@ -87,6 +87,16 @@ def test_an_iteration_moves_no_rows_either_way(stand_in, n_classes):
     assert 0 < np.diff(totals, axis=0).max() < len(y) * (n_classes if n_classes > 2 else 1)
 
 
+def test_validation_rows_with_missing_values_that_training_lacks(same_model):
+    X, y = numerical(900)
+    rows = {"X_val": numerical(900, missing=0.3)[0], "y_val": y}
+    model = SilvicRegressor(n_estimators=3, num_leaves=6)
+    found = same_model(model, X, y, **rows).validation_score_
+    np.testing.assert_array_equal(
+        found, model.set_params(device="cpu").fit(X, y, **rows).validation_score_
+    )
+
+
 def test_a_scorer_and_validation_rows_of_the_users_own(same_model):
     X, y = mixed_frame(900)
     rows = {"X_val": X[600:], "y_val": y[600:], "sample_weight_val": np.arange(300.0)}

@@ -88,10 +88,10 @@ def test_several_groups_of_which_one_is_full(same_model):
     X[:, 32] = np.arange(3000) % 32
     X[:, 33:45] = X[:, 33:45].round()
     X[:, 45:] = X[:, 45:] > 0
-    features = _core.describe_features(make_dataset(X))
+    features = _core.describe_features(make_dataset(X, max_bin=255))
     bins = np.bincount([f["group"] for f in features], [f["n_bins"] for f in features])
     assert (len(bins), bins[0]) == (3, 8192)
-    same_model(SilvicRegressor(**SMALL), X, y + X[:, 32] / 9 + X[:, 40] + X[:, -1])
+    same_model(SilvicRegressor(**SMALL, max_bin=255), X, y + X[:, 32] / 9 + X[:, 40] + X[:, -1])
 
 
 @pytest.mark.parametrize("excess", [-1, 0, 1])
@@ -161,3 +161,10 @@ def test_several_scores_and_training_scores(same_model, objective, settings):
     X, y = numerical(400)
     model = SilvicRegressor(**SMALL, **settings, objective=objective, scoring=["loss", "r2"])
     assert len(set(same_model(model, X, 1 / (1 + np.exp(-y))).train_score_)) == 3
+
+
+@pytest.mark.parametrize("max_bin", [300, 20_000])
+def test_numerical_features_with_more_bins_than_a_byte_holds(same_model, max_bin):
+    X, y = numerical(12_000, 3, missing=0.1)
+    X[:, 2] = X[:, 2].round(1)
+    same_model(SilvicRegressor(**SMALL, max_bin=max_bin, min_data_in_bin=1), X, y)

@@ -3,10 +3,11 @@
 import lightgbm
 import numpy as np
 import pytest
+from scipy import sparse
 from support.core import make_dataset, upper_bounds
 from support.data import every_storage
 
-from sklearn_silvic import _core
+from sklearn_silvic import SilvicRegressor, _core
 
 ZERO = float(np.float32(1e-35))
 COLUMNS = {
@@ -31,7 +32,7 @@ def lightgbm_thresholds(x, settings):
 
 
 @pytest.mark.parametrize("kind", COLUMNS)
-@pytest.mark.parametrize(("max_bin", "min_data_in_bin"), [(255, 3), (16, 1), (63, 40)])
+@pytest.mark.parametrize(("max_bin", "min_data_in_bin"), [(255, 3), (16, 1), (63, 40), (700, 2)])
 def test_thresholds_equal_lightgbms(kind, max_bin, min_data_in_bin):
     x = COLUMNS[kind](np.random.default_rng(0))
     settings = {"max_bin": max_bin, "min_data_in_bin": min_data_in_bin}
@@ -73,3 +74,32 @@ def test_a_column_with_too_few_values_for_a_leaf_gets_no_bins():
     X = np.zeros((500, 3))
     X[:19, 0], X[:20, 1], X[:10, 2], X[10:20, 2] = 1, 1, -1, np.nan
     assert list(upper_bounds(X, min_child_samples=20, subsample_for_bin=400)) == [1, 2]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_auto_bins_get_narrower_towards_both_ends(sign):
+    x = np.sort(sign * np.random.default_rng(0).lognormal(size=100_000))
+    counts = np.diff(np.searchsorted(x, upper_bounds(x[:, None])[0]), prepend=0)
+    counts = counts[counts > 0]
+    assert 250 < len(counts) <= 255
+    assert max(counts[0], counts[-1]) < 10
+    assert counts.max() < 1.7 * 100_000 / 255
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 2])
+def test_rounding_to_float32_takes_no_value_across_an_auto_bound(decimals):
+    seen = np.random.default_rng(0).normal(500, 200, 300).round(decimals)
+    bounds = np.array(upper_bounds(seen[:, None])[0])
+    values = np.r_[np.arange(-200_000, 2_000_000) / 1000, bounds, np.nextafter(bounds, np.inf)]
+    values = values[abs(values) > 1e-30]
+    rounded = values.astype(np.float32).astype(float)
+    np.testing.assert_array_equal(bounds.searchsorted(values), bounds.searchsorted(rounded))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_number_of_bins_can_exceed_a_byte(form):
+    x = np.r_[np.nan, np.arange(-1000.0, 2000)][:, None].repeat(2, axis=0)
+    y = np.nan_to_num(x[:, 0], nan=9999) > 1234
+    model = SilvicRegressor(max_bin=65_535, min_data_in_bin=1, n_estimators=1, learning_rate=1)
+    np.testing.assert_allclose(model.fit(form(x), y).predict(x), y, atol=1e-9)
+    assert len(upper_bounds(np.arange(1.0, 2e5)[:, None], max_bin=65_535)[0]) > 60_000

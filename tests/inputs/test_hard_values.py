@@ -39,8 +39,9 @@ def test_one_outlier_does_not_flatten_the_other_gradients(n_rows):
     X = np.random.default_rng(0).normal(size=(n_rows, 2))
     y = np.r_[1e4, X[1:, 0]]
     with_floats = lightgbm.LGBMRegressor(verbose=-1)
+    alike = {"n_estimators": 40, "max_bin": 255}
     ours, floats, coarse = (
-        np.median(abs(model.set_params(n_estimators=40).fit(X, y).predict(X[:9999]) - y[:9999]))
+        np.median(abs(model.set_params(**alike).fit(X, y).predict(X[:9999]) - y[:9999]))
         for model in (SilvicRegressor(), with_floats, SilvicRegressor(gradient_bits=4))
     )
     assert ours < 1.1 * floats < coarse
@@ -59,7 +60,7 @@ def test_a_heavy_row_does_not_count_as_many(kind):
 @for_each(ORDINARY)
 def test_leaves_keep_their_rows_however_small_the_hessians_get(kind):
     X, signal = numerical(600)
-    leaves = kind.fit(X, kind.target(signal), learning_rate=0.5).apply(X)
+    leaves = kind.fit(X, kind.target(signal), learning_rate=0.5, min_child_samples=20).apply(X)
     assert min(np.bincount(of_tree).min() for of_tree in leaves.T) == 20
 
 

@@ -139,7 +139,7 @@ def test_thresholds_are_shown_as_the_column_is(name):
     assert (column <= root.threshold).sum() == left.count
     kind = pd.Timedelta if name == "durations" else pd.Timestamp
     captions = [text.get_text() for text in plot_tree(model, ax=Figure().subplots()).texts]
-    assert kind(captions[-1].partition("≤ ")[2]) == root.threshold
+    assert kind(captions[-1].partition("≤ ")[2].removesuffix(" or missing")) == root.threshold
 
 
 def test_stored_models_still_read_dates(tmp_path):

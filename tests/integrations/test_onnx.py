@@ -414,3 +414,14 @@ def test_shares():
     X, y = numbers(np.float64)
     model = SilvicRegressor(n_estimators=3, objective="cross_entropy").fit(X, 1 / (1 + np.exp(-y)))
     assert_same(model, with_hard_rows(model, X))
+
+
+@both_floats
+@pytest.mark.parametrize("unseen_missing", ["majority", "zero"])
+def test_offsets_in_a_column_and_missing_values_that_training_never_saw(dtype, unseen_missing):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(N, 4)).astype(dtype)
+    model = SilvicRegressor(objective="poisson", offset_column=3, unseen_missing=unseen_missing)
+    model.fit(X, rng.poisson(np.exp(X[:, 0] + X[:, 3])))
+    X[:, :3][rng.random((N, 3)) < 0.3] = np.nan
+    np.testing.assert_allclose(run(to_onnx(model, X), X)[0].ravel(), model.predict(X), rtol=1e-4)

@@ -31,7 +31,9 @@ def assert_same_trees(ours, theirs, X, y):
     ids=str,
 )
 def test_regression(settings, missing):
-    ours = SilvicRegressor(n_estimators=20, gradient_bits=24, **settings)
+    ours = SilvicRegressor(
+        n_estimators=20, gradient_bits=24, max_bin=255, min_child_samples=20, **settings
+    )
     theirs = LGBMRegressor(n_estimators=20, verbose=-1, **settings)
     assert_same_trees(ours, theirs, *numerical(3000, missing=missing))
 
@@ -42,5 +44,7 @@ def test_classification(n_classes):
     y = classes(y + np.random.default_rng(1).normal(size=3000), n_classes)
     # LightGBM estimates row counts from Hessians, so only a limit on those means the same to both.
     settings = {"n_estimators": 10, "min_child_samples": 0, "min_child_weight": 10.1}
-    ours = SilvicClassifier(gradient_bits=24, reg_lambda=0, max_delta_step=0, **settings)
+    ours = SilvicClassifier(
+        gradient_bits=24, reg_lambda=0, max_delta_step=0, max_bin=255, **settings
+    )
     assert_same_trees(ours, LGBMClassifier(verbose=-1, **settings), X, y)

@@ -67,7 +67,13 @@ def test_scores_are_monotone(loss, data, params, bits, direction):
 )
 def test_constrained_trees_are_lightgbms(constraints):
     X, y = numerical(3000)
-    params = {"n_estimators": 5, "num_leaves": 10, **constraints}
+    params = {
+        "n_estimators": 5,
+        "num_leaves": 10,
+        "max_bin": 255,
+        "min_child_samples": 20,
+        **constraints,
+    }
     theirs = lightgbm.LGBMRegressor(verbose=-1, **params).fit(X, y).predict(X)
     assert_close(SilvicRegressor(**params).fit(X, y).predict(X), theirs, 1e-5)
 

@@ -27,7 +27,12 @@ from support.naive import resolve_auto
 
 from sklearn_silvic import SilvicClassifier, SilvicRanker, SilvicRegressor
 
-UNBOUNDED = {"max_delta_step": 0, "reg_lambda": 0, "min_child_weight": 1e-3}
+UNBOUNDED = {
+    "max_delta_step": 0,
+    "reg_lambda": 0,
+    "min_child_weight": 1e-3,
+    "min_child_samples": 20,
+}
 
 
 def long_tailed_classes():
@@ -126,10 +131,12 @@ def test_a_tree_without_splits_takes_a_bounded_step_too():
 def test_a_log_links_penalty_follows_the_counts(scale):
     X, signal = numerical(3000)
     y = np.random.default_rng(0).poisson(scale * np.exp(signal / 2))
-    model = SilvicRegressor(objective="poisson", n_estimators=3)
+    model = SilvicRegressor(
+        objective="poisson", n_estimators=3, min_child_samples=20, min_child_weight=0
+    )
     start = y.mean() - y, np.full(3000, y.mean() * np.exp(0.7))
     numbers = resolve_auto(model.get_params(), np.ones(3000), *start)
-    del numbers["unit"]
+    del numbers["unit"], numbers["auto"]
     assert_close(model.fit(X, y).predict(X), SilvicRegressor(**numbers).fit(X, y).predict(X), 1e-9)
 
 

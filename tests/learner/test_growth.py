@@ -18,6 +18,8 @@ SETTINGS = [
     {"learning_rate": 0.9},
     {"max_depth": 2},
     {"min_child_samples": 90},
+    {"min_child_samples": "auto", "num_leaves": 16},
+    {"min_child_samples": "auto", "min_child_weight": 1.5, "max_bin": "auto"},
     {"min_child_weight": 20},
     {"min_split_gain": 6},
     {"path_smooth": 30},
@@ -46,7 +48,8 @@ def assert_grows_as_the_naive_grower(X, y, weights, n_classes, settings, categor
     kind = SilvicClassifier if n_classes else SilvicRegressor
     y = classes(y, n_classes) if n_classes and y.dtype == float else y
     model = kind(**SMALL | settings, categorical_features=list(categorical)).fit(X, y, weights)
-    bounds = upper_bounds(X, max_bin=model.max_bin)
+    binning = {name: getattr(model, name) for name in ("max_bin", "min_data_in_bin")}
+    bounds = upper_bounds(X, **{name: own for name, own in binning.items() if own != "auto"})
     trees = zip(trees_of(model), model.apply(X).T, strict=True)
     scores = np.tile(best_constant(y, weights, n_classes), (len(y), 1))
     params = [resolve_auto(model.get_params(), weights)]
@@ -77,21 +80,26 @@ def test_numerical_splits(n_classes, weighted, settings):
     assert_grows_as_the_naive_grower(X, y, weights, n_classes, settings)
 
 
-@pytest.mark.parametrize("settings", [{}, {"path_smooth": 30, "reg_alpha": 1}], ids=str)
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"path_smooth": 30, "reg_alpha": 1}, {"max_bin": 400, "min_data_in_bin": 1}],
+    ids=str,
+)
 def test_many_bins(settings):
     """The scan skips blocks of bins that cannot gain enough."""
     X, y = numerical(900, 3, missing=0.15)
     assert_grows_as_the_naive_grower(X, y, np.ones(900), 2, {"max_bin": 200, **settings})
 
 
+@pytest.mark.parametrize("least", [4, "auto"])
 @pytest.mark.parametrize("n_classes", [0, 2])
-def test_sparse_features(n_classes):
+def test_sparse_features(n_classes, least):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(700, 30)) * (rng.random((700, 30)) < 0.08)
     X[:, 0][rng.random(700) < 0.015] = np.nan
     y = np.nan_to_num(X, nan=2)[:, :8].sum(axis=1) + 0.1 * rng.normal(size=700)
     weights = rng.uniform(0.5, 2, 700)
-    assert_grows_as_the_naive_grower(X, y, weights, n_classes, {"min_child_samples": 4})
+    assert_grows_as_the_naive_grower(X, y, weights, n_classes, {"min_child_samples": least})
 
 
 @pytest.mark.parametrize(
@@ -117,11 +125,14 @@ def test_categorical_splits(n_classes, settings):
 
 
 @pytest.mark.parametrize(("n_rows", "n_levels"), [(44, 4), (120, 7), (240, 20), (900, 180)])
-def test_limits_on_levels_follow_their_rows(n_rows, n_levels):
+@pytest.mark.parametrize("least", [10, "auto"])
+def test_limits_on_levels_follow_their_rows(n_rows, n_levels, least):
     rng = np.random.default_rng(0)
     X = np.column_stack([np.arange(n_rows) % n_levels, rng.random(n_rows)])
     y = np.sin(5 * X[:, 0]) + X[:, 1] + 0.3 * rng.normal(size=n_rows)
-    assert_grows_as_the_naive_grower(X, y, rng.uniform(50, 200, n_rows), 0, {}, [0])
+    assert_grows_as_the_naive_grower(
+        X, y, rng.uniform(50, 200, n_rows), 0, {"min_child_samples": least}, [0]
+    )
 
 
 @pytest.mark.parametrize("shares", [[0.006], [0.02], [0.06], [0.01, 0.05], [0.085] * 11], ids=str)

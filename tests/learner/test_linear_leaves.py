@@ -145,3 +145,18 @@ def test_a_rare_class_does_not_make_slopes_run_away():
 def test_what_cannot_work_is_refused_by_name(name, value):
     with pytest.raises(ValueError, match=f"linear_tree cannot be combined with {name}"):
         linear(**{name: value}).fit(X, Y)
+
+
+def test_a_stray_value_does_not_switch_the_slopes_off():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 100, (4000, 3))
+    y = X @ [3.0, 2.0, 1.0]
+    X[[0, 1, 2], [0, 1, 2]] = 999_999
+    model = SilvicRegressor(linear_tree=True).fit(X[:2000], y[:2000] + rng.normal(size=2000))
+    assert np.std(model.predict(X[2000:]) - y[2000:]) < 3
+
+
+def test_a_clean_trend_is_followed_to_its_edge_and_beyond():
+    x = np.random.default_rng(0).uniform(0, 100, (2000, 1))
+    model = SilvicRegressor(linear_tree=True).fit(x, 3 * x[:, 0])
+    assert_close(model.predict([[0], [100], [110]]) + 1000, [1000, 1300, 1330], 1e-3)

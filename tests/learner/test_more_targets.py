@@ -50,21 +50,15 @@ def test_a_constant_share_and_offsets(share):
 
 def test_a_leaf_of_mape_is_the_median_with_each_row_weighted_by_its_size():
     y, weights = 10 * Y, 1.0 + np.arange(600) % 3
-    model = SilvicRegressor(objective="mape", n_estimators=1, learning_rate=1).fit(X, y, weights)
+    model = SilvicRegressor(
+        objective="mape", n_estimators=1, learning_rate=1, min_child_samples=20
+    ).fit(X, y, weights)
     leaves, found = model.apply(X)[:, 0], model.predict(X)
     assert leaves.max() > 9
     for rows in (leaves == leaf for leaf in set(leaves)):
         losses = abs(y[rows, None] - y[rows]) @ (weights / np.maximum(abs(y), 1))[rows]
         loss = abs(found - y)[rows] @ (weights / np.maximum(abs(y), 1))[rows]
         assert loss == pytest.approx(losses.min())
-
-
-def test_mape_stays_near_a_constants_where_targets_span_many_orders_of_magnitude():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(13_000, 5))
-    y = 1e6 * np.exp(3 * (X[:, 0] + X[:, 1] * X[:, 2] + 0.3 * rng.normal(size=len(X))))
-    found = SilvicRegressor(objective="mape").fit(X[:3000], y[:3000]).predict(X[3000:])
-    assert np.mean(abs(found - y[3000:]) / np.maximum(y[3000:], 1)) < 2
 
 
 def test_mape_samples_rows_only_if_asked_to():

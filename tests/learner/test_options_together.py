@@ -43,10 +43,10 @@ def test_predictions_are_finite_and_limits_are_kept(drawn):
         for leaf in tree.leaves:
             assert abs(leaf.value) <= model.learning_rate * longest_step + 1e-12
             if tree.branches:
-                assert leaf.count >= model.min_child_samples
+                assert model.min_child_samples == "auto" or leaf.count >= model.min_child_samples
                 assert leaf.weight > 0
                 assert model.min_child_weight == "auto" or leaf.weight >= model.min_child_weight
-    assert max(map(len, thresholds)) <= model.max_bin
+    assert max(map(len, thresholds)) <= (255 if model.max_bin == "auto" else model.max_bin)
 
 
 @allow_rare_levels

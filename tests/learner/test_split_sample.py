@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.metrics import log_loss, mean_squared_error
+from sklearn.metrics import log_loss, mean_pinball_loss, mean_squared_error
 from support.core import model_bytes, trees_of
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor, load_model
@@ -50,7 +50,6 @@ def test_outputs_counts_and_limits_hold_on_all_rows(leaves, form):
         {},
         {"objective": "absolute_error"},
         {"objective": "huber"},
-        {"objective": "quantile", "quantile": 0.9},
         {"objective": "poisson"},
         {"objective": "gamma"},
         {"objective": "tweedie"},
@@ -68,6 +67,19 @@ def test_a_sample_loses_little_on_held_out_rows(options):
     assert model_bytes(sampled) != model_bytes(full)
     ours, best = (mean_squared_error(y[HELD_OUT], m.predict(X[HELD_OUT])) for m in (sampled, full))
     assert ours < 1.04 * best
+
+
+def test_a_sample_loses_little_of_a_quantile():
+    model = SilvicRegressor(objective="quantile", quantile=0.9)
+    ours, best = (
+        mean_pinball_loss(
+            Y[HELD_OUT],
+            model.set_params(split_sample=share).fit(X[FIT], Y[FIT]).predict(X[HELD_OUT]),
+            alpha=0.9,
+        )
+        for share in (0.25, 1)
+    )
+    assert best != ours < 1.02 * best
 
 
 def test_monotone_constraints_hold():

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.core import model_bytes, rows_of_nodes, trees_of
 from support.data import allow_rare_levels, awkward_data, classes, numerical, tree_settings
-from support.naive import resolve_auto
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor
 
@@ -30,12 +29,13 @@ def test_no_leaf_is_under_its_minimum(data, settings, classify):
     model = kind(**settings, categorical_features=categorical)
     weights = np.random.default_rng(0).lognormal(size=len(y))
     model.fit(X, classes(y, 3) if classify else y, weights)
-    # A rare class gets more.
-    least_weight = resolve_auto(model.get_params(), weights)["min_child_weight"]
+    least_rows, least_weight = (
+        0 if own == "auto" else own for own in (model.min_child_samples, model.min_child_weight)
+    )
     for tree in trees_of(model):
         assert len(tree.leaves) <= min(model.num_leaves, 2 ** (model.max_depth or 99))
         for leaf in tree.leaves if tree.branches else ():
-            assert leaf.count >= model.min_child_samples
+            assert leaf.count >= max(least_rows, 1)
             assert leaf.weight >= least_weight
 
 
@@ -81,7 +81,8 @@ def random_level_sets(level, y, **settings):
 def test_random_level_sets_are_smoothed_unless_that_is_turned_off():
     level = np.repeat(np.arange(6), [4, 10, 300, 300, 300, 300])
     y = np.array([9, 3, 2.5, 0, -1, -2])[level]
-    smoothed = random_level_sets(level, y)
+    assert (0, 1, 2) in random_level_sets(level, y)  # the small level stands out
+    smoothed = random_level_sets(level, y, cat_smooth=10)
     assert smoothed == {(2,), (1, 2), (1, 2, 3), (1, 2, 3, 4)}
     plain = random_level_sets(level, y, cat_smooth=0, cat_l2=0)
     assert plain == {tuple(range(n)) for n in range(1, 6)}

@@ -12,14 +12,15 @@ from support.data import classes, numerical
 from sklearn_silvic import SilvicClassifier, SilvicRanker, SilvicRegressor, from_lightgbm
 from sklearn_silvic._settings import aliases
 
-LIGHTGBM_PENALTIES = {
+LIGHTGBM_DEFAULTS = {
     **{"reg_lambda": 0, "min_child_weight": 1e-3},
     **{"cat_smooth": 10, "cat_l2": 10, "min_data_per_group": 100},
+    **{"min_child_samples": 20, "max_bin": 255, "min_data_in_bin": 3, "unseen_missing": "zero"},
 }
 
 
 def changed(estimator):
-    defaults = type(estimator)().get_params() | LIGHTGBM_PENALTIES
+    defaults = type(estimator)().get_params() | LIGHTGBM_DEFAULTS
     return {name: v for name, v in estimator.get_params().items() if v != defaults[name]}
 
 
@@ -63,7 +64,13 @@ def test_settings_keep_their_meaning(params, expected):
 
 
 def test_all_that_is_unsupported_is_listed_at_once():
-    params = {"boosting_type": "dart", "max_bin": 511, "typo": 0, "objective": "binary", "eta": 0.2}
+    params = {
+        "boosting_type": "dart",
+        "max_bin": 70_000,
+        "typo": 0,
+        "objective": "binary",
+        "eta": 0.2,
+    }
     with pytest.raises(ValueError, match="does not support") as caught:
         SilvicRegressor.from_lightgbm_params(params)
     assert [key for key in params if f"{key}=" in str(caught.value)] == list(params)[:-1]

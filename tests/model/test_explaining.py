@@ -12,7 +12,7 @@ from hypothesis import given
 from scipy import sparse
 from sklearn.inspection import partial_dependence, permutation_importance
 from support.core import assert_close, raw_scores, trees_of
-from support.data import mixed_frame, numerical, problems
+from support.data import allow_rare_levels, mixed_frame, numerical, problems
 from support.lightgbm_models import SETTINGS, awkward_rows, train, training_data
 
 from sklearn_silvic import SilvicRegressor, from_lightgbm
@@ -73,6 +73,7 @@ def test_contributions_are_shapley_values_by_the_definition():
             assert_close(ours[i], sum(terms))
 
 
+@allow_rare_levels
 @given(problems())
 def test_contributions_add_up_to_the_raw_score(problem):
     model, X, y, weights = problem

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from scipy import sparse
 from support.core import assert_close, trees_of
-from support.data import classes, mixed_frame, numerical, problems
+from support.data import allow_rare_levels, classes, mixed_frame, numerical, problems
 from support.lightgbm_models import awkward_rows, train, training_data
 
 from sklearn_silvic import (
@@ -89,6 +89,7 @@ def test_values_and_shape_equal_shaps(n_classes):
     assert_close(ours, theirs, 1e-9)
 
 
+@allow_rare_levels
 @settings(max_examples=15)
 @given(problems())
 def test_matrices_are_symmetric_and_add_up_to_the_contributions(problem):

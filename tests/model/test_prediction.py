@@ -109,12 +109,6 @@ def test_stage_n_is_the_model_of_n_iterations(n_classes, method):
     np.testing.assert_array_equal(stages, expected)
 
 
-def test_nan_is_read_as_zero_where_training_had_none():
-    X, y = numerical(400)
-    model = SilvicRegressor().fit(X, y)
-    assert model.predict(np.full((1, 5), np.nan)) == model.predict(np.zeros((1, 5)))
-
-
 @pytest.mark.parametrize("importance_type", ["gain", "split"])
 def test_importances_are_shares_of_gains_or_splits(importance_type):
     X, y = numerical(400)

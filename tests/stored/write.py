@@ -55,6 +55,8 @@ def fit_models(X, y):
         "mape": SilvicRegressor(**SMALL, objective="mape").fit(X, y),
         "multilabel": SilvicClassifier(**SMALL).fit(X, np.c_[y > 4, y > 5, X.age > 40]),
         "order_and_dates": SilvicRegressor(**SMALL).fit(with_order_and_dates(X), y),
+        "offset_column": SilvicRegressor(**SMALL, offset_column="age").fit(X, y + X.age),
+        "init_score": SilvicRegressor(**SMALL).fit(X, y + X.age, init_score=X.age),
         "high_effort": SilvicAutoRegressor(effort="high").fit(X, noisy),
         "from_lightgbm": from_lightgbm(theirs.fit(X.astype({"city": "category"}), y)),
     }
@@ -85,7 +87,7 @@ def main():
     models = fit_models(X, y)
     for name, model in models.items():
         (folder / f"{name}.pkl").write_bytes(pickle.dumps(model, protocol=4))
-        if name not in ("quantiles", "high_effort"):
+        if name not in ("quantiles", "high_effort", "offset_column"):
             getattr(model, "best_estimator_", model).save_model(folder / f"{name}.txt")
         (folder / f"{name}.json").write_text(json.dumps(describe(model, folder)) + "\n")
     joblib.dump(models["classifier"], folder / "classifier.joblib")

@@ -89,11 +89,14 @@ def awkward_data(draw):
 def tree_settings():
     """Parameters of tree growth, each either at its default or drawn."""
     return st.fixed_dictionaries(
-        {"n_estimators": st.integers(1, 4), "min_child_samples": st.integers(1, 25)},
+        {
+            "n_estimators": st.integers(1, 4),
+            "min_child_samples": st.just("auto") | st.integers(1, 25),
+        },
         optional={
             "num_leaves": st.integers(2, 50),
             "max_depth": st.integers(1, 6),
-            "max_bin": st.integers(2, 255),
+            "max_bin": st.integers(2, 255) | st.just(600),
             "min_data_in_bin": st.integers(1, 5),
             "min_child_weight": st.sampled_from([0, 0.5, 5]),
             "reg_alpha": st.sampled_from([0.1, 3]),

@@ -26,8 +26,9 @@ def resolve_auto(p, weights, g=None, h=None, n_classes=0):
             "reg_lambda": unit * strength * max(p["learning_rate"] / 0.1, 1),
             "max_delta_step": min(10, 1 / p["learning_rate"]),
         }
-    auto["cat_l2"] = 10 * unit
-    return p | {name: value for name, value in auto.items() if p[name] == "auto"} | {"unit": unit}
+    auto |= {"cat_l2": 10 * unit, "min_child_samples": 20}
+    auto = {name: value for name, value in auto.items() if p[name] == "auto"}
+    return p | auto | {"unit": unit, "auto": set(auto)}
 
 
 @dataclass
@@ -86,9 +87,9 @@ class NaiveTree:
         if node.depth == p["max_depth"]:
             return (0, None)
         shift = self._blend(node.rows, n, node.output)[1]
-        for goes_left, l2 in self._candidates(node.rows):
+        for goes_left, l2, is_strong in self._candidates(node.rows):
             sides = node.rows[goes_left], node.rows[~goes_left]
-            if not all(map(self._large_enough, sides)):
+            if not all(self._large_enough(side, is_strong) for side in sides):
                 continue
             n_left = round(n * self.h[sides[0]].sum() / self.h[node.rows].sum())
             left = self._blend(sides[0], n_left, node.output, l2)
@@ -98,31 +99,38 @@ class NaiveTree:
                 best = (left[1] + right[1] - shift, [Node(*c, node.depth + 1) for c in children])
         return best if best[1] else (0, None)
 
-    def _large_enough(self, rows):
-        enough_rows = len(rows) >= max(self.p["min_child_samples"], 1)
-        return enough_rows and self.h[rows].sum() >= self.p["min_child_weight"]
+    def _large_enough(self, rows, is_strong=False):
+        least_rows, least_weight = (
+            0 if is_strong and name in self.p["auto"] else self.p[name]
+            for name in ("min_child_samples", "min_child_weight")
+        )
+        return len(rows) >= max(least_rows, 1) and self.h[rows].sum() >= least_weight
+
+    def _is_strong(self, rows, left, bits, n_levels=1):
+        g, h = self.g[rows], self.h[rows]
+        excess = g[left].sum() - g.sum() * h[left].sum() / h.sum()
+        doubt = min(4 * (1 - len(rows) / len(self.g)), 1)
+        return abs(excess) > abs(self.g).max() * (0.8 + bits * doubt / 2) * np.sqrt(n_levels)
 
     def _candidates(self, rows):
         for j, x in enumerate(self.X[rows].T):
             if j in self.categorical:
                 yield from self._level_sets(j, x, rows)
                 continue
+            bits = np.ceil(np.log2(len(self.bounds[j]) + np.isnan(self.X[:, j]).any()))
             for threshold in self.bounds[j]:
-                yield x <= threshold, 0
-                if np.isnan(x).any():
-                    yield ~(x > threshold), 0
+                for left in [x <= threshold, ~(x > threshold)][: 1 + np.isnan(x).any()]:
+                    yield left, 0, self._is_strong(rows, left, bits)
 
     def _level_sets(self, j, x, rows):
         p = self.p
         levels = [level for level in np.unique(self.X[:, j]) if level >= 0]
+        is_strong = {level: self._is_strong(rows, x == level, 2) for level in levels}
+        if len(levels) <= p["max_cat_to_onehot"]:
+            yield from ((x == level, 0, is_strong[level]) for level in levels)
+            return
         level_rows = np.isin(self.X[:, j], levels).sum() / len(levels)
         least, prior, group = p["cat_smooth"], p["cat_smooth"], p["min_data_per_group"]
-        too_small = (
-            group == "auto" and len(levels) > 3 and level_rows <= 1.25 * p["min_child_samples"]
-        )
-        if len(levels) <= p["max_cat_to_onehot"] and not too_small:
-            yield from ((x == level, 0) for level in levels)
-            return
         if least == "auto":
             least = min(10, level_rows / 2)
             prior = least * p["unit"]
@@ -130,7 +138,12 @@ class NaiveTree:
             group = min(100, level_rows * len(levels) / 20, 8 * level_rows)
         members = {level: rows[x == level] for level in levels}
         order = sorted(
-            (level for level in levels if len(members[level]) >= max(least, 1)),
+            (
+                level
+                for level in levels
+                if len(members[level]) >= max(least, 1)
+                or (is_strong[level] and p["cat_smooth"] == "auto")
+            ),
             key=lambda v: self.g[members[v]].sum() / (self.h[members[v]].sum() + prior),
         )
         for end in (order, order[::-1]):
@@ -138,6 +151,8 @@ class NaiveTree:
             for length in range(1, min(p["max_cat_threshold"], (len(end) + 1) // 2) + 1):
                 left = np.isin(x, end[:length])
                 groups = left.sum() - tried, (~left).sum()
-                if min(groups) >= group and self._large_enough(rows[left]):
-                    tried = left.sum()
-                    yield left, p["cat_l2"]
+                is_due = min(groups) >= group and self._large_enough(rows[left])
+                tried = left.sum() if is_due else tried
+                strong = self._is_strong(rows, left, 2, length)
+                if is_due or (strong and p["min_data_per_group"] == "auto"):
+                    yield left, 0 if length == 1 and "cat_l2" in p["auto"] else p["cat_l2"], strong

@@ -51,7 +51,7 @@ void ResidentSearch::accumulate(std::span<const Child> children) {
 SearchFeatures ResidentSearch::describe(std::span<const Child> children) {
   const TreeParams& params = plan_->params;
   const LeafRule rule(params, plan_->penalties, plan_->quantization.scales);
-  const SplitLimits limits(params, plan_->penalties, plan_->quantization.scales);
+  const SplitLimits limits(plan_->penalties, plan_->quantization);
   std::vector<SearchedNode> nodes;
   std::vector<std::uint8_t> is_offered;
   for (const Child& child : children) {

@@ -8,18 +8,9 @@ from sklearn_silvic import _core
 from sklearn_silvic._fitting.auto.fits import Fold, Trial
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.history import History
-from sklearn_silvic._model.scores import RunningScores
-from sklearn_silvic._types import Floats
 
 _VOTES = 8
 _MOST_VOTES = 3  # for one trial, since the best score is partly luck
-
-
-def _held_out_scores(model: FittedModel, fold: Fold, n_threads: int) -> Floats:
-    ((rows, table),) = fold.problem.with_pairs(model.schema.pairs).validation.values()
-    scores = RunningScores(model.trees, table, rows.rows, n_threads, rows.offsets)
-    scores.add(_core.Predictor(model.trees))
-    return scores.values
 
 
 def weigh(trials: list[Trial], folds: list[Fold], n_threads: int) -> list[tuple[Trial, float]]:
@@ -29,7 +20,7 @@ def weigh(trials: list[Trial], folds: list[Fold], n_threads: int) -> list[tuple[
     "Ensemble selection from libraries of models", 2004). So few votes can't fit much noise.
     """
     raw = [
-        [_held_out_scores(*own, n_threads) for own in zip(trial.models, folds, strict=True)]
+        [fold.predict(own, n_threads) for own, fold in zip(trial.models, folds, strict=True)]
         for trial in trials
     ]
     totals = [0 * own for own in raw[0]]
@@ -49,6 +40,8 @@ def weigh(trials: list[Trial], folds: list[Fold], n_threads: int) -> list[tuple[
 
 def blend(models: list[FittedModel], weights: list[float]) -> FittedModel:
     """The models that have pairs must have the same ones."""
+    if len(models) == 1:
+        return models[0]
     trees = _core.Ensemble.blend([model.trees for model in models], weights)
     schema = max((model.schema for model in models), key=lambda own: own.n_features)
     history = History(trees.n_iterations, models[0].history.device)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from statistics import fmean
 from threading import Event, Lock
@@ -13,8 +13,11 @@ from sklearn_silvic._fitting.boosting import Listener, boost
 from sklearn_silvic._fitting.progress import Caller, Printer
 from sklearn_silvic._fitting.training import Scorer, Training, bin_rows
 from sklearn_silvic._inputs.problem import Problem
+from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._inputs.schema import Pair
 from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._model.scores import RunningScores
+from sklearn_silvic._settings.scorings import VALIDATION
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
@@ -25,6 +28,8 @@ _T = TypeVar("_T")
 Choice = dict[str, Any]  # values of some parameters
 # From this many rows on, threads that share one fit are as efficient as separate fits.
 _ROWS_FOR_ALL_THREADS = 100_000
+# A trial's score counts as saturated within this share of its gain. See Patience.
+_SLACK = 0.01
 
 
 @dataclass(frozen=True)
@@ -68,11 +73,22 @@ class Fold:
         self._bins: dict[tuple[Pair, ...], _core.Dataset] = {}
         self._lock = Lock()
 
+    @property
+    def held_out(self) -> Sample:
+        return self.problem.validation[VALIDATION][0]
+
+    def predict(self, model: FittedModel, n_threads: int) -> Floats:
+        """Return the raw scores of the held-out rows."""
+        rows, table = self.problem.with_pairs(model.schema.pairs).validation[VALIDATION]
+        scores = RunningScores(model.trees, table, rows.rows, n_threads, rows.offsets)
+        scores.add(_core.Predictor(model.trees))
+        return scores.values
+
     def start(self, settings: Settings, pairs: tuple[Pair, ...], scorer: Scorer) -> Training:
         problem = self.problem.with_pairs(pairs)
         with self._lock:
             if pairs not in self._bins:
-                self._bins[pairs] = bin_rows(settings.replace(min_child_samples=2), problem)
+                self._bins[pairs] = bin_rows(settings.replace(min_child_samples="auto"), problem)
             run = Training(settings, problem, None, scorer, self._bins[pairs])
             vars(self).setdefault("score", run.score_validation)
         return run
@@ -122,7 +138,7 @@ class Fitter:
             settings = self._with(settings, recipe.choice | schedule | stops)
             try:
                 run = fold.start(settings, recipe.pairs, self._scorer)
-                return boost(settings, run, [self._stopper], warns=False)
+                return boost(settings, run, [self._stopper], warns=False, slack=_SLACK)
             except ValueError as error:
                 if self._has_tried:
                     raise
@@ -148,6 +164,18 @@ class Fitter:
             warn(f"The search leaves out split {k + 1} of the rows, on which it failed: {error}")
         self.folds = [fold for k, fold in enumerate(self.folds) if k not in failed]
         return [row for k, row in enumerate(by_fold) if k not in failed]
+
+    def fit_on_folds(self, folds: list[Fold], recipes: list[Recipe]) -> list[list[FittedModel]]:
+        """Return the recipes' models for each fold, without early stopping."""
+
+        def fit(job: tuple[Fold, Recipe], settings: Settings) -> FittedModel:
+            fold, recipe = job
+            settings = self._with(settings, recipe.choice)
+            own = replace(fold.problem, validation={}).with_pairs(recipe.pairs)
+            return boost(settings, Training(settings, own, None), [self._stopper], warns=False)
+
+        models = self._map(fit, list(product(folds, recipes)))
+        return [models[i : i + len(recipes)] for i in range(0, len(models), len(recipes))]
 
     def fit(self, problem: Problem, recipes: list[Recipe]) -> list[FittedModel]:
         """Fit without validation. This frees the folds, so no trial can follow."""

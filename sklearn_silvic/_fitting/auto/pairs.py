@@ -1,10 +1,13 @@
 """Chooses sums, differences, products and ratios of numerical columns as further features."""
 
 from dataclasses import replace
-from itertools import combinations
+from functools import cache
+from itertools import combinations, islice
 
 import numpy as np
+from numpy.typing import NDArray
 
+from sklearn_silvic import _core
 from sklearn_silvic._fitting.boosting import boost
 from sklearn_silvic._fitting.training import Training
 from sklearn_silvic._inputs.constraints import interaction_groups, monotone_directions
@@ -17,6 +20,19 @@ _MOST_COLUMNS = 8
 _MOST_PAIRS = 20
 _SCREENED_ROWS = 20_000
 _SCREENING = {"n_estimators": 40, "learning_rate": 0.2, "num_leaves": 16, "colsample_bytree": 0.5}
+_FEW_TREES = {
+    "n_estimators": 6,
+    "learning_rate": 0.6,
+    "num_leaves": 8,
+    "scoring": "loss",
+    "score_training": True,
+    "monotone_constraints": None,
+    "interaction_constraints": None,
+    "device": "cpu",
+}
+# A pair must lower the loss by this share, and by the loss of this many rows, which chance can do.
+_LEAST_GAIN, _LUCKY_ROWS = 0.005, 40
+_NEAR_COPY = 0.85  # as a rank correlation
 
 
 def _best(gains: Floats, among: list[int], n: int) -> list[int]:
@@ -45,8 +61,36 @@ def _candidates(settings: Settings, schema: Schema, gains: Floats) -> tuple[Pair
     )
 
 
+def _loss_with(settings: Settings, problem: Problem, values: Floats) -> float:
+    """Return the training loss of a few small trees that know nothing else."""
+    sample = problem.training
+    alone = replace(
+        problem,
+        schema=Schema(None, np.zeros(1, bool), {}),
+        table=_core.Table.from_columns([values]),
+        training=replace(sample, rows=np.arange(len(sample.rows), dtype=np.uint32)),
+    )
+    settings = settings.replace(**_FEW_TREES)
+    model = boost(settings, Training(settings, alone, None), [], warns=False)
+    return -model.history.training_scores[-1]
+
+
+def _is_near_copy(one: Floats, other: Floats) -> bool:
+    # Ranks are integers, so their sums are the same on any machine.
+    a, b = (np.sort(own).searchsorted(own).astype(np.int64) for own in (one, other))
+
+    def covariance(x: NDArray[np.int64], y: NDArray[np.int64]) -> int:
+        return len(x) * int(x @ y) - int(x.sum()) * int(y.sum())
+
+    return covariance(a, b) ** 2 > _NEAR_COPY * _NEAR_COPY * covariance(a, a) * covariance(b, b)
+
+
 def choose_pairs(settings: Settings, fold: Problem, gains: Floats) -> tuple[Pair, ...]:
-    """Return those that gain most in a short fit, the best first. `gains` is by column."""
+    """Return those that gain most in a short fit, the best first. `gains` is by column.
+
+    A pair that is nearly a copy of one of its columns must predict the target better than that
+    column does. Otherwise it would make the model depend on the other column for nothing.
+    """
     if not (pairs := _candidates(settings, fold.schema, gains)):
         return ()
     rows, is_classes = fold.training, fold.loss.n_classes > 0
@@ -55,4 +99,19 @@ def choose_pairs(settings: Settings, fold: Problem, gains: Floats) -> tuple[Pair
     settings = settings.replace(**_SCREENING)
     model = boost(settings, Training(settings, problem, None), [], warns=False)
     gains = model.trees.importances(by_gain=True)[fold.schema.n_columns :]
-    return tuple(pairs[k] for k in _best(gains, list(range(len(pairs))), _MOST_PAIRS))
+
+    @cache
+    def values(feature: int) -> Floats:
+        return problem.table.column(feature, rows.rows)
+
+    @cache
+    def loss_with(feature: int) -> float:
+        return _loss_with(settings, problem, values(feature))
+
+    def beats_its_columns(k: int) -> bool:
+        own, margin = fold.schema.n_columns + k, 1 + _LEAST_GAIN + _LUCKY_ROWS / len(rows.rows)
+        copied = (j for j in (pairs[k][0], pairs[k][2]) if _is_near_copy(values(own), values(j)))
+        return all(margin * loss_with(own) < loss_with(j) for j in copied)
+
+    ranked = _best(gains, list(range(len(pairs))), 2 * _MOST_PAIRS)
+    return tuple(pairs[k] for k in islice(filter(beats_its_columns, ranked), _MOST_PAIRS))

@@ -10,21 +10,24 @@ from statistics import fmean
 
 import numpy as np
 
+from sklearn_silvic import _core
 from sklearn_silvic._fitting.auto.blending import blend, weigh
+from sklearn_silvic._fitting.auto.calibration import calibrate
 from sklearn_silvic._fitting.auto.fits import Choice, Fitter, Recipe, Trial
-from sklearn_silvic._fitting.auto.folds import MIN_ROWS
+from sklearn_silvic._fitting.auto.folds import MIN_ROWS, count_rows
 from sklearn_silvic._fitting.auto.pairs import choose_pairs
 from sklearn_silvic._fitting.boosting import warn_if_never_improved, warn_of_another_loss
 from sklearn_silvic._fitting.training import Scorer, obstacle_to_linear_leaves
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._model.fitted_model import FittedModel
-from sklearn_silvic._settings.scorings import VALIDATION
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 
 _FINAL_ITERATIONS = 600  # and up to four times as many if there is little noise
 _LARGE_GAIN = 0.12
 _SMALL_SETS = {"max_cat_threshold": 4}
+_ORDINARY = Recipe({"num_leaves": 31})
+_HIGH_KURTOSIS = 30
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,10 @@ class Effort:
     regressor_rate: float
     classifier_rate: float
 
-    def count_splits(self, n_rows: int) -> int:
-        return min(math.ceil(5 * self.validated_rows / n_rows), self.most_splits)
+    def count_splits(self, problem: Problem) -> int:
+        # It takes more rows to calibrate a quantile than to choose between trials.
+        own = EFFORTS["high"] if problem.loss.quantiles else self
+        return min(math.ceil(5 * own.validated_rows / len(problem.training.rows)), own.most_splits)
 
 
 EFFORTS = {
@@ -71,7 +76,7 @@ class Search:
         folds: list[Problem],
         scorer: Scorer,
     ) -> None:
-        """Without folds, it fits the ordinary defaults."""
+        self._is_tiny = count_rows(problem) < MIN_ROWS  # if so, it fits the ordinary defaults
         self._settings, self._problem = settings, replace(problem, validation={})
         self._is_high, self._effort = effort == "high", EFFORTS[effort]
         self._n_rows = len(problem.training.rows)
@@ -124,14 +129,13 @@ class Search:
         """Return the trial with the best score, after a bonus for `extra_trees`.
 
         Such trees overfit less. The bonus is about the size of the score's noise, and so is larger
-        if few rows are held out.
+        if few rows are held out. The ordinary settings get it too, if they were tried.
         """
-        n_held_out = sum(
-            len(own.problem.validation[VALIDATION][0].rows) for own in self._fitter.folds
-        )
+        n_held_out = sum(len(own.held_out.rows) for own in self._fitter.folds)
 
         def merit(trial: Trial) -> float:
-            is_favoured = "extra_trees" in trial.recipe.choice and self._settings.scoring == "loss"
+            is_safe = "extra_trees" in trial.recipe.choice or trial.recipe == _ORDINARY
+            is_favoured = is_safe and self._settings.scoring == "loss"
             return trial.score + is_favoured * abs(trial.score) / math.sqrt(max(n_held_out, 400))
 
         return max(self._trials, key=merit)
@@ -140,6 +144,24 @@ class Search:
         """Whether a few rows may dominate the loss, judging by the weights and the kind of loss."""
         is_usual = self._problem.loss.n_classes or self._problem.loss.kind.name == "squared_error"
         return self._problem.training.weights is not None or not is_usual
+
+    def _misses_few_rows(self, trial: Trial) -> bool:
+        """Whether a few held-out rows have most of a regressor's error.
+
+        They may follow a rare rule, which smoothing and random thresholds would hide.
+        """
+        loss = self._problem.loss
+        if self._settings.task != "regressor" or loss.kind.curve != _core.Curve.identity:
+            return False
+        n_threads = count_threads(self._settings.n_jobs)
+        errors = np.concatenate(
+            [
+                (fold.predict(model, n_threads) - fold.held_out.y.T).ravel()
+                for fold, model in zip(self._fitter.folds, trial.models, strict=True)
+            ]
+        )
+        squares = np.square(errors / (np.abs(errors).max() or 1))
+        return fmean(squares * squares) > _HIGH_KURTOSIS * fmean(squares) ** 2
 
     def _refine(self) -> Choice:
         """Try a few changes to the best recipe. Return those that help."""
@@ -197,14 +219,13 @@ class Search:
         return recipe.changed({"num_leaves": n_leaves} | steps)
 
     def run(self) -> Outcome:
-        if not self._fitter.folds:
-            # A leaf needs 20 rows whatever they weigh, which a small table of counts would lack.
-            rows = self._problem.training.as_repeated_rows(MIN_ROWS)
-            self._problem = replace(self._problem, training=rows)
+        if self._is_tiny:
             return self._finish([(Recipe({}), 1)], None)
         warn_of_another_loss(self._settings)
         searched, drawn = self._first_recipes()
         self._try(searched, drawn)
+        if self._misses_few_rows(self._best()):
+            self._try(_ORDINARY)
         change = self._refine()
         curves = (own.history.validation_scores for own in self._best().models)
         warn_if_never_improved(self._settings, curves)
@@ -217,6 +238,10 @@ class Search:
     def _finish(self, members: list[tuple[Recipe, float]], best: Trial | None) -> Outcome:
         for recipe, weight in members:
             self._say(f"fitting all rows, at a weight of {weight:g}, with {recipe}")
-        models = self._fitter.fit(self._problem, [recipe for recipe, _ in members])
-        weights = [weight for _, weight in members]
-        return Outcome(blend(models, weights) if len(models) > 1 else models[0], members, best)
+        recipes, weights = [own for own, _ in members], [weight for _, weight in members]
+        folds = self._fitter.folds if self._problem.loss.quantiles else []
+        stand_ins = [blend(own, weights) for own in self._fitter.fit_on_folds(folds, recipes)]
+        model = blend(self._fitter.fit(self._problem, recipes), weights)
+        if folds:
+            model = calibrate(model, stand_ins, folds, count_threads(self._settings.n_jobs))
+        return Outcome(model, members, best)

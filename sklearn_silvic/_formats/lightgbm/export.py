@@ -34,6 +34,8 @@ def _own_record(model: FittedModel) -> dict[str, Any]:
         record["centres"] = model.trees.centres
     if model.loss == "cross_entropy" and model.trees.n_outputs > 1:
         record["loss"] = model.loss
+    if model.needs_init_score:
+        record["needs_init_score"] = True
     if model.classes is not None:
         dtype = model.classes.dtype
         record["classes"] = encode(model.classes)
@@ -46,6 +48,8 @@ def _own_record(model: FittedModel) -> dict[str, Any]:
 def _sections(model: FittedModel) -> Sections:
     if model.schema.pairs:
         raise ValueError(f"it has pair features, such as {model.schema.pair_titles()[0]}")
+    if model.schema.offset_column is not None:
+        raise ValueError("it has an offset_column, which LightGBM would leave out of its scores")
     trees, record = columns.exported_trees(model), _own_record(model)
     blocks = trees.to_lightgbm()
     header = {

@@ -79,7 +79,8 @@ def read_text(
     settings = settings or _read_lightgbm_settings(sections, task, loss, schema, trees)
     with sections.blaming("objective"):
         classes = _check_classes(classes, trees) if settings.task == "classifier" else None
-    return FittedModel(settings, loss, schema, classes, trees, History(trees.n_iterations))
+    history, needs_init_score = History(trees.n_iterations), "needs_init_score" in record
+    return FittedModel(settings, loss, schema, classes, trees, history, needs_init_score)
 
 
 def _read_trees(sections: Sections) -> tuple[str, _core.Ensemble]:

@@ -15,10 +15,14 @@ from sklearn_silvic._settings import aliases
 from sklearn_silvic._settings.losses import Task
 from sklearn_silvic._settings.parameters import DECLARED
 
-# LightGBM's defaults for the parameters that are "auto" here. max_delta_step stays "auto": LightGBM
+# LightGBM's defaults for the parameters where ours differ. max_delta_step stays "auto": LightGBM
 # estimates a leaf's rows from their Hessians, which happens to prevent most runaway steps, and our
 # exact counts don't.
-FIXED_PENALTIES: dict[str, Any] = {
+LIGHTGBM_DEFAULTS: dict[str, Any] = {
+    "max_bin": 255,
+    "min_data_in_bin": 3,
+    "unseen_missing": "zero",
+    "min_child_samples": 20,
     "min_child_weight": 1e-3,
     "reg_lambda": 0.0,
     "cat_smooth": 10.0,
@@ -127,7 +131,7 @@ def translate(params: Mapping[str, Any], task: Task) -> Translation:
     if given.values.get("linear_tree"):
         found.setdefault("linear_lambda", ("linear_lambda", 0.0))
     bagging = {"subsample_freq": 0} if "bagging_fraction" in found else {}
-    result = Translation(FIXED_PENALTIES | bagging)
+    result = Translation(LIGHTGBM_DEFAULTS | bagging)
     dispensable = aliases.DISPENSABLE + (() if given.stops_early else _SCORE_SETTINGS)
     for main, (key, value) in found.items():
         shown = f"{key}={params.get(key, value)!r}"

@@ -96,7 +96,11 @@ class Conversion:
         graph, trees, schema = Graph(scope, container), self._model.trees, self._model.schema
         usual_width = schema.n_columns if len(operator.inputs) == 1 else 1
         inputs = [_read_input(own, usual_width) for own in operator.inputs]
-        values = add_scores(graph, trees, *add_table(graph, schema, inputs))
+        table, positions = add_table(graph, schema, inputs)
+        values = add_scores(graph, trees, table, positions)
+        if schema.offset_column is not None:
+            place = graph.constant([positions[schema.offset_column]], np.int64)
+            values = graph.add("Add", values, graph.add("Gather", table, place, axis=1))
         if self._labels is not None:
             values = outputs.one_column_a_class(graph, values, trees)
             labels = outputs.add_labels(graph, values, self._labels)

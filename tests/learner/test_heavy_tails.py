@@ -1,0 +1,55 @@
+"""The MAPE and gamma losses where targets span orders of magnitude, from noise or from signal."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import mean_gamma_deviance
+
+from sklearn_silvic import SilvicRegressor
+
+N = 3000
+X = np.random.default_rng(0).normal(size=(N + 20_000, 5))
+NOISE = np.random.default_rng(1).normal(size=len(X))
+LOSSES = {
+    "gamma": mean_gamma_deviance,
+    "mape": lambda y, predicted: np.mean(abs(y - predicted) / np.maximum(y, 1)),
+}
+both_losses = pytest.mark.parametrize("loss", LOSSES)
+
+
+def over_constant(loss, y, fitted_y=None):
+    fitted_y = y[:N] if fitted_y is None else fitted_y
+    own, constant = (
+        LOSSES[loss](
+            y[N:], SilvicRegressor(objective=loss).fit(rows[:N], fitted_y).predict(rows[N:])
+        )
+        for rows in (X, 0 * X)
+    )
+    return own / constant
+
+
+@both_losses
+@pytest.mark.parametrize("spread", [1, 2, 3])
+@pytest.mark.parametrize("strength", [0, 0.5, 1.5])
+def test_heavy_noise_leaves_a_fit_no_worse_than_a_constant(loss, strength, spread):
+    y = np.exp(8 + strength * X[:, 0] + spread * NOISE)
+    assert over_constant(loss, y) < (1 if strength > 1 else 1.01)
+
+
+@both_losses
+def test_a_steep_signal_is_not_taken_for_noise(loss):
+    y = np.exp(12 + 1.5 * (X[:, 0] + np.sin(2 * X[:, 1])) + 0.1 * NOISE)
+    assert over_constant(loss, y) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("loss", "steepness"), [("gamma", 1.5), ("mape", 1), ("mape", 2), ("mape", 3)]
+)
+def test_an_interaction_with_extreme_corners_is_no_worse_than_a_constant(loss, steepness):
+    y = 1e6 * np.exp(steepness * (X[:, 0] + X[:, 1] * X[:, 2] + 0.3 * NOISE))
+    assert over_constant(loss, y) < 1.02
+
+
+@pytest.mark.parametrize(("loss", "stray"), [("gamma", 1e6), ("mape", 0)])
+def test_a_stray_target_does_not_stop_the_fit(loss, stray):
+    y = np.exp(6 + 0.5 * X[:, 0] + 0.1 * NOISE)
+    assert over_constant(loss, y, np.r_[stray, y[1:N]]) < 0.4
