@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn_silvic import _core
 from sklearn_silvic._inputs.columns import as_array
 from sklearn_silvic._inputs.constraints import warn_of_positions_that_are_labels
+from sklearn_silvic._inputs.counts import with_repeated_rows
 from sklearn_silvic._inputs.doubts import warn_of
 from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.frames import as_frame
@@ -34,9 +35,6 @@ from sklearn_silvic._settings.losses import Loss
 from sklearn_silvic._settings.scorings import VALIDATION
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Floats
-
-# Bins and leaves count rows whatever they weigh, and a small table of counts would have too few.
-_FEW_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -77,10 +75,10 @@ class Reader:
             training, held_out = training.split(
                 settings.validation_fraction, settings.seed, stratify=self._loss().n_classes > 0
             )
-        if settings.repeats_rows:
-            training = training.as_repeated_rows(_FEW_ROWS)
         self.schema, problems = learn_schema(features, training.rows, settings, self.schema)
         table = features.table(self.schema, warns=False)
+        if settings.repeats_rows:
+            training = with_repeated_rows(training, table)
         sets = {} if held_out is None else {VALIDATION: (held_out, table)}
         for name, inputs in (validation or {}).items():
             suffix = suffix_of(name)

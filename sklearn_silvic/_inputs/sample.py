@@ -86,29 +86,6 @@ class Sample:
         }
         return replace(self, **{name: array[which] for name, array in arrays.items()})
 
-    def as_repeated_rows(self, limit: int) -> "Sample":
-        """Repeat each row by its sample weight, if those are whole and add up to under `limit`."""
-        counts = self.sample_weight
-        if counts is None or self.weights is None:
-            return self
-        is_few = len(counts) < limit and not (counts % 1).any()
-        shared = self.shards.share((self.ids, counts) if is_few else None)
-        if any(own is None for own in shared):
-            return self
-        ids, all_counts = map(np.concatenate, zip(*filter(None, shared), strict=True))
-        if all_counts.sum() >= limit:
-            return self
-        rest = self.weights / counts
-        is_weighted = self.shards.any((rest != 1).any())
-        once = replace(self, weights=rest if is_weighted else None, sample_weight=None)
-        repeated = once.take(np.repeat(np.arange(len(counts)), counts.astype(np.intp)))
-        # A row's copies are numbered from the count of all copies of the rows before it.
-        originals = np.sort(ids.repeat(all_counts.astype(np.intp)))
-        copy = np.arange(len(repeated.ids)) - np.searchsorted(repeated.ids, repeated.ids)
-        return replace(
-            repeated, ids=(np.searchsorted(originals, repeated.ids) + copy).astype(np.uint32)
-        )
-
     def query_ends(self) -> Rows | None:
         if self.queries is None:
             return None

@@ -18,13 +18,16 @@ def refuse_score() -> NoReturn:
 def refuse_if_scored() -> None:
     """Call for a prediction that lacks its offsets.
 
-    Someone who calls `predict` may mean to leave them out, to get a rate for example. A score of
-    such predictions is always wrong. scikit-learn's scorers can't pass offsets on, and show
-    themselves to an estimator in no other way than by being among its callers.
+    Someone who calls `predict` may mean to leave them out, to get a rate for example. A score or a
+    calibration of such predictions is always wrong. scikit-learn's scorers can't pass offsets on,
+    and show themselves to an estimator in no other way than by being among its callers.
     """
     frame = inspect.currentframe()
     while frame is not None:
-        package = frame.f_globals.get("__name__", "").partition(".")[0]
-        if frame.f_code.co_name in _SCORING_FUNCTIONS and package in ("sklearn", "sklearn_silvic"):
+        module, name = frame.f_globals.get("__name__", ""), frame.f_code.co_name
+        if name == "transform":  # the prediction is a feature of another model
+            return
+        is_known = module.partition(".")[0] in ("sklearn", "sklearn_silvic")
+        if (is_known and name in _SCORING_FUNCTIONS) or module == "sklearn.calibration":
             refuse_score()
         frame = frame.f_back

@@ -48,6 +48,24 @@ def test_a_small_table_of_counts_stands_for_its_repeated_rows():
         assert model_bytes(kind().fit(X, y, counts)) == model_bytes(repeated)
 
 
+def test_only_the_ratios_of_a_small_tables_weights_matter():
+    X, y = numerical(40)
+    for weights in (np.ones(40), 1.0 + np.arange(40) % 2):
+        one, other = (SilvicRegressor().fit(X, y, k * weights).predict(X) for k in (1, 4))
+        np.testing.assert_allclose(one, other, atol=1e-9)
+
+
+@pytest.mark.parametrize("kind", [SilvicClassifier, SilvicAutoClassifier])
+@pytest.mark.parametrize("scale", [1, 3, 1000])
+def test_a_table_of_counts_gives_its_shares(kind, scale):
+    cells = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
+    counts = 1 + scale * np.array([[20, 4], [5, 19], [12, 12], [2, 22]])
+    model = kind().fit(cells.repeat(2, axis=0), [0, 1] * 4, counts.ravel())
+    np.testing.assert_allclose(
+        model.predict_proba(cells), counts / counts.sum(1)[:, None], atol=0.02
+    )
+
+
 def test_settings_follow_the_amount_of_noise():
     X, y = numerical(12_000)
     noise = np.random.default_rng(1).normal(size=len(y))

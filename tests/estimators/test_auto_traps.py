@@ -32,6 +32,12 @@ def test_copies_of_a_row_stay_on_one_side(form, cv):
     assert log_loss(y[600:], model.predict_proba(X[600:])) < 0.66
 
 
+def test_copies_of_very_few_rows_get_the_ordinary_defaults():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40, 5)).repeat(20, axis=0), rng.integers(2, size=40).repeat(20)
+    assert SilvicAutoClassifier().fit(X, y).best_params_ == {}
+
+
 def test_rows_that_are_equal_by_chance_are_no_copies():
     X = np.random.default_rng(0).integers(12, size=(3000, 2))
     y = np.random.default_rng(1).normal(size=(12, 12))[X[:, 0], X[:, 1]]

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.linear_model import Ridge
 from sklearn.metrics import get_scorer, r2_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -96,6 +98,19 @@ def test_a_score_without_the_offsets_is_refused(kind):
         with pytest.raises(ValueError, match="init_score"):
             get_scorer("neg_mean_absolute_error")(own, X, y)
         assert len(own.predict(X)) == 500  # a rate, say
+
+
+def test_a_calibration_without_the_offsets_is_refused():
+    with pytest.raises(ValueError, match="init_score"):
+        CalibratedClassifierCV(SilvicClassifier(n_estimators=3), cv=2).fit(
+            X, Y > 0, init_score=OFFSET
+        )
+
+
+def test_a_prediction_without_offsets_can_be_another_models_feature():
+    model = SilvicRegressor().fit(X, Y, init_score=OFFSET)
+    rate = FunctionTransformer(lambda rows: model.predict(rows)[:, None])
+    assert make_pipeline(rate, Ridge()).fit(X, X[:, 0]).score(X, X[:, 0]) > 0.9
 
 
 def test_a_model_file_remembers_that_it_needs_offsets(tmp_path):

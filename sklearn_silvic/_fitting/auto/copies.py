@@ -9,8 +9,6 @@ from sklearn_silvic._inputs.problem import Problem
 _EXAMINED_ROWS = 1000
 # Of the repeated rows, the share that may be put down to chance, or have another target.
 _DOUBTFUL = 0.1
-# With fewer distinct rows, new rows are likely to be repeats of them too.
-_LEAST_DISTINCT = 50
 
 
 def group_copies(problem: Problem) -> NDArray[np.intp] | None:
@@ -25,7 +23,7 @@ def group_copies(problem: Problem) -> NDArray[np.intp] | None:
         _core.hash_rows(table, sample.rows), return_index=True, return_inverse=True
     )
     n_repeats = n_rows - len(first)
-    if n_repeats == 0 or len(first) < _LEAST_DISTINCT:
+    if n_repeats == 0:
         return None
     n_differing = (sample.y != sample.y[first[numbers]]).reshape(n_rows, -1).any(axis=1).sum()
     examined = sample.rows[:: n_rows // _EXAMINED_ROWS + 1].copy()

@@ -15,9 +15,12 @@ from sklearn_silvic._inputs.targets import read_queries
 from sklearn_silvic._settings.scorings import VALIDATION
 from sklearn_silvic._settings.settings import Settings
 
+Numbers = NDArray[np.intp]
 Mask = NDArray[np.bool_]  # of a problem's training rows
 MIN_ROWS = 200  # for a search
 _MIN_CALIBRATED_ROWS = 20
+# With fewer distinct rows, new rows may or may not be copies too, so no split is a fair test.
+_MIN_DISTINCT_ROWS = 50
 
 
 def count_rows(problem: Problem) -> int:
@@ -25,14 +28,19 @@ def count_rows(problem: Problem) -> int:
 
 
 def _random_splits(
-    problem: Problem, groups: NDArray[np.intp] | None, seed: int, n_parts: int, n_splits: int
+    problem: Problem,
+    groups: Numbers | None,
+    copies: Numbers | None,
+    seed: int,
+    n_parts: int,
+    n_splits: int,
 ) -> list[tuple[Mask, Mask]]:
     """Deal out the rows of each class to several parts, and hold out some of the parts.
 
     The copies of a row are dealt out together. So are the rows of a group, whatever their classes.
     """
     sample = problem.training
-    units = group_copies(problem) if groups is None else groups[sample.rows]
+    units = copies if groups is None else groups[sample.rows]
     _, first, positions = np.unique(
         sample.ids if units is None else units, return_index=True, return_inverse=True
     )
@@ -75,13 +83,15 @@ def make_folds(
     if problem.validation:
         splits = [(rows, *next(iter(problem.validation.values())))]
     else:
+        copies = group_copies(problem) if numbers is None else None
+        has_few = copies is not None and copies.max() + 1 < _MIN_DISTINCT_ROWS
+        if cv is None and has_few and not problem.loss.quantiles:
+            return []
         if cv is None:
             n_parts = 5 if len(rows.rows) < 100_000 else 10
-            masks = _random_splits(problem, numbers, settings.seed, n_parts, n_splits)
-        elif isinstance(cv, Integral) and (
-            numbers is not None or group_copies(problem) is not None
-        ):
-            masks = _random_splits(problem, numbers, settings.seed, int(cv), int(cv))
+            masks = _random_splits(problem, numbers, copies, settings.seed, n_parts, n_splits)
+        elif isinstance(cv, Integral) and (numbers is not None or copies is not None):
+            masks = _random_splits(problem, numbers, copies, settings.seed, int(cv), int(cv))
         else:
             masks = _given_splits(problem, data, cv, groups)
         splits = [(rows.take(one), rows.take(other), table) for one, other in masks]

@@ -48,7 +48,7 @@ class Effort:
 
 
 EFFORTS = {
-    "normal": Effort(800, 3, 0.25, 80, 10, 0.05, 0.09),
+    "normal": Effort(800, 3, 0.25, 80, 10, 0.04, 0.08),
     "high": Effort(3000, 5, 0.2, 200, 15, 0.04, 0.04),
 }
 
@@ -76,7 +76,8 @@ class Search:
         folds: list[Problem],
         scorer: Scorer,
     ) -> None:
-        self._is_tiny = count_rows(problem) < MIN_ROWS  # if so, it fits the ordinary defaults
+        # If so, it fits the ordinary defaults.
+        self._is_tiny = not folds or count_rows(problem) < MIN_ROWS
         self._settings, self._problem = settings, replace(problem, validation={})
         self._is_high, self._effort = effort == "high", EFFORTS[effort]
         self._n_rows = len(problem.training.rows)
