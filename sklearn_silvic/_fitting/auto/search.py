@@ -103,7 +103,7 @@ class Search:
             # full amount would keep their leaves from learning.
             "path_smooth": float(round(10 * min(typical / fmean(weights), 1))),
             "reg_lambda": "auto" if has_own_penalty else typical,
-            "min_child_samples": 10 if is_refitted else 3,
+            "min_child_samples": "auto" if is_refitted else 3,
         }
         is_wide = self._problem.schema.n_columns >= 30
         searched = {"num_leaves": 16} | ({"colsample_bytree": 0.5} if is_wide else {})
