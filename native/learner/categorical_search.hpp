@@ -107,10 +107,9 @@ SILVIC_LOOP void scan_end(const FeatureRule& feature, Bins bins, const SplitGain
                         gain.node().count - left.count >= limits.min_group_rows &&
                         left.count - rows_at_last_try >= limits.min_group_rows;
     if (is_due) rows_at_last_try = left.count;
-    const SplitGain own = gain.for_cuts(feature.cut_bits, length);
-    if (!is_due && !(limits.lifts_group && own.is_strong(left))) continue;
+    if (!is_due && !(limits.lifts_group && gain.is_strong(left, length))) continue;
     const double l2 = limits.l2_for(length);
-    const double value = own.with_more_l2(l2).of(left);
+    const double value = gain.for_cuts(feature.cut_bits, length).with_more_l2(l2).of(left);
     if (value > best.gain) best = level_cut(value, left, l2, Step > 0 ? 0 : n - length, length);
   }
 }

@@ -103,7 +103,9 @@ class SplitGain {
     return as_double(side.gradient) - as_double(side.hessian) * mean_;
   }
   SILVIC_LOOP double strong_excess() const { return strong_; }
-  SILVIC_LOOP bool is_strong(Sums side) const { return std::abs(excess(side)) > strong_; }
+  SILVIC_LOOP bool is_strong(Sums side, std::size_t n_levels = 1) const {
+    return std::abs(excess(side)) > strong_ * std::sqrt(static_cast<double>(n_levels));
+  }
 
   SILVIC_ANYWHERE bool is_plain() const {
     return rule_.is_plain() && bounds_.is_open() && direction_ == 0;
