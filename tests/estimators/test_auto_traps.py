@@ -44,6 +44,15 @@ def test_rows_that_are_equal_by_chance_are_no_copies():
     assert SilvicAutoRegressor().fit(X, y).score(X, y) > 0.98
 
 
+@pytest.mark.parametrize("objective", ["squared_error", "absolute_error"])
+def test_smoothing_does_not_hide_a_regressors_rare_flags(objective):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.permutation(4000)[:, None] % 400 == np.arange(12), rng.normal(size=4000)]
+    y = X[:, :12] @ rng.normal(0, 20, 12)
+    model = SilvicAutoRegressor(objective=objective).fit(X[:2000], y[:2000])
+    assert model.score(X[2000:], y[2000:]) > 0.95
+
+
 def test_no_pair_makes_the_model_depend_on_an_irrelevant_column():
     rng = np.random.default_rng(2)
     X = pd.DataFrame({"area": rng.uniform(30, 200, 2000), "rooms": rng.integers(1, 7, 2000)})

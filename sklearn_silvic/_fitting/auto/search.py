@@ -175,6 +175,8 @@ class Search:
             changes.append({"num_leaves": 8, "min_child_samples": 10, "subsample": 0.8})
         if self._has_many_levels and best.recipe.changed(_SMALL_SETS) != best.recipe:
             changes.append(_SMALL_SETS)
+        if "path_smooth" in best.recipe.choice and self._misses_few_rows(best):
+            changes.append({"path_smooth": 0.0})
         trials = self._try(*map(best.recipe.changed, changes))
         helpful = (own for own, t in zip(changes, trials, strict=True) if t.score > best.score)
         return {name: value for change in helpful for name, value in change.items()}
