@@ -156,6 +156,7 @@ class Training(Run):
         return RunningScores(self._constant, table, sample.rows, 1, sample.offsets).values
 
     def _score(self, scorer: Any, rows: Shown, raw: Floats) -> float:
+        """`refuse_if_scored` knows this method by its name."""
         assert self._scorer is not None
         known = KnownScores(rows.X, raw)
         model = replace(self.grown.model(History(self.grown.n_iterations)), known_scores=known)

@@ -30,9 +30,8 @@ def _without_levels(features: Features, settings: Settings) -> Schema:
 def _find_offset_column(settings: Settings, schema: Schema) -> int | None:
     if settings.offset_column is None:
         return None
-    return find_columns("offset_column", [settings.offset_column], schema.names, schema.n_columns)[
-        0
-    ]
+    (j,) = find_columns("offset_column", [settings.offset_column], schema.names, schema.n_columns)
+    return j
 
 
 def _with_levels(schema: Schema, levels: dict[int, Levels]) -> Schema:

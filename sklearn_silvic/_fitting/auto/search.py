@@ -164,7 +164,7 @@ class Search:
         squares = np.square(errors / (np.abs(errors).max() or 1))
         return fmean(squares * squares) > _HIGH_KURTOSIS * fmean(squares) ** 2
 
-    def _refine(self) -> Choice:
+    def _refine(self, misses_few_rows: bool) -> Choice:
         """Try a few changes to the best recipe. Return those that help."""
         best, changes = self._best(), []
         distance = best.n_iterations * self._effort.trial_rate
@@ -175,7 +175,7 @@ class Search:
             changes.append({"num_leaves": 8, "min_child_samples": 10, "subsample": 0.8})
         if self._has_many_levels and best.recipe.changed(_SMALL_SETS) != best.recipe:
             changes.append(_SMALL_SETS)
-        if "path_smooth" in best.recipe.choice and self._misses_few_rows(best):
+        if "path_smooth" in best.recipe.choice and misses_few_rows:
             changes.append({"path_smooth": 0.0})
         trials = self._try(*map(best.recipe.changed, changes))
         helpful = (own for own, t in zip(changes, trials, strict=True) if t.score > best.score)
@@ -227,9 +227,9 @@ class Search:
         warn_of_another_loss(self._settings)
         searched, drawn = self._first_recipes()
         self._try(searched, drawn)
-        if self._misses_few_rows(self._best()):
+        if misses_few_rows := self._misses_few_rows(self._best()):
             self._try(_ORDINARY)
-        change = self._refine()
+        change = self._refine(misses_few_rows)
         curves = (own.history.validation_scores for own in self._best().models)
         warn_if_never_improved(self._settings, curves)
         if not self._is_high:
