@@ -1,6 +1,5 @@
 // Losses and their derivatives, for all rows.
 #include "cuda/block.cuh"
-#include "objective/gamma.hpp"
 #include "objective/log_loss.hpp"
 #include "objective/poisson.hpp"
 #include "objective/squared_error.hpp"
@@ -11,7 +10,6 @@ namespace silvic::cuda {
 template <class Use>
 __device__ auto with_regression_loss(Formula formula, const Use& use) {
   if (formula.kind == Formula::poisson) return use(Poisson(formula.parameter));
-  if (formula.kind == Formula::gamma) return use(Gamma(formula.parameter));
   if (formula.kind == Formula::tweedie) return use(Tweedie(formula.parameter));
   return use(SquaredError(formula.parameter));
 }

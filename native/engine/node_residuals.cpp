@@ -50,7 +50,7 @@ void NodeResiduals::collect(const GrownTree& grown, RowPlaces places, std::size_
   }
 
   const std::span<const double> weights = objective_.refit_weights();
-  const double* y = objective_.targets().y_of(output);
+  const double* y = objective_.refit_targets(output);
   const double* score = scores.of(output);
   threads.run(next.size(), [&](std::size_t part, auto) {
     for_each_row(part, [&](std::size_t row, std::size_t node) {

@@ -28,14 +28,10 @@ LeafSize Penalties::usual_leaf() const {
           params_.min_child_weight.value_or(rows * units_.row)};
 }
 
-// The best of many splits of pure noise gains up to about 12 times its variance. But that variance
-// is only an estimate, so a split also passes if it gains clearly more than any one row could give
-// it.
-double Penalties::least_gain(double largest_gradient) const {
-  if (params_.min_child_samples || noise_ == 0) return params_.min_split_gain;
-  const double hessian = (units_.hessians_can_vanish() ? largest_gradient : 0) + 5 * units_.weight;
-  const double of_one_row = largest_gradient / hessian * largest_gradient;
-  return std::max(params_.min_split_gain, std::min(12 * noise_ * units_.weight, 2 * of_one_row));
+// The best of many splits of pure noise gains up to about 12 times as much as an average one.
+double Penalties::least_gain() const {
+  const double of_noise = params_.min_child_samples ? 0 : 12 * noise_ * units_.weight;
+  return std::max(params_.min_split_gain, of_noise);
 }
 
 double Penalties::reg_lambda() const {

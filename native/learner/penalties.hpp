@@ -43,8 +43,7 @@ class Penalties {
   // Every leaf has the first size. It needs the second too, unless its split is strong.
   LeafSize least_leaf() const;
   LeafSize usual_leaf() const;
-  // What a split must gain in a tree whose rows have gradients up to this size.
-  double least_gain(double largest_gradient) const;
+  double least_gain() const;
   // Not with a refitted loss, where many rows have the largest gradient however near their targets
   // are.
   bool trusts_one_row() const { return !units_.refit; }

@@ -39,8 +39,7 @@ struct SplitLimits {
       : least(penalties.least_leaf(), quantization.scales),
         usual(penalties.usual_leaf(), quantization.scales),
         largest_gradient(as_double(quantization.precision.largest_gradient())),
-        min_gain(quantization.scales.scaled_gain(
-            penalties.least_gain(largest_gradient / quantization.scales.gradient))),
+        min_gain(quantization.scales.scaled_gain(penalties.least_gain())),
         trusts_one_row(penalties.trusts_one_row()) {}
 
   // At the root, one row with nearly the largest gradient is enough. A tree has many smaller nodes,

@@ -22,7 +22,7 @@ RenewedTree grow_and_renew(const Fit& fit, Engine& engine, TreeKey key, double s
   // the precision is chosen relative to a typical row, so that their scale doesn't matter.
   const double unit = params.min_child_weight ? 1 : units.row;
   const Chances chances = share < 1 ? find_chances(engine.pilot(key, scores), share) : Chances{};
-  const double noise = fit.objective.noise([&] { return engine.pilot(key, scores); });
+  const double noise = fit.objective.noise(key.output);
   const GradientSummary summary = engine.differentiate(key, scores, unit, chances);
   const Quantization quantization =
       choose_quantization(summary, chances, params.gradient_bits, fit.data.n_global_rows());

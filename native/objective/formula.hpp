@@ -9,7 +9,7 @@
 namespace silvic {
 
 struct Formula {
-  enum Kind : std::uint8_t { squared_error, poisson, gamma, tweedie, binary, multiclass };
+  enum Kind : std::uint8_t { squared_error, poisson, tweedie, binary, multiclass };
 
   Kind kind = squared_error;
   double parameter = 0;

@@ -20,7 +20,7 @@ struct PercentageError {
   static constexpr Curve kCurve = Curve::identity;
   static constexpr Hessian kHessian = Hessian::refitted;
 
-  explicit PercentageError(double /*parameter*/) {}
+  explicit PercentageError(double parameter) : limits_steps(parameter != 0) {}
 
   static Location location() { return AbsoluteError::location(); }
   static double value(double score, double y) { return std::abs(score - y) / size_of(y); }
@@ -29,15 +29,18 @@ struct PercentageError {
     return {AbsoluteError::derivatives(score, y).gradient / size_of(y)};
   }
 
+  bool limits_steps;
   // If positive, the gradient is this times the error on the logarithmic scale.
   double log_factor = 0;
 };
 
 // If the targets span orders of magnitude, the gradients of a few tiny ones drown all others. So
 // every second tree chooses its splits from the errors on the logarithmic scale, where every row
-// counts. The leaves are weighted medians in any case. But if new rows are likely to bring far
-// tinier targets still, raising the other rows' scores costs more than it gains, so no tree does
-// that.
+// counts. The leaves are weighted medians in any case.
+//
+// Then one leaf could also raise a score a thousandfold, and a new row with a tiny target would
+// cost that much there. So with a parameter of 1, a target counts as no further from its score than
+// a few times the score's size.
 class Mape final : public Regression<PercentageError> {
  public:
   explicit Mape(const Targets& targets) : Regression(targets), divided_(targets.n_rows()) {
@@ -46,61 +49,69 @@ class Mape final : public Regression<PercentageError> {
   }
 
   std::span<const double> refit_weights() const override { return divided_; }
+  const double* refit_targets(std::size_t /*output*/) const override { return near_.data(); }
 
   void prepare(const Scores& scores, Iteration iteration, const Context& context) override {
     if (!spread_) spread_ = measure_targets(context);
-    const double variance = variance_of(context, [&](std::size_t row) {
-      const double y = targets().y[row];
-      // A score that has overshot zero is wrong by about its own size, and no more.
-      return on_log_scale(std::copysign(scores.of(0)[row], y)) - on_log_scale(y);
+    const double* score = scores.of(0);
+    const auto y = targets().y;
+    const auto of_rows = [&](const auto& of_row) {
+      std::vector<double> values(n_rows());
+      context.threads.for_work(4 * n_rows())
+          .run_blocks(n_rows(), 1024, [&](auto begin, auto end, auto) {
+            for (std::size_t row = begin; row < end; ++row) values[row] = of_row(row);
+          });
+      return values;
+    };
+    // A score that has overshot zero is wrong by about its own size, and no more.
+    const auto log_error = [&](auto i) {
+      return on_log_scale(std::copysign(score[i], y[i])) - on_log_scale(y[i]);
+    };
+    const double variance = variance_of(of_rows(log_error), context);
+    const bool is_limited = loss_of(0).limits_steps && variance > kWideLogVariance;
+    const double reach = is_limited ? spread_->reach : kInfinity;
+    near_ = of_rows([&](auto i) {
+      const double most = reach * size_of(score[i]);
+      return clamp(y[i], score[i] - most, score[i] + most);
     });
     // Once the fit explains much of the targets' spread, their extremes are signal.
-    const bool is_noisy = variance > 0.6 * spread_->log_variance;
-    noise_ = is_noisy ? spread_->mean_square * std::min(tail_weight(variance), 1.0) : 0;
+    const bool is_noisy = variance > std::max(kWideLogVariance, 0.6 * spread_->log_variance);
+    noise_ = is_noisy ? spread_->mean_square : 0;
     // Both kinds of gradient get the same spread, so that the same limits suit them.
-    const bool is_log_turn =
-        iteration && *iteration % 2 == 1 && spread_->has_light_tail && variance > 1e-20;
+    const bool is_log_turn = iteration && *iteration % 2 == 1 && variance > 1e-20;
     loss_of(0).log_factor = is_log_turn ? std::sqrt(spread_->mean_square / variance) : 0;
   }
 
-  double noise(const Pilot& /*pilot*/) const override { return noise_; }
+  double noise(std::size_t /*output*/) const override { return noise_; }
 
  private:
   struct TargetSpread {
     double mean_square;  // of the plain gradients
     double log_variance;
-    bool has_light_tail;
+    double reach;  // in multiples of a score's size
   };
-
-  template <class OfRow>
-  double variance_of(const Context& context, const OfRow& of_row) const {
-    std::vector<double> values(n_rows());
-    context.threads.for_work(4 * n_rows())
-        .run_blocks(n_rows(), 1024, [&](auto begin, auto end, auto) {
-          for (std::size_t row = begin; row < end; ++row) values[row] = of_row(row);
-        });
-    const double mean = mean_of_rows(context, [&](auto row) { return values[row]; });
-    return mean_of_rows(context,
-                        [&](auto row) { return (values[row] - mean) * (values[row] - mean); });
-  }
 
   TargetSpread measure_targets(const Context& context) const {
     const auto y = targets().y;
     const double mean_square =
         mean_of_rows(context, [&](auto row) { return 1 / size_of(y[row]) / size_of(y[row]); });
-    const double log_variance =
-        variance_of(context, [&](auto row) { return on_log_scale(y[row]); });
-    // Hill's estimate of the tail of 1 / y, from the smallest targets. Above 1, it has no mean.
+    std::vector<double> scaled(n_rows());
+    std::ranges::transform(y, scaled.begin(), on_log_scale);
+    const double log_variance = variance_of(scaled, context);
+    // Hill's estimate of the tail of 1 / y, from the smallest targets. Above 1, that has no mean:
+    // new rows will bring far tinier targets, and raising the scores costs more than it gains.
     std::vector<Residual> logs(n_rows());
     for (std::size_t row = 0; row < n_rows(); ++row) logs[row] = {portable_log(size_of(y[row])), 1};
     const std::span<const Residual> all = logs;
     const double share = clamp(100 / as_double(context.shards.total(std::ssize(logs))), 0.02, 0.25);
     const double edge = locate({&all, 1}, {share}, context).front();
     const auto beyond_edge = [&](auto row) { return std::max(edge - logs[row].value, 0.0); };
-    return {mean_square, log_variance, mean_of_rows(context, beyond_edge) < 1.2 * share};
+    const double tail = std::max(mean_of_rows(context, beyond_edge) / share / 0.8, 1.0);
+    return {mean_square, log_variance, 3 * portable_exp(-6 * portable_log(tail))};
   }
 
   std::vector<double> divided_;
+  std::vector<double> near_;
   std::optional<TargetSpread> spread_;
   double noise_ = 0;
 };

@@ -74,6 +74,12 @@ double Objective::weighted_mean(std::span<double> values, const Context& context
   return sum / total_weight(context);
 }
 
+double Objective::variance_of(std::span<const double> values, const Context& context) const {
+  const double mean = mean_of_rows(context, [&](auto row) { return values[row]; });
+  return mean_of_rows(context,
+                      [&](auto row) { return (values[row] - mean) * (values[row] - mean); });
+}
+
 double Objective::total_weight(const Context& context) const {
   const auto n_unweighted = context.shards.total(targets_.weights.empty() ? n_rows() : 0);
   return reproducible_sum(targets_.weights, context) + static_cast<double>(n_unweighted);

@@ -52,14 +52,10 @@ struct RowDerivatives {
   double gradient = 0;
   double hessian = 0;
 };
-// Differentiates a fixed set of rows from all shards.
-using Pilot = std::function<std::vector<RowDerivatives>()>;
 
-// For the losses on relative errors, from the variance of their logarithms. It is 0 unless their
-// tail is heavier than an exponential one, and then about their squared coefficient of variation.
-inline double tail_weight(double log_variance) {
-  return std::max(portable_exp(std::min(log_variance, 100.0)) - 2, 0.0);
-}
+// Relative errors are "wide" if their logarithms have more than this variance, ln 2. Their tail is
+// then heavier than an exponential one, and a few rows have most of the gradient.
+inline constexpr double kWideLogVariance = 0.6931;
 
 class Objective {
  public:
@@ -71,6 +67,8 @@ class Objective {
   virtual std::size_t n_outputs() const { return 1; }
   // If set, a node outputs this location of y - score instead of a Newton step.
   virtual std::optional<Location> refit(std::size_t /*output*/) const { return {}; }
+  // What stands for y in those residuals.
+  virtual const double* refit_targets(std::size_t output) const { return targets_.y_of(output); }
   // The residuals' weights in that location. Empty if all are 1.
   virtual std::span<const double> refit_weights() const { return targets_.weights; }
   // If set, `derivatives` and `mean_loss` are this formula's.
@@ -87,9 +85,9 @@ class Objective {
   // For the rows from `first` on. `hessians` may be empty if has_unit_hessian().
   virtual void derivatives(std::size_t output, const Scores& scores, std::size_t first,
                            std::span<double> gradients, std::span<double> hessians) const = 0;
-  // While a few extreme targets dominate the gradients: the variance that they give a gradient.
-  // Splits must then stand out from that. Otherwise it is 0.
-  virtual double noise(const Pilot& /*pilot*/) const { return 0; }
+  // While relative errors are wide: what a split gains on average from noise alone, for rows of
+  // weight 1. Splits must then stand out from that. Otherwise it is 0.
+  virtual double noise(std::size_t /*output*/) const { return 0; }
   // Over all shards.
   virtual double mean_loss(const Scores& scores, const Context& context) const = 0;
   // Whether the loss at `to` is higher than at `from`, by more than the share `margin`.
@@ -112,6 +110,9 @@ class Objective {
       for (std::size_t i = 0; i < out.size(); ++i) out[i] = of_row(first + i);
     });
   }
+
+  // The weighted variance, likewise.
+  double variance_of(std::span<const double> values, const Context& context) const;
 
  protected:
   // The loss's rise from `from` to `to`, relative to its size. It may be NaN if the loss overflows.

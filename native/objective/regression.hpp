@@ -67,7 +67,7 @@ class Regression : public Objective {
   }
 
   void derivatives(std::size_t output, const Scores& scores, std::size_t first,
-                   std::span<double> gradients, std::span<double> hessians) const final {
+                   std::span<double> gradients, std::span<double> hessians) const override {
     vectorized<differentiate>(losses_[output], gradients.size(), scores.of(output) + first,
                               targets().y_of(output) + first, gradients.data(), hessians.data());
     if (!kVaries) std::fill(hessians.begin(), hessians.end(), 1.0);
@@ -85,6 +85,7 @@ class Regression : public Objective {
 
  protected:
   Loss& loss_of(std::size_t output) { return losses_[output]; }
+  const Loss& loss_of(std::size_t output) const { return losses_[output]; }
 
  private:
   SILVIC_LOOP static void differentiate(Loss loss, std::size_t n, const double* __restrict score,

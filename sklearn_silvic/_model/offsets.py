@@ -1,10 +1,15 @@
-"""Keeps a model that was fitted with `init_score` from being scored without it."""
+"""Refuses scikit-learn's tools that would drop a model's offsets without a word.
+
+They show themselves to an estimator in no other way than by being among its callers.
+"""
 
 import inspect
+from collections.abc import Iterator
 from typing import NoReturn
 
 # `score` methods have the first name. Scorers, searches and our own fits use the second.
 _SCORING_FUNCTIONS = ("score", "_score")
+_COLUMN_DROPPERS = ("sklearn.feature_selection._rfe", "sklearn.feature_selection._sequential")
 
 
 def refuse_score() -> NoReturn:
@@ -15,19 +20,32 @@ def refuse_score() -> NoReturn:
     )
 
 
+def _callers() -> Iterator[tuple[str, str]]:
+    """Yield each one's module and name, from the nearest on."""
+    frame = inspect.currentframe()
+    while frame is not None:
+        yield frame.f_globals.get("__name__", ""), frame.f_code.co_name
+        frame = frame.f_back
+
+
 def refuse_if_scored() -> None:
     """Call for a prediction that lacks its offsets.
 
     Someone who calls `predict` may mean to leave them out, to get a rate for example. A score or a
-    calibration of such predictions is always wrong. scikit-learn's scorers can't pass offsets on,
-    and show themselves to an estimator in no other way than by being among its callers.
+    calibration of such predictions is always wrong.
     """
-    frame = inspect.currentframe()
-    while frame is not None:
-        module, name = frame.f_globals.get("__name__", ""), frame.f_code.co_name
+    for module, name in _callers():
         if name == "transform":  # the prediction is a feature of another model
             return
         is_known = module.partition(".")[0] in ("sklearn", "sklearn_silvic")
         if (is_known and name in _SCORING_FUNCTIONS) or module == "sklearn.calibration":
             refuse_score()
-        frame = frame.f_back
+
+
+def refuse_if_columns_move() -> None:
+    """Call for a fit that has an `offset_column`."""
+    if any(module in _COLUMN_DROPPERS for module, _ in _callers()):
+        raise ValueError(
+            "RFE and SequentialFeatureSelector refit on some of the columns, so offset_column "
+            "would be dropped or would point at another column. Select the features without it."
+        )

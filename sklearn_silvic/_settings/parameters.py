@@ -109,8 +109,9 @@ class SharedParameters(Declared):
     max_delta_step: float | str = parameter(
         [_AUTO, _NON_NEGATIVE], default="auto", if_absent=0.0, doc="""
         The largest magnitude of a leaf's output before the learning rate. 0 sets no limit, and so
-        does "auto" for the squared, absolute, Huber, quantile and MAPE losses. For the others
-        "auto" is 1 / learning_rate, and at most 10.""")
+        does "auto" for the squared, absolute, Huber and quantile losses. For MAPE, "auto" keeps
+        predictions from leaping. For the others it is 1 / learning_rate, and at most 10. It also
+        steadies the gamma loss on heavy tails.""")
     extra_trees: bool = parameter(["boolean"], default=False, doc="""
         Try one random split for each feature in each node, within the range of the node's rows,
         instead of every split.""")

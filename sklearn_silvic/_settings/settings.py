@@ -98,6 +98,8 @@ class Settings(SharedParameters, RegressorParameters, ClassifierParameters, Rank
         if not isinstance(self.objective, str):
             return Loss(LOSSES["squared_error"], custom=custom)
         kind = REGRESSION_LOSSES[self.objective]
+        if kind.name in ("gamma", "mape"):  # their own ways to keep steps safe
+            return Loss(kind, 0, (float(self.max_delta_step == "auto"),))
         return Loss(kind, 0, (getattr(self, kind.parameter),) if kind.parameter else ())
 
     def _listed_gains(self) -> tuple[float, ...]:

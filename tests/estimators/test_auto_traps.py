@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import log_loss, root_mean_squared_error
 
-from sklearn_silvic import SilvicAutoClassifier, SilvicAutoRegressor
+from sklearn_silvic import SilvicAutoClassifier, SilvicAutoRegressor, SilvicRegressor
 
 
 def test_a_rare_flag_is_not_given_up_on():
@@ -73,3 +73,15 @@ def test_an_interval_holds_its_share_of_new_rows(n_rows, margin):
     model = SilvicAutoRegressor(objective="quantile", quantile=[0.05, 0.95])
     low, high = model.fit(X[:n_rows], y[:n_rows]).predict(X[2000:]).T
     assert np.mean((low <= y[2000:]) & (y[2000:] <= high)) == pytest.approx(0.9, abs=margin)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_search_does_not_smooth_away_the_top_of_a_skewed_trend(seed):
+    rng = np.random.default_rng(seed)
+    X = np.c_[rng.lognormal(size=22_000), rng.normal(size=(22_000, 3))]
+    y = X[:, 0] * rng.lognormal(0, 0.03, len(X))
+    auto, plain = (
+        1 - model.fit(X[:2000], y[:2000]).score(X[2000:], y[2000:])
+        for model in (SilvicAutoRegressor(), SilvicRegressor())
+    )
+    assert auto < 1.1 * plain

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.feature_selection import RFE, RFECV, SequentialFeatureSelector
 from sklearn.linear_model import Ridge
 from sklearn.metrics import get_scorer, r2_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -15,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 from support.core import assert_close
 from support.kinds import KINDS, ORDINARY, for_each, scores
 
-from sklearn_silvic import SilvicClassifier, SilvicRegressor, load_model
+from sklearn_silvic import SilvicAutoRegressor, SilvicClassifier, SilvicRegressor, load_model
 
 RNG = np.random.default_rng(0)
 X, OFFSET = RNG.normal(size=(500, 3)), 5 * RNG.normal(size=500)
@@ -81,6 +82,14 @@ def test_the_column_works_for_one_record_and_in_explanations():
 def test_a_column_that_cannot_be_an_offset_is_refused(model, table, y, message):
     with pytest.raises(ValueError, match=message):
         model.fit(table, y)
+
+
+@pytest.mark.parametrize("kind", [SilvicRegressor, SilvicAutoRegressor])
+@pytest.mark.parametrize("selector", [RFE, RFECV, SequentialFeatureSelector])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.FitFailedWarning")
+def test_a_selector_cannot_put_another_column_in_its_place(selector, kind):
+    with pytest.raises(ValueError, match="would point at another column"):
+        selector(kind(offset_column=0)).fit(np.c_[OFFSET, X], Y)
 
 
 def test_a_model_file_cannot_drop_the_column():

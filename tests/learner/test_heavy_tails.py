@@ -1,7 +1,10 @@
 """The MAPE and gamma losses where targets span orders of magnitude, from noise or from signal."""
 
+from itertools import product
+
 import numpy as np
 import pytest
+from scipy.stats import gmean
 from sklearn.metrics import mean_gamma_deviance
 
 from sklearn_silvic import SilvicRegressor
@@ -16,11 +19,11 @@ LOSSES = {
 both_losses = pytest.mark.parametrize("loss", LOSSES)
 
 
-def over_constant(loss, y, fitted_y=None):
-    fitted_y = y[:N] if fitted_y is None else fitted_y
+def over_constant(loss, y, fitted_y=None, n=N):
+    fitted_y = y[:n] if fitted_y is None else fitted_y
     own, constant = (
         LOSSES[loss](
-            y[N:], SilvicRegressor(objective=loss).fit(rows[:N], fitted_y).predict(rows[N:])
+            y[N:], SilvicRegressor(objective=loss).fit(rows[:n], fitted_y).predict(rows[N:])
         )
         for rows in (X, 0 * X)
     )
@@ -33,6 +36,21 @@ def over_constant(loss, y, fitted_y=None):
 def test_heavy_noise_leaves_a_fit_no_worse_than_a_constant(loss, strength, spread):
     y = np.exp(8 + strength * X[:, 0] + spread * NOISE)
     assert over_constant(loss, y) < (1 if strength > 1 else 1.01)
+    assert gmean([over_constant(loss, y, n=n) for n in (100, 200, 300)]) < 1.02
+
+
+def test_gamma_finds_a_weak_signal_under_heavy_noise_and_keeps_the_mean():
+    y = np.exp(0.5 * X[:, 0] + 2 * NOISE)
+    assert over_constant("gamma", y) < 0.97
+    predicted = SilvicRegressor(objective="gamma").fit(X[:N], y[:N]).predict(X[:N])
+    assert np.mean(y[:N] / predicted) == pytest.approx(1, abs=0.02)
+
+
+def test_gamma_on_many_rows_follows_a_mean_that_only_the_spread_changes():
+    y = np.exp(np.where(X[:, 0] > 0, 1.5, 0.5) * NOISE)
+    predicted = SilvicRegressor(objective="gamma").fit(X, y).predict(X)
+    for side in (X[:, 0] > 0, X[:, 0] <= 0):
+        assert predicted[side].mean() == pytest.approx(y[side].mean(), rel=0.1)
 
 
 @both_losses
@@ -42,7 +60,7 @@ def test_a_steep_signal_is_not_taken_for_noise(loss):
 
 
 @pytest.mark.parametrize(
-    ("loss", "steepness"), [("gamma", 1.5), ("mape", 1), ("mape", 2), ("mape", 3)]
+    ("loss", "steepness"), [*product(["gamma"], [1, 1.5, 2]), *product(["mape"], [1, 2, 3])]
 )
 def test_an_interaction_with_extreme_corners_is_no_worse_than_a_constant(loss, steepness):
     y = 1e6 * np.exp(steepness * (X[:, 0] + X[:, 1] * X[:, 2] + 0.3 * NOISE))

@@ -51,7 +51,7 @@ def test_a_constant_share_and_offsets(share):
 def test_a_leaf_of_mape_is_the_median_with_each_row_weighted_by_its_size():
     y, weights = 10 * Y, 1.0 + np.arange(600) % 3
     model = SilvicRegressor(
-        objective="mape", n_estimators=1, learning_rate=1, min_child_samples=20
+        objective="mape", n_estimators=1, learning_rate=1, min_child_samples=20, max_delta_step=0
     ).fit(X, y, weights)
     leaves, found = model.apply(X)[:, 0], model.predict(X)
     assert leaves.max() > 9

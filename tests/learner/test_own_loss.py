@@ -55,8 +55,12 @@ def test_it_grows_the_trees_of_the_loss_that_it_restates(function, name, y, with
     kind = SilvicClassifier if name == "log_loss" else SilvicRegressor
     offsets = X[:, 2:] if y.max() == 2 else X[:, 3]
     arguments = {"init_score": offsets if with_offsets else None}
+    # That is what "auto" comes to, but "auto" also tempers the built-in gamma loss.
+    settings = {"n_estimators": 5, "num_leaves": 6} | {"gamma": {"max_delta_step": 10}}.get(
+        name, {}
+    )
     own, built_in = (
-        kind(objective=objective, n_estimators=5, num_leaves=6).fit(X, y, WEIGHTS, **arguments)
+        kind(objective=objective, **settings).fit(X, y, WEIGHTS, **arguments)
         for objective in (function, name)
     )
     assert_close(raw_scores(own, X), raw_scores(built_in, X), 1e-7)

@@ -8,6 +8,8 @@ from statistics import fmean
 from threading import Event, Lock
 from typing import Any, TypeVar
 
+import numpy as np
+
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.boosting import Listener, boost
 from sklearn_silvic._fitting.progress import Caller, Printer
@@ -62,6 +64,12 @@ class Trial:
         return fmean(own.trees.n_iterations for own in self.models)
 
 
+def _raw_scores(model: FittedModel, rows: Sample, table: _core.Table, n_threads: int) -> Floats:
+    scores = RunningScores(model.trees, table, rows.rows, n_threads, rows.offsets)
+    scores.add(model.predictor)
+    return scores.values
+
+
 class Fold:
     """One split of the rows, with what its trials share."""
 
@@ -79,10 +87,16 @@ class Fold:
 
     def predict(self, model: FittedModel, n_threads: int) -> Floats:
         """Return the raw scores of the held-out rows."""
-        rows, table = self.problem.with_pairs(model.schema.pairs).validation[VALIDATION]
-        scores = RunningScores(model.trees, table, rows.rows, n_threads, rows.offsets)
-        scores.add(_core.Predictor(model.trees))
-        return scores.values
+        held_out = self.problem.with_pairs(model.schema.pairs).validation[VALIDATION]
+        return _raw_scores(model, *held_out, n_threads)
+
+    def errors(self, model: FittedModel, n_threads: int) -> Floats:
+        """Return raw score minus target, for the training rows and the held-out ones."""
+        problem = self.problem.with_pairs(model.schema.pairs)
+        sets = (problem.training, problem.table), problem.validation[VALIDATION]
+        return np.concatenate(
+            [(_raw_scores(model, *own, n_threads) - own[0].y.T).ravel() for own in sets]
+        )
 
     def start(self, settings: Settings, pairs: tuple[Pair, ...], scorer: Scorer) -> Training:
         problem = self.problem.with_pairs(pairs)

@@ -28,6 +28,8 @@ _LARGE_GAIN = 0.12
 _SMALL_SETS = {"max_cat_threshold": 4}
 _ORDINARY = Recipe({"num_leaves": 31})
 _HIGH_KURTOSIS = 30
+# If as few rows as this have the error, a comparison of trials shows only which rows were held out.
+_TOO_FEW_ROWS = 6
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,11 @@ def _late_gain(model: FittedModel) -> float:
     *_, losses = model.history.curves.values()
     kept = model.trees.n_iterations
     return max(losses[2 * kept // 3] / losses[kept] - 1, 0) if losses[kept] else 0
+
+
+def _explains_most(model: FittedModel) -> bool:
+    *_, losses = model.history.curves.values()
+    return losses[model.trees.n_iterations] > losses[0] / 2  # they are negated
 
 
 class Search:
@@ -146,23 +153,19 @@ class Search:
         is_usual = self._problem.loss.n_classes or self._problem.loss.kind.name == "squared_error"
         return self._problem.training.weights is not None or not is_usual
 
-    def _misses_few_rows(self, trial: Trial) -> bool:
-        """Whether a few held-out rows have most of a regressor's error.
+    def _count_missed_rows(self, trial: Trial) -> float:
+        """Return about how many rows have most of a regressor's error, if they are few.
 
         They may follow a rare rule, which smoothing and random thresholds would hide.
         """
         loss = self._problem.loss
         if self._settings.task != "regressor" or loss.kind.curve != _core.Curve.identity:
-            return False
+            return math.inf
         n_threads = count_threads(self._settings.n_jobs)
-        errors = np.concatenate(
-            [
-                (fold.predict(model, n_threads) - fold.held_out.y.T).ravel()
-                for fold, model in zip(self._fitter.folds, trial.models, strict=True)
-            ]
-        )
+        errors = self._fitter.folds[0].errors(trial.models[0], n_threads)
         squares = np.square(errors / (np.abs(errors).max() or 1))
-        return fmean(squares * squares) > _HIGH_KURTOSIS * fmean(squares) ** 2
+        n_missed = math.fsum(squares) ** 2 / (math.fsum(squares * squares) or 1)
+        return n_missed if n_missed * _HIGH_KURTOSIS < len(errors) else math.inf
 
     def _refine(self, misses_few_rows: bool) -> Choice:
         """Try a few changes to the best recipe. Return those that help."""
@@ -227,9 +230,12 @@ class Search:
         warn_of_another_loss(self._settings)
         searched, drawn = self._first_recipes()
         self._try(searched, drawn)
-        if misses_few_rows := self._misses_few_rows(self._best()):
+        n_missed = self._count_missed_rows(self._best())
+        if n_missed < _TOO_FEW_ROWS and _explains_most(self._best().models[0]):
+            self._trials = []
+        if n_missed < math.inf:
             self._try(_ORDINARY)
-        change = self._refine(misses_few_rows)
+        change = self._refine(n_missed < math.inf)
         curves = (own.history.validation_scores for own in self._best().models)
         warn_if_never_improved(self._settings, curves)
         if not self._is_high:
