@@ -55,7 +55,7 @@ def _peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
-def _is_outrun(peer: str, seconds: dict[str, float]) -> bool:
+def is_outrun(peer: str, seconds: dict[str, float]) -> bool:
     """Whether it is clearly not the fastest peer."""
     rivals = [own for name, own in seconds.items() if "silvic" not in name and own > 0]
     return "silvic" not in peer and seconds[peer] > 1.3 * min(rivals, default=0)
@@ -67,7 +67,7 @@ def medians(fits: list[Fit], rounds: int) -> list[list[float]]:
     first: dict[str, float] = {}
     for done in range(rounds):
         for fit, own in zip(fits, results, strict=True):
-            if done and _is_outrun(fit.peer, first):
+            if done and is_outrun(fit.peer, first):
                 continue
             try:
                 own.append(fit.measure())
