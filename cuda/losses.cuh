@@ -40,9 +40,10 @@ __device__ inline Derivatives derivatives_of(const RowSource& source, std::size_
   if (source.given.get() != nullptr) return {source.given[row], source.given[loss.n_rows + row]};
   const double score = score_of(loss, source.output, row);
   const double y = target_of(loss, source.output, row);
-  if (loss.formula.kind == Formula::binary) return binary_derivatives(score, 2 * y - 1);
+  if (loss.formula.kind == Formula::binary)
+    return binary_derivatives(portable_exp((2 * y - 1) * score), 2 * y - 1);
   if (loss.formula.kind == Formula::multiclass) {
-    return class_derivatives(score, source.log_denominators[row],
+    return class_derivatives(portable_exp(score - source.log_denominators[row]),
                              y == static_cast<double>(source.output),
                              static_cast<double>(loss.n_outputs));
   }
@@ -51,11 +52,14 @@ __device__ inline Derivatives derivatives_of(const RowSource& source, std::size_
 
 // For regression, the sum over the outputs.
 __device__ inline double loss_of(const RowLoss& loss, std::size_t row) {
-  if (loss.formula.kind == Formula::binary) return binary_loss(loss.scores[row], loss.y[row]);
+  if (loss.formula.kind == Formula::binary) {
+    const double log_odds = (2 * loss.y[row] - 1) * loss.scores[row];
+    return binary_loss(binary_loss_argument(portable_exp(log_odds)), log_odds);
+  }
   if (loss.formula.kind == Formula::multiclass) {
     const SoftmaxTerms terms(loss, row);
     const auto label = static_cast<std::size_t>(loss.y[row]);
-    return multiclass_loss(score_of(loss, label, row), terms.top, terms.sum);
+    return multiclass_loss(score_of(loss, label, row), terms.top, portable_log(terms.sum));
   }
   double total = 0;
   for (std::size_t k = 0; k < loss.n_outputs; ++k) {
@@ -69,7 +73,7 @@ __device__ inline double loss_of(const RowLoss& loss, std::size_t row) {
 SILVIC_KERNEL(kThreads) prepare_softmax(const PrepareSoftmax job) {
   for_each_in_grid(job.source.loss.n_rows, [&](std::size_t row) {
     const SoftmaxTerms terms(job.source.loss, row);
-    job.source.log_denominators[row] = log_of_denominator(terms.top, terms.sum);
+    job.source.log_denominators[row] = terms.top + portable_log(terms.sum);
   });
 }
 

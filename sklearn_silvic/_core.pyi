@@ -54,6 +54,7 @@ class BinParams:
     """Has the fields of native/data/bin_mapper.hpp."""
 
     names: ClassVar[list[str]]
+    min_child_samples: int
     def __init__(self) -> None: ...
 
 class Dataset:
@@ -72,6 +73,13 @@ class Dataset:
         shards: Collective | None = None,
     ) -> None: ...
     n_dense_values: Final[int]
+    def alike(
+        self, table: Table, rows: Rows, ids: Rows, n_threads: int, shards: Collective | None, /
+    ) -> Dataset | None:
+        """Return other rows in these bins, or None if they have a NaN that has no bin."""
+
+    def add_scores(self, trees: Ensemble, scores: Floats, n_threads: int) -> None:
+        """Add trees that were grown on these bins, and have no linear leaves."""
 
 def hold_out(
     ids: Rows, strata: Rows, wanted: NDArray[np.int64], seed: int, shards: Collective | None = None
@@ -210,8 +218,11 @@ class Objective:
 
     def best_constant(self, n_features: int, offsets: Floats, /) -> Ensemble: ...
     def mean_loss(self, scores: Floats, /) -> float: ...
-    def roc_auc(self, scores: Floats, /) -> float: ...
-    def average_precision(self, scores: Floats, /) -> float: ...
+    def mean_loss_ahead(self, scores: Floats, /) -> float:
+        """The same, and quicker on the whole if the next iteration starts from these scores."""
+
+    def metric(self, name: str, scores: Floats, /) -> float:
+        """See native/objective/metrics.hpp."""
 
 class TreeParams:
     """Has the fields of native/learner/params.hpp."""
@@ -261,10 +272,8 @@ class Booster:
     # These are for a booster that keeps scores. See KeptScores in native/learner/engine.hpp.
     def fetch_scores(self, out: Floats) -> None: ...
     def watch(
-        self, table: Table, rows: Rows, scores: Floats, of_these: Objective, of_own: Objective, /
-    ) -> bool:
-        """Return False, and do nothing, if the training rows' bins cannot hold these rows."""
-
+        self, rows: Dataset, scores: Floats, of_these: Objective, of_own: Objective, /
+    ) -> None: ...
     def mean_losses(self) -> list[float]: ...
 
 def supported_isas() -> list[str]: ...

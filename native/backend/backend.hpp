@@ -16,6 +16,8 @@
 namespace silvic {
 
 using LeafId = std::uint32_t;
+// A leaf's rows, in pieces.
+using RowRuns = std::span<const std::span<const Row>>;
 // Each row's leaf, in a byte if the tree is small enough.
 using RowLeaves = std::variant<std::span<const std::uint8_t>, std::span<const LeafId>>;
 

@@ -1,9 +1,11 @@
 // Tables, row samples and binned data sets.
+#include <optional>
 #include <utility>
 
 #include "bindings/bindings.hpp"
 #include "data/copies.hpp"
 #include "data/row_sample.hpp"
+#include "engine/binned_scores.hpp"
 
 namespace silvic::bindings {
 namespace {
@@ -88,6 +90,23 @@ BoundDataset make_dataset(const py::object& table, const Array<Row>& rows, const
   return {interruptibly(build), py::make_tuple(table, rows, ids)};
 }
 
+std::optional<BoundDataset> bin_alike(const BoundDataset& self, const py::object& table,
+                                      const Array<Row>& rows, const Array<Row>& ids,
+                                      std::size_t n_threads, const py::object& shards) {
+  const auto collective = make_collective(shards);
+  const Context context{Threads(n_threads), *collective};
+  const Selection selection{table.cast<const BoundTable&>().table, view(rows), view(ids)};
+  if (!interruptibly([&] { return self.data.has_bins_for(selection, context); })) return {};
+  return BoundDataset{interruptibly([&] { return Dataset(selection, self.data, context); }),
+                      py::make_tuple(table, rows, ids)};
+}
+
+void add_scores_of_bins(const BoundDataset& self, const Ensemble& trees, Array<double> scores,
+                        std::size_t n_threads) {
+  const Scores values = view_scores(scores);
+  without_gil([&] { add_binned_scores(self.data, trees, values, Threads(n_threads)); });
+}
+
 std::size_t count_dense_values(const BoundDataset& dataset) {
   std::size_t n_columns = 0;
   for (const Group& group : dataset.data.layout().groups) {
@@ -120,6 +139,8 @@ void bind_data(py::module_& module) {
   py::class_<BoundDataset>(module, "Dataset")
       .def(py::init(&make_dataset), "table"_a, "rows"_a, "ids"_a, py::kw_only(), "is_categorical"_a,
            "params"_a, "seed"_a, "n_threads"_a, "shards"_a = py::none())
+      .def("alike", bin_alike)
+      .def("add_scores", add_scores_of_bins, "trees"_a, "scores"_a.noconvert(), "n_threads"_a)
       .def_property_readonly("n_dense_values", count_dense_values);
   module.def("hash_rows", [](const BoundTable& table, const Array<Row>& rows) {
     return copy_to_array<std::uint64_t>(examine_rows<hash_rows>(table, rows));

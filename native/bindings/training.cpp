@@ -5,7 +5,7 @@
 #include "bindings/objective.hpp"
 #include "engine/devices.hpp"
 #include "learner/booster.hpp"
-#include "objective/binary_metrics.hpp"
+#include "objective/metrics.hpp"
 
 namespace silvic::bindings {
 namespace {
@@ -38,10 +38,14 @@ bool has_risen(const BoundObjective& self, Array<double> from, Array<double> to,
   return without_gil([&] { return self.get().has_risen(before, after, margin, self.context()); });
 }
 
-template <auto Metric>
-double metric(const BoundObjective& self, const Array<double>& scores) {
-  const auto values = view(scores);
-  return without_gil([&] { return Metric(self.get().targets(), values); });
+double mean_loss_ahead(const BoundObjective& self, Array<double> scores) {
+  const Scores values = self.checked(scores);
+  return without_gil([&] { return self.get().mean_loss_ahead(values, self.context()); });
+}
+
+double metric(const BoundObjective& self, const std::string& name, Array<double> scores) {
+  const Scores values = self.checked(scores);
+  return without_gil([&] { return measure(name, self.get(), values, self.context()); });
 }
 
 std::unique_ptr<Booster> make_booster(const BoundDataset& dataset, const BoundObjective& objective,
@@ -77,15 +81,11 @@ void fetch_scores(Booster& booster, Array<double> out) {
   without_gil([&] { kept_by(booster).fetch(scores); });
 }
 
-bool watch(Booster& booster, const BoundTable& table, const Array<Row>& rows, Array<double> scores,
+void watch(Booster& booster, const BoundDataset& validation, Array<double> scores,
            const BoundObjective& of_validation, const BoundObjective& of_training) {
   const Scores values = view_scores(scores);
-  const Selection selection{table.table, view(rows), view(rows)};
-  return interruptibly([&] {
-    if (!booster.data().has_bins_for(selection, of_validation.context())) return false;
-    const Dataset validation(selection, booster.data(), of_validation.context().threads);
-    kept_by(booster).watch(validation, values, of_validation.get(), of_training.get());
-    return true;
+  interruptibly([&] {
+    kept_by(booster).watch(validation.data, values, of_validation.get(), of_training.get());
   });
 }
 
@@ -139,8 +139,8 @@ void bind_training(py::module_& module) {
       .def_property_readonly("link", [](const BoundObjective& self) { return self.get().link(); })
       .def("best_constant", best_constant)
       .def("mean_loss", mean_loss)
-      .def("roc_auc", metric<roc_auc>)
-      .def("average_precision", metric<average_precision>);
+      .def("mean_loss_ahead", mean_loss_ahead)
+      .def("metric", metric);
   py::class_<Booster>(module, "Booster")
       .def(py::init(&make_booster), "dataset"_a, "objective"_a, "units"_a, "params"_a,
            "gpu"_a = py::none(), py::keep_alive<1, 2>(), py::keep_alive<1, 3>())

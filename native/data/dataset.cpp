@@ -1,6 +1,7 @@
 #include "data/dataset.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "data/encoding.hpp"
 #include "numeric/require.hpp"
@@ -13,8 +14,7 @@ constexpr std::size_t kMaxSparseGroups = 8;
 
 }  // namespace
 
-Dataset::Dataset(const Selection& selection, const std::vector<bool>& is_categorical,
-                 const BinParams& params, std::uint64_t seed, const Context& context)
+Dataset::Dataset(const Selection& selection, const Context& context)
     : selection_(selection),
       n_global_rows_(context.shards.total(std::ssize(selection.ids))),
       is_whole_(context.shards.is_alone()),
@@ -24,11 +24,26 @@ Dataset::Dataset(const Selection& selection, const std::vector<bool>& is_categor
   require(n_global_rows_ > 0, "there are no rows to train on");
   require(static_cast<std::size_t>(n_global_rows_) <= kMaxRows,
           "there are more than 2,147,483,647 rows to train on");
+}
 
-  layout_ = plan_layout(fit_bin_mappers(selection, is_categorical, params, seed, context),
-                        std::min(context.threads.count(), kMaxSparseGroups));
+Dataset::Dataset(const Selection& selection, const std::vector<bool>& is_categorical,
+                 const BinParams& params, std::uint64_t seed, const Context& context)
+    : Dataset(selection, context) {
+  fill(plan_layout(fit_bin_mappers(selection, is_categorical, params, seed, context),
+                   std::min(context.threads.count(), kMaxSparseGroups)),
+       context);
+}
+
+Dataset::Dataset(const Selection& selection, const Dataset& other, const Context& context)
+    : Dataset(selection, context) {
+  require(n_columns_ == other.n_columns_, "the tables have different columns");
+  fill(other.layout_, context);
+}
+
+void Dataset::fill(Layout layout, const Context& context) {
+  layout_ = std::move(layout);
   const Threads threads = context.threads.for_work(2 * n_rows() * layout_.features.size());
-  bins_ = encode(selection, layout_, threads);
+  bins_ = encode(selection_, layout_, threads);
 
   std::vector<std::int64_t> n_values;
   for (const GroupBins& group : bins_) {
@@ -38,18 +53,6 @@ Dataset::Dataset(const Selection& selection, const std::vector<bool>& is_categor
   if (n_values.empty()) return;
   context.shards.sum(n_values);
   most_sparse_values_ = std::ranges::max(n_values);
-}
-
-Dataset::Dataset(const Selection& selection, const Dataset& training, Threads threads)
-    : selection_(selection),
-      n_global_rows_(std::ssize(selection.ids)),
-      is_whole_(true),
-      n_columns_(selection.table.n_columns()),
-      layout_(training.layout_) {
-  require(n_columns_ == training.n_columns_, "the tables have different columns");
-  require(selection.rows.size() == selection.ids.size(), "rows and ids differ in length");
-  selection.table.check(selection.rows);
-  bins_ = encode(selection, layout_, threads.for_work(2 * n_rows() * layout_.features.size()));
 }
 
 bool Dataset::has_bins_for(const Selection& other, const Context& context) const {

@@ -42,9 +42,12 @@ class Dataset {
   // Keeps references to the selection. Only linear leaves read its table and rows again.
   Dataset(const Selection& selection, const std::vector<bool>& is_categorical,
           const BinParams& params, std::uint64_t seed, const Context& context);
-  // Other rows, in the bins of `training`. A tree sends them where it sends their values, provided
-  // that `training` has bins for them.
-  Dataset(const Selection& selection, const Dataset& training, Threads threads);
+  // Any rows, in the bins of `other`. A tree sends them where it sends their values, provided that
+  // `other` has bins for them.
+  Dataset(const Selection& selection, const Dataset& other, const Context& context);
+
+  Dataset(const Dataset&) = delete;
+  Dataset(Dataset&&) = default;
 
   // False if the rows have NaN in a numerical feature that has none here.
   bool has_bins_for(const Selection& other, const Context& context) const;
@@ -60,8 +63,14 @@ class Dataset {
   const Selection& selection() const { return selection_; }
   const Layout& layout() const { return layout_; }
   const GroupBins& bins(std::size_t group) const { return bins_[group]; }
+  const std::uint8_t* dense_column(const Feature& feature) const {
+    return bins_[feature.group].dense.by_column.data() + feature.column * n_rows();
+  }
 
  private:
+  Dataset(const Selection& selection, const Context& context);
+  void fill(Layout layout, const Context& context);
+
   Selection selection_;
   std::int64_t n_global_rows_;
   bool is_whole_;

@@ -132,7 +132,8 @@ GradientSummary Gradients::compute(TreeKey key, const Scores& scores, double uni
   }
 
   const auto measure = [&](std::span<const double> values) {
-    return samples ? vectorized<largest_of>(values) : vectorized<spread_of>(values, 1 / unit);
+    return samples ? Spread{vectorized<largest_bits>(values)}
+                   : vectorized<spread_of>(values, 1 / unit);
   };
   std::vector<Tally> tallies(threads_.count());
   threads_.run_blocks(data_.n_rows(), kGradientRows, [&](auto begin, auto end, auto worker) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/binned_scores.hpp"
 #include "numeric/require.hpp"
 
 namespace silvic {
@@ -65,20 +66,15 @@ std::vector<double> HostEngine::locate(const GrownTree& grown, std::span<const s
 
 void HostEngine::add_to_scores(std::span<const double> value_of_leaf) {
   const Threads threads = context_.threads.for_work(data_.n_rows());
-  threads.run_blocks(data_.n_rows(), 4096, [&](auto begin, auto end, auto) {
-    double* __restrict score = scores_.of(key_.output);
-    const double* __restrict values = value_of_leaf.data();
-    std::visit(
-        [&](auto leaves) {
-          if (leaves.empty()) {
-            for (std::size_t row = begin; row < end; ++row) score[row] += values[0];
-            return;
-          }
-          const auto* __restrict leaf = leaves.data();
-#pragma GCC unroll 4
-          for (std::size_t row = begin; row < end; ++row) score[row] += values[leaf[row]];
-        },
-        places_.leaf);
+  threads.run_blocks(data_.n_rows(), 1024, [&](auto begin, auto end, auto) {
+    double* score = scores_.of(key_.output);
+    const auto add = [&](auto leaves) {
+      if (!leaves.empty())
+        return add_leaf_values(leaves.subspan(begin, end - begin), value_of_leaf.data(),
+                               score + begin);
+      for (std::size_t row = begin; row < end; ++row) score[row] += value_of_leaf[0];
+    };
+    std::visit(add, places_.leaf);
   });
 }
 

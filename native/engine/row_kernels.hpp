@@ -5,6 +5,7 @@
 #include <span>
 
 #include "learner/engine.hpp"
+#include "numeric/blocks.hpp"
 #include "numeric/isa.hpp"
 
 namespace silvic {
@@ -20,16 +21,6 @@ SILVIC_LOOP Spread spread_of(std::span<const double> values, double per_unit) {
     n_nonzero += own.n_nonzero;
   }
   return {largest, log_sum, n_nonzero};
-}
-
-SILVIC_LOOP Spread largest_of(std::span<const double> values) {
-  std::int64_t largest = 0;
-  for (const double value : values) largest = std::max(largest, magnitude_bits(value));
-  return {largest};
-}
-
-SILVIC_LOOP void multiply(std::span<double> values, const double* __restrict weights) {
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] *= weights[i];
 }
 
 template <bool UnitHessian>

@@ -26,7 +26,6 @@ class Booster {
   // The mean share of the rows that the trees after `earlier` search.
   double next_share(const Ensemble& earlier) const;
 
-  const Dataset& data() const { return fit_.data; }
   KeptScores* kept_scores() { return shared_->kept_scores(); }
   const GpuFacts* used_gpu() const { return shared_->used_gpu(); }
 

@@ -64,8 +64,9 @@ inline constexpr auto kExpSeries = [] {
   return terms;
 }();
 
+template <std::size_t Terms>
 inline constexpr auto kAtanhSeries = [] {
-  std::array<double, 11> terms{};
+  std::array<double, Terms> terms{};
   for (unsigned k = 0; k < terms.size(); ++k) terms[k] = 1.0 / (2 * k + 1);
   return terms;
 }();
@@ -111,8 +112,13 @@ SILVIC_ANYWHERE inline double portable_log(double x) {
   const std::int64_t twos = (bits - std::bit_cast<std::int64_t>(0x1.6a09e667f3bcdp-1)) >> 52;
   const auto near_one = std::bit_cast<double>(bits - (twos << 52));
   const double s = (near_one - 1) / (near_one + 1);
-  const double rest = 2 * s * detail::polynomial<detail::kAtanhSeries>(s * s);
+  const double rest = 2 * s * detail::polynomial<detail::kAtanhSeries<11>>(s * s);
   return as_double(twos) * detail::kLn2High + (as_double(twos) * detail::kLn2Low + rest);
+}
+
+// For magnitudes up to 1/3.
+SILVIC_ANYWHERE inline double twice_atanh(double s) {
+  return 2 * s * detail::polynomial<detail::kAtanhSeries<15>>(s * s);
 }
 
 SILVIC_ANYWHERE inline double sigmoid(double x) { return 1 / (1 + portable_exp(-x)); }

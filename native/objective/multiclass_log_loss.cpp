@@ -4,7 +4,9 @@
 // unchanged until its own tree is added, so its probabilities can be rebuilt when their turn comes.
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include "numeric/blocks.hpp"
 #include "numeric/buffer.hpp"
 #include "numeric/isa.hpp"
 #include "numeric/require.hpp"
@@ -24,16 +26,30 @@ struct ClassRows {
 
 SILVIC_LOOP void differentiate_class(std::size_t n, ClassRows rows, double* __restrict gradients,
                                      double* __restrict hessians) {
+  for (std::size_t i = 0; i < n; ++i) gradients[i] = rows.score[i] - rows.log_sum[i];
+  exponentiate({gradients, n});
   for (std::size_t i = 0; i < n; ++i) {
     const Derivatives own =
-        class_derivatives(rows.score[i], rows.log_sum[i], rows.y[i] == rows.label, rows.n_classes);
+        class_derivatives(gradients[i], rows.y[i] == rows.label, rows.n_classes);
     gradients[i] = own.gradient;
     hessians[i] = own.hessian;
   }
 }
 
-SILVIC_LOOP void add_logs(std::span<double> to, const double* __restrict values) {
-  for (std::size_t i = 0; i < to.size(); ++i) to[i] = log_of_denominator(to[i], values[i]);
+constexpr std::size_t kSoftmaxRows = 512;
+
+// Writes the rows' losses, and the logarithms of their denominators. Either may be null.
+SILVIC_LOOP void measure_softmax(Scores scores, std::size_t first, std::size_t n,
+                                 const std::uint16_t* labels, double* losses, double* log_sums) {
+  std::array<double, kSoftmaxRows> top;  // NOLINT(*-member-init): written next
+  std::array<double, kSoftmaxRows> sum;  // NOLINT(*-member-init)
+  softmax_terms(scores, first, n, top.data(), sum.data());
+  for (std::size_t i = 0; i < n; ++i) sum[i] = portable_log(sum[i]);
+  if (log_sums != nullptr) {
+    for (std::size_t i = 0; i < n; ++i) log_sums[first + i] = top[i] + sum[i];
+  }
+  for (std::size_t i = 0; i < n && losses != nullptr; ++i)
+    losses[i] = multiclass_loss(scores.of(labels[first + i])[first + i], top[i], sum[i]);
 }
 
 class MulticlassLogLoss final : public Classification {
@@ -49,13 +65,11 @@ class MulticlassLogLoss final : public Classification {
   std::size_t n_outputs() const override { return targets().n_classes; }
 
   void prepare(const Scores& scores, Iteration /*iteration*/, const Context& context) override {
-    constexpr std::size_t kBlockRows = 512;
-    if (log_sums_.empty()) log_sums_ = Buffer<double>(n_rows());
+    if (std::exchange(is_ahead_, false)) return;
+    double* out = log_sums();
     context.threads.for_work(n_rows() * n_outputs())
-        .run_blocks(n_rows(), kBlockRows, [&](auto begin, auto end, auto) {
-          std::array<double, kBlockRows> sums;  // NOLINT(*-member-init): written next
-          vectorized<softmax_terms>(scores, begin, end - begin, &log_sums_[begin], sums.data());
-          vectorized<add_logs>(log_sums_.span().subspan(begin, end - begin), sums.data());
+        .run_blocks(n_rows(), kSoftmaxRows, [&](auto begin, auto end, auto) {
+          vectorized<measure_softmax>(scores, begin, end - begin, labels_.data(), nullptr, out);
         });
   }
 
@@ -68,17 +82,30 @@ class MulticlassLogLoss final : public Classification {
   }
 
   double mean_loss(const Scores& scores, const Context& context) const override {
+    return measure(scores, nullptr, context);
+  }
+
+  double mean_loss_ahead(const Scores& scores, const Context& context) override {
+    is_ahead_ = true;
+    return measure(scores, log_sums(), context);
+  }
+
+ private:
+  double* log_sums() {
+    if (log_sums_.empty()) log_sums_ = Buffer<double>(n_rows());
+    return log_sums_.data();
+  }
+
+  double measure(const Scores& scores, double* kept_sums, const Context& context) const {
     return mean_of(context, [&](std::size_t first, std::span<double> out) {
-      std::vector<double> top(out.size());
-      vectorized<softmax_terms>(scores, first, out.size(), top.data(), out.data());
-      for (std::size_t i = 0; i < out.size(); ++i) {
-        const auto label = static_cast<std::size_t>(targets().y[first + i]);
-        out[i] = multiclass_loss(scores.of(label)[first + i], top[i], out[i]);
+      for (std::size_t i = 0; i < out.size(); i += kSoftmaxRows) {
+        vectorized<measure_softmax>(scores, first + i, std::min(kSoftmaxRows, out.size() - i),
+                                    labels_.data(), &out[i], kept_sums);
       }
     });
   }
 
- private:
+  bool is_ahead_ = false;
   Buffer<std::uint16_t> labels_;  // quicker to fetch than the targets
   Buffer<double> log_sums_;
 };

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "numeric/blocks.hpp"
+#include "numeric/isa.hpp"
 #include "numeric/require.hpp"
 #include "parallel/fixed_point.hpp"
 
@@ -67,10 +69,16 @@ FixedPoint Objective::refit_grid(Collective& shards) const {
   return {std::bit_cast<double>(largest), shards.total(static_cast<std::int64_t>(n_rows()))};
 }
 
-double Objective::weighted_mean(std::span<double> values, const Context& context) const {
-  const auto weights = targets_.weights;
-  for (std::size_t row = 0; row < weights.size(); ++row) values[row] *= weights[row];
-  const double sum = reproducible_sum(values, context);
+double Objective::mean_of(const Context& context, Fill fill) const {
+  const auto terms = [&](std::size_t first, std::span<double> room) {
+    fill(first, room);
+    if (!targets_.weights.empty()) vectorized<multiply>(room, &targets_.weights[first]);
+    return room;
+  };
+  double largest = largest_term_;
+  const Context own{context.threads.for_work(n_rows() * n_outputs()), context.shards};
+  const double sum = reproducible_sum(n_rows(), terms, largest, own);
+  largest_term_ = largest;
   return sum / total_weight(context);
 }
 
@@ -81,8 +89,10 @@ double Objective::variance_of(std::span<const double> values, const Context& con
 }
 
 double Objective::total_weight(const Context& context) const {
+  if (total_weight_ > 0) return total_weight_;
   const auto n_unweighted = context.shards.total(targets_.weights.empty() ? n_rows() : 0);
-  return reproducible_sum(targets_.weights, context) + static_cast<double>(n_unweighted);
+  const double of_weighted = reproducible_sum(targets_.weights, context);
+  return total_weight_ = of_weighted + static_cast<double>(n_unweighted);
 }
 
 }  // namespace silvic

@@ -4,6 +4,7 @@
 // numeric/math.hpp may be used, so that results are the same on every machine.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -90,6 +91,10 @@ class Objective {
   virtual double noise(std::size_t /*output*/) const { return 0; }
   // Over all shards.
   virtual double mean_loss(const Scores& scores, const Context& context) const = 0;
+  // The same, if the next call of `prepare` has these very scores. Some of its work is done now.
+  virtual double mean_loss_ahead(const Scores& scores, const Context& context) {
+    return mean_loss(scores, context);
+  }
   // Whether the loss at `to` is higher than at `from`, by more than the share `margin`.
   bool has_risen(const Scores& from, const Scores& to, double margin, const Context& context);
 
@@ -103,7 +108,10 @@ class Objective {
   // The grid on which all shards' `refit_weights` add up exactly.
   FixedPoint refit_grid(Collective& shards) const;
 
-  // The weighted mean, over all shards, of `of_row(row)`.
+  // The weighted mean, over all shards, of what `fill(first, values)` writes for blocks of rows.
+  using Fill = TaskRef<std::size_t, std::span<double>>;
+  double mean_of(const Context& context, Fill fill) const;
+  // The same for `of_row(row)`.
   template <class OfRow>
   double mean_of_rows(const Context& context, const OfRow& of_row) const {
     return mean_of(context, [&](std::size_t first, std::span<double> out) {
@@ -118,21 +126,11 @@ class Objective {
   // The loss's rise from `from` to `to`, relative to its size. It may be NaN if the loss overflows.
   virtual double loss_change(const Scores& from, const Scores& to, const Context& context);
 
-  // The weighted mean, over all shards, of what `fill(first, values)` writes for blocks of rows.
-  template <class Fill>
-  double mean_of(const Context& context, const Fill& fill) const {
-    std::vector<double> values(n_rows());
-    context.threads.for_work(values.size() * n_outputs())
-        .run_blocks(values.size(), 1024, [&](auto begin, auto end, auto) {
-          fill(begin, std::span(values).subspan(begin, end - begin));
-        });
-    return weighted_mean(values, context);
-  }
-
  private:
-  double weighted_mean(std::span<double> values, const Context& context) const;
-
   Targets targets_;
+  // What `mean_of` remembers, to be quicker the next time.
+  mutable std::atomic<double> largest_term_{0};
+  mutable std::atomic<double> total_weight_{0};
 };
 
 std::unique_ptr<Objective> make_objective(std::string_view name, const Targets& targets);

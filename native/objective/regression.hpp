@@ -76,6 +76,7 @@ class Regression : public Objective {
   // The mean over the outputs too.
   double mean_loss(const Scores& scores, const Context& context) const override {
     const double total = mean_of(context, [&](std::size_t first, std::span<double> out) {
+      std::ranges::fill(out, 0);
       for (std::size_t k = 0; k < n_outputs(); ++k) {
         vectorized<add_values>(losses_[k], out, scores.of(k) + first, targets().y_of(k) + first);
       }

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <span>
 
 #include "numeric/math.hpp"
@@ -47,5 +48,11 @@ class TwoGrids {
 
 // The sum over all shards, to at least 60 bits of the largest term. Infinite or NaN if a term is.
 double reproducible_sum(std::span<const double> values, const Context& context);
+
+// Returns some terms from `first` on, for which it may use the room.
+using Terms = std::function<std::span<const double>(std::size_t first, std::span<double> room)>;
+// The same for `n` terms that are not stored. `largest` is 0, or as the last call left it. If the
+// largest term has another exponent than it had then, the terms are asked for twice.
+double reproducible_sum(std::size_t n, const Terms& terms, double& largest, const Context& context);
 
 }  // namespace silvic

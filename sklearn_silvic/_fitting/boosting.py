@@ -8,7 +8,7 @@ from dataclasses import replace
 from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_silvic import _core
-from sklearn_silvic._fitting.monitor import Patience
+from sklearn_silvic._fitting.patience import Patience
 from sklearn_silvic._inputs.sample import Inputs, Shown
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.history import History, Series, first_curve, loss_curve
@@ -41,13 +41,16 @@ class GrowingModel:
         self._steps: list[_core.Ensemble] = []  # not yet part of _trees
         self.n_iterations = 0
         self.curves: dict[Series, list[float]] = {}
-        self.add(start.trees, start.history)
+        self.add_scored(start.trees, start.history)
 
-    def add(self, trees: _core.Ensemble, history: History) -> None:
+    def add(self, trees: _core.Ensemble, device: str = "cpu") -> None:
         self._steps.append(trees)
         self.latest = trees  # ends with the last iteration
         self.n_iterations += trees.n_iterations
-        self.device = history.device
+        self.device = device
+
+    def add_scored(self, trees: _core.Ensemble, history: History) -> None:
+        self.add(trees, history.device)
         for series, values in history.curves.items():
             self.curves.setdefault(series, []).extend(values)
 
@@ -89,6 +92,8 @@ class Run(ABC):
 class Listener:
     """Hears of a run's progress."""
 
+    best: int | None = None  # if it names an iteration, the model is cut to that
+
     def start(self, run: Run) -> None:
         pass
 
@@ -118,6 +123,25 @@ def warn_if_never_improved(settings: Settings, curves: Iterable[Sequence[float]]
         warn(_NEVER_IMPROVED, ConvergenceWarning)
 
 
+class _EarlyStopping(Listener):
+    def __init__(self, settings: Settings, run: Run, *, warns: bool, slack: float) -> None:
+        curves = run.grown.curves
+        self._settings, self._warns = settings, warns
+        self._scores = first_curve(curves) or []
+        losses = loss_curve(curves, listed_scorers(settings.scoring))
+        self.best = max(run.grown.n_iterations, 1)
+        self._patience = Patience(self._scores, losses, self.best, settings, slack)
+        if warns:
+            warn_of_another_loss(settings)
+
+    def end_iteration(self, n_done: int, score: float | None) -> bool:
+        stop = self._patience.is_exhausted()
+        self.best = self._patience.best
+        if stop and self._warns:
+            warn_if_never_improved(self._settings, [self._scores])
+        return stop
+
+
 def boost(
     settings: Settings,
     run: Run,
@@ -130,12 +154,8 @@ def boost(
     with closing(run):
         run.start()
         n_done, scores = run.grown.n_iterations, first_curve(run.grown.curves)
-        patience = None
         if scores and settings.early_stopping:
-            losses = loss_curve(run.grown.curves, listed_scorers(settings.scoring))
-            patience = Patience(scores, losses, max(n_done, 1), settings, slack)
-            if warns:
-                warn_of_another_loss(settings)
+            listeners = [_EarlyStopping(settings, run, warns=warns, slack=slack), *listeners]
         for listener in listeners:
             listener.start(run)
         stop = False
@@ -144,15 +164,12 @@ def boost(
                 listener.begin_iteration()
             run.advance()
             n_done += 1
-            stop = patience is not None and patience.is_exhausted()
-            if stop and warns and scores:
-                warn_if_never_improved(settings, [scores])
             for listener in listeners:
                 stop |= listener.end_iteration(n_done, scores[-1] if scores else None)
         if warns and run.has_diverged():
             warn(_DIVERGED, ConvergenceWarning)
 
-    model = run.grown.model().first(n_done if patience is None else patience.best)
+    model = run.grown.model().first(next((own.best for own in listeners if own.best), n_done))
     for listener in listeners:
         listener.finish(model)
     return model

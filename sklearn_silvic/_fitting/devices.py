@@ -11,7 +11,7 @@ from time import perf_counter
 from sklearn_silvic import _core
 from sklearn_silvic._fitting import gpu_access
 from sklearn_silvic._fitting.boosting import GrowingModel
-from sklearn_silvic._types import Floats, Rows
+from sklearn_silvic._types import Floats
 from sklearn_silvic._warnings import warn
 
 # "auto" tries Metal from this many searched values for each of the CPU's threads, in one tree and
@@ -76,12 +76,10 @@ class DeviceBooster:
         with self._explaining():
             return self._open().keeps_scores
 
-    def watch(
-        self, table: _core.Table, rows: Rows, scores: Floats, losses: list[_core.Objective]
-    ) -> bool:
-        """Have a device that keeps scores follow these validation rows too, if it can."""
+    def watch(self, rows: _core.Dataset, scores: Floats, losses: list[_core.Objective]) -> None:
+        """Have a device that keeps scores follow these validation rows too."""
         with self._explaining():
-            return self._open().watch(table, rows, scores, *losses)
+            self._open().watch(rows, scores, *losses)
 
     def mean_losses(self) -> list[float]:
         """Of the rows that it watches, and of the training rows."""

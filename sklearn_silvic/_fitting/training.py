@@ -1,70 +1,33 @@
-"""Boosting in this process: the core's objects, and the scores that follow the model."""
+"""Boosting in this process: the core's objects, and the model that they grow."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from sklearn_silvic import _core
+from sklearn_silvic._fitting.bins import Bins
 from sklearn_silvic._fitting.boosting import GrowingModel, Run
+from sklearn_silvic._fitting.core_params import tree_params
 from sklearn_silvic._fitting.devices import DeviceBooster
-from sklearn_silvic._fitting.monitor import Monitor, Monitors, scoring_objective
 from sklearn_silvic._fitting.own_loss import custom_derivatives
-from sklearn_silvic._inputs.constraints import interaction_groups, monotone_directions
+from sklearn_silvic._fitting.scoreboard import Scoreboard
+from sklearn_silvic._inputs.constraints import monotone_directions
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import Shown, metadata_of
-from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._model.fitted_model import FittedModel
-from sklearn_silvic._model.history import History, Series
+from sklearn_silvic._model.history import History
 from sklearn_silvic._model.scores import KnownScores, RunningScores
-from sklearn_silvic._settings.losses import LossKind
+from sklearn_silvic._settings.device_support import obstacle
+from sklearn_silvic._settings.scorings import TRAINING
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
 
 # Applies a scorer. It is called as function(model, scorer, X, y, **metadata).
 Scorer = Callable[..., float]
-_Params = TypeVar("_Params", _core.TreeParams, _core.BinParams)
-
-
-def core_params(kind: type[_Params], settings: Settings, schema: Schema) -> _Params:
-    """Fill the fields that the core lists. None and "auto" leave a field as the core has it."""
-    values: dict[str, Any] = vars(settings) | {
-        "monotone_constraints": monotone_directions(settings.monotone_constraints, schema),
-        "interaction_constraints": interaction_groups(settings.interaction_constraints, schema),
-        "linear_tree": bool(settings.linear_tree),
-        "bounds_linear_terms": settings.linear_tree == "bounded",
-        "coded_columns": list(schema.levels),
-        "unused_columns": [] if schema.offset_column is None else [schema.offset_column],
-        "reads_unseen_missing_as_zero": settings.unseen_missing == "zero",
-    }
-    params = kind()
-    for name in kind.names:
-        if values[name] not in (None, "auto"):
-            setattr(params, name, values[name])
-    return params
-
-
-def tree_params(settings: Settings, schema: Schema, loss: LossKind) -> _core.TreeParams:
-    if loss.needs_all_rows and settings.split_sample == "auto":
-        settings = settings.replace(split_sample=1)
-    return core_params(_core.TreeParams, settings, schema)
-
-
-def bin_rows(settings: Settings, problem: Problem) -> _core.Dataset:
-    sample, schema = problem.training, problem.schema
-    return _core.Dataset(
-        problem.table,
-        sample.rows,
-        sample.ids,
-        is_categorical=schema.is_categorical.tolist() + [False] * len(schema.pairs),
-        params=core_params(_core.BinParams, settings, schema),
-        seed=settings.seed,
-        n_threads=count_threads(settings.n_jobs),
-        shards=sample.shards.collective,
-    )
 
 
 def obstacle_to_linear_leaves(settings: Settings, problem: Problem) -> str:
@@ -73,21 +36,17 @@ def obstacle_to_linear_leaves(settings: Settings, problem: Problem) -> str:
         return "monotone_constraints, since a leaf's line could cross its neighbour's"
     if problem.loss.kind.hessian == "refitted":
         return f"objective={settings.objective!r}, whose gradients don't say how steep a slope is"
-    if settings.device == "cuda":
-        return 'device="cuda", which keeps only the bins of the values'
-    return ""
+    return obstacle(settings.device, "linear_tree")
 
 
 class Training(Run):
     """`start` is the model to continue, for a warm start or after a cluster has lost a worker.
 
-    Fits on the same rows can share their bins as `dataset`.
+    Fits on the same rows can share their `bins`.
     """
 
     _booster: DeviceBooster | None = None
     _lent: KnownScores | None = None
-    # Whether the device keeps the monitors' scores, and measures their losses.
-    _is_watched = False
 
     def __init__(
         self,
@@ -95,15 +54,17 @@ class Training(Run):
         problem: Problem,
         start: FittedModel | None,
         scorer: Scorer | None = None,
-        dataset: _core.Dataset | None = None,
+        bins: Bins | None = None,
     ) -> None:
-        self._dataset = dataset
+        if bins is not None:
+            bins.check(settings, problem)
+        self._bins = bins
         self._settings, self._problem, self._scorer = settings, problem, scorer
         self._n_threads = count_threads(settings.n_jobs)
         sample, loss = problem.training, problem.loss
         self._params = tree_params(settings, problem.schema, loss.kind)
-        if settings.linear_tree and (obstacle := obstacle_to_linear_leaves(settings, problem)):
-            raise ValueError(f"linear_tree cannot be combined with {obstacle}.")
+        if settings.linear_tree and (other := obstacle_to_linear_leaves(settings, problem)):
+            raise ValueError(f"linear_tree cannot be combined with {other}.")
         self.training_rows = Shown(sample, problem.classes)
         for held_out, _ in list(problem.validation.values())[:1]:
             self.validation_rows = Shown(held_out, problem.classes)
@@ -125,10 +86,7 @@ class Training(Run):
             History(0) if start is None else start.history,
             problem.has_init_score,
         )
-        self.scores = RunningScores(
-            self._start.trees, problem.table, sample.rows, self._n_threads, sample.offsets
-        )
-        self._monitors: dict[Series, Monitor] = {}
+        self.scoreboard = Scoreboard(settings, problem, self._start.trees, self._score)
 
     def _check_warm_start(self, start: _core.Ensemble) -> None:
         if start.link != self._objective.link:
@@ -165,37 +123,18 @@ class Training(Run):
         finally:
             known.expire()
 
-    def score_validation(self, raw: Floats) -> float:
-        """Return the score that stops the fit, for any raw scores of its validation rows."""
-        return float(next(iter(self._monitors.values())).metric(raw))
-
     def _record(self) -> None:
-        if self._booster is not None and self._is_watched:
-            values = [-loss for loss in self._booster.mean_losses()][: len(self._monitors)]
-        else:
-            if any(monitor.scores is self.scores for monitor in self._monitors.values()):
-                self._fetch_scores()
-            values = [monitor.measure() for monitor in self._monitors.values()]
-        for series, value in zip(self._monitors, values, strict=True):
-            self.grown.curves.setdefault(series, []).append(value)
+        for curve, value in zip(self.grown.curves.values(), self.scoreboard.measure(), strict=True):
+            curve.append(value)
 
-    def _add(self, trees: _core.Ensemble, grown_on: str | None = None) -> None:
-        """Add the trees to all scores. With `grown_on`, the training rows' already have them."""
-        self.grown.add(trees, History(trees.n_iterations, grown_on or "cpu"))
-        if self._is_watched:
-            return
-        behind = {self.scores, *(monitor.scores for monitor in self._monitors.values())}
-        if behind := behind - {self.scores} if grown_on else behind:
-            predictor = _core.Predictor(trees)
-            for scores in behind:
-                scores.add(predictor)
+    def _replay(self, trees: _core.Ensemble) -> None:
+        self.grown.add(trees)
+        self.scoreboard.add(trees)
 
     def _rewind(self) -> None:
         """Go back to before the first tree."""
         self.grown = GrowingModel(replace(self._start.first(0), history=History(0)))
-        self.scores.reset()
-        monitors = Monitors(self._settings, self._problem, self._score)
-        self._monitors = monitors.start(self._start.trees, self.scores)
+        self.grown.curves = {series: [] for series in self.scoreboard.series}
         self._record()
 
     def _catch_up(self) -> None:
@@ -205,63 +144,44 @@ class Training(Run):
         self._rewind()
         if n_kept == 0:
             return
-        self._add(trees)
+        self._replay(trees)
+        self._record()
         # Keep the earlier history if these rows give the same first and last value of every score.
-        for series, monitor in self._monitors.items():
-            scores, curve = earlier.curves.get(series, ()), self.grown.curves[series]
-            if scores[: n_kept + 1 : n_kept] != (curve[0], monitor.measure()):
-                break
-            curve[:] = scores[: n_kept + 1]
-        else:
+        kept = {
+            series: earlier.curves.get(series, ())[: n_kept + 1] for series in self.grown.curves
+        }
+        if all(list(kept[series][::n_kept]) == ends for series, ends in self.grown.curves.items()):
+            self.grown.curves = {series: list(curve) for series, curve in kept.items()}
             return
+        self.scoreboard.reset()
         self._rewind()
         for iteration in range(n_kept):
-            self._add(trees.step(iteration))
+            self._replay(trees.step(iteration))
             self._record()
 
     def start(self) -> None:
-        settings, problem = self._settings, self._problem
+        settings = self._settings
         self._catch_up()
-        dataset = self._dataset or bin_rows(settings, problem)
+        bins = self._bins or Bins.learn(settings, self._problem)
         self._booster = DeviceBooster(
-            partial(_core.Booster, dataset, self._objective, self._units, self._params),
+            partial(_core.Booster, bins.data, self._objective, self._units, self._params),
             settings.device,
-            dataset.n_dense_values / self._n_threads,
+            bins.data.n_dense_values / self._n_threads,
             settings.n_estimators,
         )
-        # A device follows the loss on one validation set and on the training rows, and no more.
-        is_plain_loss = settings.scoring == "loss" and problem.class_factors is None
-        if len(problem.validation) == 1 and is_plain_loss:
-            self._offer_watch(self._booster)
-
-    def _offer_watch(self, booster: DeviceBooster) -> None:
-        if booster.keeps_scores():
-            problem, ((held_out, table),) = self._problem, self._problem.validation.values()
-            both = held_out, problem.training
-            losses = [scoring_objective(rows, problem, self._n_threads) for rows in both]
-            scores = next(iter(self._monitors.values())).scores.values
-            self._is_watched = booster.watch(table, held_out.rows, scores, losses)
-
-    def _fetch_scores(self) -> None:
-        if self._booster is not None:
-            self._booster.fetch_scores(self.scores.values)
-
-    def _restore_scores(self) -> None:
-        self.scores.reset()
-        self.scores.add(_core.Predictor(self.grown.model().trees))
+        self.scoreboard.follow(self._booster, bins, self._objective)
 
     def advance(self) -> _core.Ensemble:
         assert self._booster is not None
         self._end_loan()
-        step = self._booster.grow(self.grown, self.scores.values, self._restore_scores)
-        self._add(step, grown_on=self._booster.device)
+        step = self.scoreboard.grow(self._booster, self.grown)
+        self.grown.add(step, self._booster.device)
         self._record()
         return step
 
     def checkpoint(self) -> FittedModel:
         if self._lent is None:
-            self._fetch_scores()
-            self._lent = KnownScores(self.training_rows.X, self.scores.values)
+            self._lent = KnownScores(self.training_rows.X, self.scoreboard.raw(TRAINING))
         return replace(self.grown.model(), known_scores=self._lent)
 
     def _end_loan(self) -> None:
@@ -270,12 +190,12 @@ class Training(Run):
         self._lent = None
 
     def has_diverged(self) -> bool:
-        self._fetch_scores()
+        scores = self.scoreboard.raw(TRAINING)
         self.close()  # makes room for the scores at the start
         # Trees fit their own sample of the rows, which may cost the others a little.
         is_sampled = self._settings.subsample < 1 and self._settings.subsample_freq > 0
         margin = 0.1 if is_sampled else 1e-6
-        return self._objective.has_risen(self._constant_scores(), self.scores.values, margin)
+        return self._objective.has_risen(self._constant_scores(), scores, margin)
 
     def close(self) -> None:
         self._end_loan()

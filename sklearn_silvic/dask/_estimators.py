@@ -19,6 +19,7 @@ from sklearn_silvic._model.offsets import refuse_score
 from sklearn_silvic._model.outputs import Output
 from sklearn_silvic._model.scores import KnownScores
 from sklearn_silvic._settings.declaration import parameter, with_parameters
+from sklearn_silvic._settings.device_support import obstacle
 from sklearn_silvic._settings.scorings import listed_scorers
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic.dask._collections import is_collection
@@ -77,10 +78,9 @@ class DaskSilvic(BaseSilvic):
                 f'On a cluster, validation needs scoring="loss", not {settings.scoring!r}: other '
                 "scores cannot be added up from the workers' own."
             )
-        if settings.device == "cuda":
+        if device := obstacle(settings.device, "a cluster"):
             raise ValueError(
-                'device="cuda" cannot be used on a cluster, since a GPU keeps its histograms to '
-                f"itself. {self._local_kind.__name__} can use one GPU."
+                f"{device}, cannot be used on a cluster. {self._local_kind.__name__} can use one GPU."
             )
         return ClusterTraining(settings, self._find_client(), data, validation, start)
 

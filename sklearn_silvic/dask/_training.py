@@ -49,7 +49,7 @@ class ClusterTraining(Run):
     def advance(self) -> _core.Ensemble:
         results = self._run(Session.advance)
         step, self._checksum = results[0][0], _total_checksum(results)
-        self.grown.add(*step)
+        self.grown.add_scored(*step)
         return step[0]
 
     def has_diverged(self) -> bool:

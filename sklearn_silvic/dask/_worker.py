@@ -24,6 +24,7 @@ from sklearn_silvic._inputs.columns import as_array
 from sklearn_silvic._inputs.sample import Inputs, Sample, suffix_of
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.history import History
+from sklearn_silvic._settings.scorings import TRAINING
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._warnings import collected
 from sklearn_silvic.dask._channel import HANDLER, Channel, WorkerLost
@@ -80,7 +81,8 @@ class Session:
 
     def _checksum(self) -> int:
         """Of this worker's targets and raw scores. They add up over workers, modulo 2**64."""
-        return self._target_checksum + int(self._training.scores.values.view(np.uint64).sum())
+        scores = self._training.scoreboard.raw(TRAINING)
+        return self._target_checksum + int(scores.view(np.uint64).sum())
 
     def _attempt(self, step: Callable[..., object], arguments: tuple[Any, ...]) -> bytes:
         """Return the result and the warnings, or the error.

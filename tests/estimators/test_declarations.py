@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from sklearn_silvic import SilvicRegressor, _core
-from sklearn_silvic._fitting.training import core_params
+from sklearn_silvic._fitting.core_params import core_params
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._settings.losses import LOSSES
 from sklearn_silvic._settings.parameters import SharedParameters

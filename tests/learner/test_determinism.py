@@ -16,7 +16,7 @@ from support.data import (
 from support.shards import run_shards
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
-from sklearn_silvic._fitting.training import core_params, tree_params
+from sklearn_silvic._fitting.core_params import core_params, tree_params
 from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._inputs.schema import Schema
 

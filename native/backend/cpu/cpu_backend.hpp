@@ -26,8 +26,9 @@ class CpuBackend final : public Backend {
   }
 
   void split(std::span<const SplitRequest> requests) override {
+    LeafId right = order_.split(requests) - 1;
     for (const SplitRequest& request : requests) {
-      const LeafId right = order_.split(request);
+      ++right;
       if (request.left != nullptr) builder_.build(order_.rows_in_bag(request.leaf), *request.left);
       if (request.right != nullptr) builder_.build(order_.rows_in_bag(right), *request.right);
     }

@@ -92,6 +92,18 @@ SILVIC_LOOP std::size_t partition_rows(std::span<Row> all, Row* spare, const Val
 
 }  // namespace detail
 
+// For a column of flags, which are 1 where a row goes another way than a sparse feature's zeros.
+inline const std::uint8_t* sides_of_exceptions(std::uint8_t zero_goes_left) {
+  static constexpr std::array<std::uint8_t, 3> kSides{0, 1, 0};
+  return &kSides[zero_goes_left];
+}
+
+template <class Leaf>
+void write_leaf(std::span<const Row> rows, Leaf leaf, Leaf* __restrict leaves) {
+#pragma GCC unroll 4
+  for (const Row row : rows) leaves[row] = leaf;
+}
+
 // Puts the rows that go left first, and returns their number. `spare` is as long as `rows`.
 template <class Value>
 std::size_t partition_rows(std::span<Row> rows, Row* spare, const Value* column,

@@ -3,13 +3,10 @@
 
 #include <span>
 
-#include "backend/histogram.hpp"
+#include "backend/backend.hpp"
 #include "data/dataset.hpp"
 
 namespace silvic::cpu {
-
-// A leaf's rows, in pieces.
-using RowRuns = std::span<const std::span<const Row>>;
 
 class SparseBuilder {
  public:

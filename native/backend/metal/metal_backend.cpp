@@ -103,7 +103,7 @@ void MetalBackend::split_batch(std::span<const SplitRequest> requests) {
   cpu::HistogramBuilder& builder = uses_gpu ? rest_on_cpu_ : all_on_cpu_;
   for (std::size_t i = 0; i < requests.size(); ++i) {
     const SplitRequest& request = requests[i];
-    const LeafId right = order_.split(request, partition_.count_left(i));
+    const LeafId right = order_.record(request, partition_.count_left(i));
     if (request.left != nullptr) builder.build(order_.rows_in_bag(request.leaf), *request.left);
     if (request.right != nullptr) builder.build(order_.rows_in_bag(right), *request.right);
   }

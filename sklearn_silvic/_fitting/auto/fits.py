@@ -11,14 +11,16 @@ from typing import Any, TypeVar
 import numpy as np
 
 from sklearn_silvic import _core
+from sklearn_silvic._fitting.bins import Bins
 from sklearn_silvic._fitting.boosting import Listener, boost
 from sklearn_silvic._fitting.progress import Caller, Printer
-from sklearn_silvic._fitting.training import Scorer, Training, bin_rows
+from sklearn_silvic._fitting.training import Scorer, Training
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._inputs.schema import Pair
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.scores import RunningScores
+from sklearn_silvic._settings.device_support import obstacle
 from sklearn_silvic._settings.scorings import VALIDATION
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
@@ -78,7 +80,7 @@ class Fold:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self._bins: dict[tuple[Pair, ...], _core.Dataset] = {}
+        self._bins: dict[tuple[Pair, ...], Bins] = {}
         self._lock = Lock()
 
     @property
@@ -102,9 +104,9 @@ class Fold:
         problem = self.problem.with_pairs(pairs)
         with self._lock:
             if pairs not in self._bins:
-                self._bins[pairs] = bin_rows(settings.replace(min_child_samples="auto"), problem)
+                self._bins[pairs] = Bins.learn(settings.replace(min_child_samples="auto"), problem)
             run = Training(settings, problem, None, scorer, self._bins[pairs])
-            vars(self).setdefault("score", run.score_validation)
+            vars(self).setdefault("score", run.scoreboard.score_validation)
         return run
 
 
@@ -141,7 +143,7 @@ class Fitter:
 
     @staticmethod
     def _with(settings: Settings, choice: Choice) -> Settings:
-        is_refused = choice.get("linear_tree") and settings.device == "cuda"
+        is_refused = choice.get("linear_tree") and obstacle(settings.device, "linear_tree")
         return settings.replace(**choice, **{"device": "cpu"} if is_refused else {})
 
     def try_out(self, recipes: list[Recipe], schedule: Choice) -> list[Trial]:

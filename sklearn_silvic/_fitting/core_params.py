@@ -1,0 +1,35 @@
+"""A fit's settings, in the form that the core takes."""
+
+from typing import Any, TypeVar
+
+from sklearn_silvic import _core
+from sklearn_silvic._inputs.constraints import interaction_groups, monotone_directions
+from sklearn_silvic._inputs.schema import Schema
+from sklearn_silvic._settings.losses import LossKind
+from sklearn_silvic._settings.settings import Settings
+
+_Params = TypeVar("_Params", _core.TreeParams, _core.BinParams)
+
+
+def core_params(kind: type[_Params], settings: Settings, schema: Schema) -> _Params:
+    """Fill the fields that the core lists. None and "auto" leave a field as the core has it."""
+    values: dict[str, Any] = vars(settings) | {
+        "monotone_constraints": monotone_directions(settings.monotone_constraints, schema),
+        "interaction_constraints": interaction_groups(settings.interaction_constraints, schema),
+        "linear_tree": bool(settings.linear_tree),
+        "bounds_linear_terms": settings.linear_tree == "bounded",
+        "coded_columns": list(schema.levels),
+        "unused_columns": [] if schema.offset_column is None else [schema.offset_column],
+        "reads_unseen_missing_as_zero": settings.unseen_missing == "zero",
+    }
+    params = kind()
+    for name in kind.names:
+        if values[name] not in (None, "auto"):
+            setattr(params, name, values[name])
+    return params
+
+
+def tree_params(settings: Settings, schema: Schema, loss: LossKind) -> _core.TreeParams:
+    if loss.needs_all_rows and settings.split_sample == "auto":
+        settings = settings.replace(split_sample=1)
+    return core_params(_core.TreeParams, settings, schema)

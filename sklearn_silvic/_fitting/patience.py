@@ -1,0 +1,51 @@
+"""The decision to stop early."""
+
+import math
+
+from sklearn_silvic._settings.settings import Settings
+
+
+class Patience:
+    """Follows the best iteration, from `earliest` on, of growing histories of scores and losses.
+
+    Both are higher for a better model. The loss decides between iterations whose scores tie, since
+    a score such as AUC can be perfect long before the predictions are any good. Scores tie if they
+    are short of the highest by at most `slack`, as a share of what the fit has gained.
+    """
+
+    def __init__(
+        self,
+        scores: list[float],
+        losses: list[float],
+        earliest: int,
+        settings: Settings,
+        slack: float,
+    ) -> None:
+        self._scores, self._losses, self._settings, self._slack = scores, losses, settings, slack
+        self._top = self._last_progress = self.best = earliest
+
+    def _beats(self, latest: int, other: int, tol: float) -> bool:
+        top, first = self._scores[self._top], self._scores[0]
+        enough = top - (self._slack * abs(top - first) if math.isfinite(top - first) else 0)
+        is_tie = min(self._scores[latest], self._scores[other]) >= enough
+        history = self._losses if is_tie else self._scores
+        # Relative to the first score, so that the units of y don't matter.
+        margin = tol * abs(history[0]) if math.isfinite(history[0]) else 0
+        return history[latest] > history[other] + margin
+
+    def is_exhausted(self) -> bool:
+        """Take note of the newest score, and say whether to stop."""
+        scores = self._scores
+        latest = len(scores) - 1
+        if math.isnan(scores[latest]):
+            raise ValueError(
+                f"The validation score is NaN at iteration {latest}, so early stopping cannot "
+                "work. Check that `scoring` is defined on the validation rows."
+            )
+        if scores[latest] > scores[self._top]:
+            self._top = latest
+        if self._beats(latest, self.best, 0):
+            self.best = latest
+        if self._beats(latest, self._last_progress, self._settings.tol):
+            self._last_progress = latest
+        return latest - self._last_progress >= self._settings.n_iter_no_change
