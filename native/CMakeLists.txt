@@ -30,8 +30,9 @@ if(NOT SILVIC_HAS_RANGES)
 endif()
 
 # Models must not depend on the processor, so every operation rounds as written: no fused
-# multiply-add and no fast-math. Without traps, loops with a guarded division can vectorize.
-add_compile_options(-fno-fast-math -ffp-contract=off -fno-trapping-math)
+# multiply-add and no fast-math. Without traps and errno, loops with a guarded division or a square
+# root can vectorize.
+add_compile_options(-fno-fast-math -ffp-contract=off -fno-trapping-math -fno-math-errno)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${SILVIC_WERROR}>:-Werror>)
 # gcc builds a tenth quicker if it collects its garbage only from 1 GB on.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1048576>)

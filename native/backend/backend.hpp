@@ -40,6 +40,12 @@ struct SplitRequest {
   Histogram* right = nullptr;
 };
 
+// For leaves that are split together, ahead of their turn.
+struct BatchLimits {
+  std::size_t reach;  // how far down the queue of leaves to look
+  std::size_t most;
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -53,11 +59,14 @@ class Backend {
   // Valid until the next tree starts. No split may follow.
   virtual RowLeaves finish_tree() = 0;
 
+  // The sum, over a leaf's rows on this shard, of |gradient - mean * hessian|. A back end that
+  // can't tell quickly says infinity.
+  virtual double sum_deviations(LeafId /*leaf*/, double /*mean*/) const { return kInfinity; }
+
   // Lets a GPU back end check a child's histogram, summed over shards, against the child's totals
   // as found from the parent's histogram. Throws if they differ.
   virtual void verify(Histogram& /*histogram*/, Sums /*totals*/) const {}
-  // The most split requests that it can serve in one call, waiting for its GPU only once.
-  virtual std::size_t most_requests() const { return 1; }
+  virtual BatchLimits batch_limits(std::size_t n_splits_left) const = 0;
   // Null until a GPU has done some of the work.
   virtual const GpuFacts* used_gpu() const { return nullptr; }
   // A back end for the same rows that can work beside this one, or null if there is none.

@@ -87,6 +87,10 @@ struct Cells {
   std::size_t size = 0;
 
   Word* at(std::size_t cell) const { return words + cell * format.n_words(); }
+  Cells part(std::size_t first, std::size_t n) const { return {format, at(first), n}; }
+  Sums sums(std::size_t cell) const {
+    return format.with_words([&](auto n_words) { return format.unpack<n_words>(at(cell)); });
+  }
   void clear() const;
   void add(std::size_t cell, Sums sums) const {
     format.with_words([&](auto n_words) { format.add<n_words>(at(cell), sums); });

@@ -13,16 +13,23 @@ Cells make_room(Buffer<Word>& words, CellFormat format, std::size_t n_cells) {
   return {format, words.data(), n_cells};
 }
 
-// Calls `use(bin, sums)` with the running sums of one lane. They are added up while still packed.
+// Calls `use(bin, sums)` with some running sums of one lane. They are added up while still packed.
 template <class Use>
-void accumulate(const Cells& cells, std::size_t n_lanes, const Feature& feature, const Use& use) {
+void accumulate(const Cells& cells, std::size_t n_lanes, const Feature& feature, BinRange bins,
+                const Use& use) {
   const CellFormat format = cells.format;
-  const std::size_t n_bins = feature.n_bins;
+  const std::size_t end = std::min(bins.end, feature.n_bins);
+  const std::size_t begin = std::min(bins.begin, end);
   format.with_words([&](auto n_words) {
     std::array<Word, n_words> running{};
     const Word* cell = cells.at(feature.lane());
-    for (std::size_t bin = 0; bin < n_bins; ++bin) {
-      for (std::size_t w = 0; w < n_words; ++w) running[w] += cell[bin * n_lanes * n_words + w];
+    const std::size_t step = n_lanes * n_words;
+#pragma GCC unroll 8
+    for (std::size_t bin = 0; bin < begin; ++bin) {
+      for (std::size_t w = 0; w < n_words; ++w) running[w] += cell[bin * step + w];
+    }
+    for (std::size_t bin = begin; bin < end; ++bin) {
+      for (std::size_t w = 0; w < n_words; ++w) running[w] += cell[bin * step + w];
       use(bin, format.unpack<n_words>(running.data()));
     }
   });
@@ -69,7 +76,7 @@ void Histogram::subtract(const Histogram& part, const PanelUse& use) {
   }
 }
 
-BinSums Histogram::read(const Feature& feature, Sums leaf, BinRoom& room) const {
+BinSums Histogram::read(const Feature& feature, Sums leaf, BinRoom& room, BinRange wanted) const {
   const std::size_t n_bins = feature.n_bins;
   if (room.size() < 3 * n_bins) room.resize(3 * n_bins);
   std::int64_t* const first = room.data();
@@ -80,8 +87,15 @@ BinSums Histogram::read(const Feature& feature, Sums leaf, BinRoom& room) const 
     first[2 * n_bins + bin] = sums.count;
   };
   const Panel& panel = layout_->panels[feature.panel];
+  if (!layout_->is_sparse(panel)) {
+    const Cells own = cells(panel);
+    write(n_bins - 1, leaf);
+    write(n_bins - 2, leaf - own.sums((n_bins - 1) * panel.n_lanes + feature.lane()));
+    accumulate(own, panel.n_lanes, feature, wanted, write);
+    return bins;
+  }
   if (has_cells(panel)) {
-    accumulate(cells(panel), panel.n_lanes, feature, write);
+    accumulate(cells(panel), panel.n_lanes, feature, {}, write);
   } else {
     std::fill_n(first, 3 * n_bins, 0);
     for (const auto [row, bin] : lists_[feature.group].of(feature.column))
@@ -90,11 +104,9 @@ BinSums Histogram::read(const Feature& feature, Sums leaf, BinRoom& room) const 
     for (std::size_t bin = 0; bin < n_bins; ++bin)
       write(bin, running = running + bins.through(bin));
   }
-  if (layout_->is_sparse(panel)) {
-    const Sums zeros = leaf - bins.through(n_bins - 1);
-    for (std::size_t bin = feature.zero_bin; bin < n_bins; ++bin)
-      write(bin, bins.through(bin) + zeros);
-  }
+  const Sums zeros = leaf - bins.through(n_bins - 1);
+  for (std::size_t bin = feature.zero_bin; bin < n_bins; ++bin)
+    write(bin, bins.through(bin) + zeros);
   return bins;
 }
 
@@ -122,7 +134,8 @@ template PackedSums<3> Histogram::read_packed(const Feature&, BinRoom&) const;
 Sums Histogram::total(const Feature& feature) const {
   const Panel& panel = layout_->panels[feature.panel];
   Sums total;
-  accumulate(cells(panel), panel.n_lanes, feature, [&](auto, Sums running) { total = running; });
+  accumulate(cells(panel), panel.n_lanes, feature, {feature.n_bins - 1},
+             [&](auto, Sums running) { total = running; });
   return total;
 }
 

@@ -74,8 +74,9 @@ class Histogram {
 
   // `part` has some of this leaf's rows.
   void subtract(const Histogram& part, const PanelUse& use);
-  // The feature's sums, in a leaf whose rows add up to `leaf`.
-  BinSums read(const Feature& feature, Sums leaf, BinRoom& room) const;
+  // The feature's sums, in a leaf whose rows add up to `leaf`. Of a dense feature, only those of
+  // the `wanted` bins and of the last two are defined.
+  BinSums read(const Feature& feature, Sums leaf, BinRoom& room, BinRange wanted = {}) const;
   // For a dense feature, whose cells have `Words` words.
   template <std::size_t Words>
   PackedSums<Words> read_packed(const Feature& feature, BinRoom& room) const;

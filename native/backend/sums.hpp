@@ -40,6 +40,12 @@ struct Sums {
   friend bool operator==(Sums, Sums) = default;
 };
 
+// The bins from `begin` up to, but without, `end`. By default it has all.
+struct BinRange {
+  std::size_t begin = 0;
+  std::size_t end = 1 << 16;
+};
+
 // One feature's cumulative sums: entry b covers bins 0 to b.
 struct BinSums {
   const std::int64_t* gradient;

@@ -120,7 +120,7 @@ Array<Row> hold_out(const Array<Row>& ids, const Array<std::uint32_t>& strata,
                     const py::object& shards) {
   const auto collective = make_collective(shards);
   return copy_to_array<Row>(sample_rows(view(ids), view(strata), view(wanted),
-                                        Draws(seed, Purpose::holdout), *collective));
+                                        Draws(seed, Purpose::holdout), {Threads(), *collective}));
 }
 
 }  // namespace

@@ -1,8 +1,10 @@
 // Exposes the core's inner stages, so that tests can compare them with naive implementations. Only
 // editable and sanitized builds include this file.
 #include <algorithm>
+#include <chrono>
 #include <functional>
 #include <tuple>
+#include <utility>
 
 #include "backend/metal/source.hpp"
 #include "bindings/bindings.hpp"
@@ -107,6 +109,48 @@ py::tuple trace_backend(const BoundDataset& dataset, const Array<std::int32_t>& 
   return py::make_tuple(histograms, std::visit(to_python, backend->finish_tree()));
 }
 
+// Runs a job's tasks in turn, and books each to the simulated worker that would be free first.
+struct SimulatedCores {
+  static constexpr double kJobSeconds = 1e-6;
+  static inline double seconds_saved = 0;
+  static inline std::size_t n_jobs = 0;
+  static inline bool is_busy = false;
+
+  static bool run(std::size_t n_threads, std::size_t n_tasks, IndexTask task) {
+    using Clock = std::chrono::steady_clock;
+    if (std::exchange(is_busy, true)) return false;
+    const auto start = Clock::now();
+    std::vector<double> busy(n_threads);
+    for (std::size_t index = 0; index < n_tasks; ++index) {
+      const auto worker = std::ranges::min_element(busy);
+      const auto before = Clock::now();
+      task(index, worker - busy.begin());
+      *worker += std::chrono::duration<double>(Clock::now() - before).count();
+    }
+    const double parallel = std::ranges::max(busy) + kJobSeconds;
+    seconds_saved += std::chrono::duration<double>(Clock::now() - start).count() - parallel;
+    ++n_jobs;
+    is_busy = false;
+    return true;
+  }
+};
+
+// Returns the seconds that real cores would have saved in the call, and its number of jobs.
+py::tuple simulate_cores(const py::function& call) {
+  struct Scope {
+    Scope() { replace_pool(SimulatedCores::run); }
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() { replace_pool(nullptr); }
+  };
+  SimulatedCores::seconds_saved = 0;
+  SimulatedCores::n_jobs = 0;
+  SimulatedCores::is_busy = false;
+  const Scope scope;
+  call();
+  return py::make_tuple(SimulatedCores::seconds_saved, SimulatedCores::n_jobs);
+}
+
 }  // namespace
 
 void bind_probes(py::module_& module) {
@@ -120,6 +164,7 @@ void bind_probes(py::module_& module) {
   module.def("describe_features", describe_features);
   module.def("trace_backend", trace_backend, "dataset"_a, "gradients"_a, "hessians"_a, "bits"_a,
              "features"_a, "in_bag"_a, "splits"_a, "n_threads"_a, "metal"_a = py::none());
+  module.def("simulate_cores", simulate_cores);
   module.def("portable_exp", portable_exp);
 }
 

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "numeric/isa.hpp"
 #include "numeric/math.hpp"
 
 namespace silvic {
@@ -27,17 +28,22 @@ class Measure {
 
   bool is_even() const { return is_even_; }
   // Up to a rank, plus a constant. It grows by at least 1 with each value.
-  std::int64_t before(std::size_t rank) const {
-    if (is_even_) return static_cast<std::int64_t>(rank);
-    const auto below = static_cast<double>(rank);
-    return nearest_integer(
-        0x1p30 * (std::sqrt(below) - std::sqrt(n_ - below) - 0.4 * below / std::sqrt(n_)));
+  SILVIC_LOOP std::int64_t before(std::size_t rank) const {
+    const double below = as_double(static_cast<std::int64_t>(rank));
+    const double dense = 0x1p30 * (std::sqrt(below) - std::sqrt(n_ - below) - 0.4 * below / root_);
+    return is_even_ ? static_cast<std::int64_t>(rank) : nearest_integer(dense);
   }
 
  private:
   bool is_even_;
   double n_;
+  double root_ = std::sqrt(n_);
 };
+
+SILVIC_LOOP void measure_ranks(Measure measure, std::size_t first,
+                               std::span<const std::uint32_t> ranks, std::int64_t* __restrict out) {
+  for (std::size_t i = 0; i < ranks.size(); ++i) out[i] = measure.before(first + ranks[i]);
+}
 
 // Groups the sorted values of one sign into runs of equal ones. A bin can only end between two
 // runs.
@@ -54,7 +60,8 @@ class Runs {
     starts_[n] = static_cast<std::uint32_t>(sorted.size());
     starts_.resize(n + 1);
     masses_.resize(n + 1);
-    for (std::size_t i = 0; i <= n; ++i) masses_[i] = measure.before(rank + starts_[i]);
+    vectorized<measure_ranks>(measure, rank, std::span<const std::uint32_t>(starts_),
+                              masses_.data());
   }
 
   std::size_t size() const { return starts_.size() - 1; }

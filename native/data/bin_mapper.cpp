@@ -85,10 +85,7 @@ BinMapper BinMapper::categorical(std::span<const std::int64_t> rows_of_code, std
 }
 
 Bin BinMapper::bin_of(double value) const {
-  if (is_categorical()) {
-    const bool known = value >= 0 && value < static_cast<double>(bin_of_code_.size());
-    return known ? bin_of_code_[static_cast<std::size_t>(value)] : 0;
-  }
+  if (is_categorical()) return bin_of_level(value);
   if (std::isnan(value)) return has_nan_bin_ ? static_cast<Bin>(bounds_.size()) : bin_of(0);
   return static_cast<Bin>(std::ranges::lower_bound(bounds_, value) - bounds_.begin());
 }

@@ -65,6 +65,11 @@ class BinMapper {
   std::uint32_t code_of(Bin bin) const { return codes_[bin - 1]; }
 
   Bin bin_of(double value) const;
+  // The same, for a categorical feature.
+  Bin bin_of_level(double value) const {
+    const bool is_known = value >= 0 && value < static_cast<double>(std::ssize(bin_of_code_));
+    return is_known ? bin_of_code_[static_cast<std::int32_t>(value)] : 0;
+  }
 
  private:
   std::size_t n_bins_ = 1;

@@ -27,14 +27,17 @@ struct Contents {
   std::int64_t least = std::numeric_limits<std::int64_t>::max();
   std::int64_t largest = std::numeric_limits<std::int64_t>::min();
 
-  SILVIC_LOOP void add(double value) {
-    const bool is_nan = magnitude_bits(value) > magnitude_bits(kInfinity);
-    const std::int64_t key = flip_order(std::bit_cast<std::int64_t>(value));
-    merge({is_nan ? 1 : 0, magnitude_bits(value) > 0 ? 1 : 0, is_nan ? least : key,
-           is_nan ? largest : key});
+  SILVIC_LOOP static Contents of(double value) {
+    constexpr std::int64_t kTop = std::numeric_limits<std::int64_t>::max();
+    const std::int64_t if_nan = (magnitude_bits(kInfinity) - magnitude_bits(value)) >> 63;
+    const std::int64_t key = flip_order(std::bit_cast<std::int64_t>(value)) & ~if_nan;
+    return {-if_nan, magnitude_bits(value) > 0 ? 1 : 0, key | (if_nan & kTop),
+            key | (if_nan & ~kTop)};
   }
 
-  SILVIC_LOOP void merge(Contents other) {
+  void add(double value) { merge(of(value)); }
+
+  void merge(Contents other) {
     n_nan += other.n_nan;
     n_nonzero += other.n_nonzero;
     least = other.least < least ? other.least : least;
@@ -48,9 +51,15 @@ struct Contents {
 };
 
 SILVIC_LOOP Contents survey_values(std::span<const double> values) {
-  Contents found;
-  for (const double value : values) found.add(value);
-  return found;
+  auto [n_nan, n_nonzero, least, largest] = Contents{};
+  for (const double value : values) {
+    const Contents own = Contents::of(value);
+    n_nan += own.n_nan;
+    n_nonzero += own.n_nonzero;
+    least = std::min(least, own.least);
+    largest = std::max(largest, own.largest);
+  }
+  return {n_nan, n_nonzero, least, largest};
 }
 
 // Over all rows of all shards.
@@ -180,20 +189,24 @@ std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
   require(is_categorical.size() == table.n_columns(), "is_categorical needs one flag a column");
   params.check();
 
-  auto rows = sample_rows(selection.ids, {}, {&params.subsample_for_bin, 1},
-                          Draws(seed, Purpose::bin_sample), context.shards);
-  for (Row& row : rows) row = selection.rows[row];
-  const std::int64_t n_sampled = context.shards.total(std::ssize(rows));
+  const std::int64_t n_rows = context.shards.total(std::ssize(selection.rows));
+  const std::int64_t n_sampled = std::min(n_rows, params.subsample_for_bin);
+  std::vector<Row> drawn;
+  if (n_sampled < n_rows) {
+    drawn =
+        sample_rows(selection.ids, {}, {&n_sampled, 1}, Draws(seed, Purpose::bin_sample), context);
+    for (Row& row : drawn) row = selection.rows[row];
+  }
+  const std::span<const Row> rows = n_sampled < n_rows ? drawn : selection.rows;
   const std::vector<Contents> survey = survey_columns(selection, context);
   const auto level_counts = count_levels(table, selection.rows, is_categorical, context);
-  const std::int64_t n_rows = context.shards.total(std::ssize(selection.rows));
 
   // Dense columns are sampled in batches, which bounds the memory that the sample takes. All shards
   // must use the same batches, whatever their threads and tables. On a cluster, batches are small,
   // since exchanging one copies it.
   const std::size_t n_columns = table.n_columns();
   const std::size_t dense_batch =
-      context.shards.is_alone() ? std::max<std::size_t>(16, context.threads.count()) : 4;
+      context.shards.is_alone() ? std::max<std::size_t>(16, 2 * context.threads.count()) : 4;
   const std::size_t batch =
       context.shards.total(table.is_sparse() ? 1 : 0) > 0 ? n_columns : dense_batch;
   std::vector<BinMapper> mappers(n_columns);

@@ -30,9 +30,12 @@ class Encoder {
         n_rows_(selection.rows.size()),
         searches_(layout.features.size()),
         pending_(layout.groups.size(), std::vector<std::vector<SparseValue>>(threads.count())) {
+    const bool is_long = searches_.size() <= 128 && n_rows_ >= 10'000;
+    const std::size_t buckets = is_long ? RankSearch::kManyBuckets : RankSearch::kFewBuckets;
     threads.run_blocks(searches_.size(), 1, [&](auto index, auto, auto) {
       const Feature& feature = layout.features[index];
-      if (feature.n_bins <= kByteBins) searches_[index] = RankSearch(feature.mapper.upper_bounds());
+      if (feature.n_bins <= kByteBins)
+        searches_[index] = RankSearch(feature.mapper.upper_bounds(), buckets);
     });
   }
 
@@ -76,7 +79,7 @@ class Encoder {
     }
     std::array<std::uint8_t, kEncodedRows> found;  // NOLINT(*-member-init): written next
     if (feature.mapper.is_categorical()) {
-      for (std::size_t i = 0; i < n; ++i) found[i] = feature.mapper.bin_of(values[i]);
+      for (std::size_t i = 0; i < n; ++i) found[i] = feature.mapper.bin_of_level(values[i]);
     } else {
       // Where training had no NaN, the model reads one as zero.
       const std::size_t nan_bin =

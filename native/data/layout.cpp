@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
 #include <utility>
 
 namespace silvic {
@@ -28,9 +29,11 @@ void add_to_panel(Layout& layout, Feature& feature, Storage storage, std::size_t
 
 void pack(Layout& layout, std::vector<std::size_t> members, Storage storage,
           std::size_t max_columns, std::size_t max_bins) {
-  // Features of about one size share a panel, which leaves few of its cells empty.
+  // Features of about one size share a panel, which leaves few of its cells empty. Missing
+  // values make the search go through a panel twice, so features that have them stay together too.
   std::ranges::sort(members, {}, [&](std::size_t index) {
-    return std::pair(std::countl_zero(layout.features[index].n_bins - 1), index);
+    const Feature& own = layout.features[index];
+    return std::tuple(std::countl_zero(own.n_bins - 1), own.mapper.has_nan_bin(), index);
   });
   std::size_t n_left = members.size();
   for (const std::size_t index : members) {

@@ -11,13 +11,10 @@ namespace {
 constexpr std::size_t kCountedRows = 256;
 using Counts = std::vector<std::int64_t>;
 
-// A sparse table doesn't store zeros. So all rows are first counted under code 0, and each stored
-// value moves one of them to its own code.
-void move_from_zero(double value, Counts& counts) {
-  --counts[0];
+void count_value(double value, Counts& counts) {
   if (!(value >= 0)) return;
   require(value < 0x1p26, "a categorical feature has a code of 67,108,864 or more");
-  const auto code = static_cast<std::size_t>(value);
+  const auto code = static_cast<std::size_t>(static_cast<std::int32_t>(value));
   if (code >= counts.size()) counts.resize(code + 1);
   ++counts[code];
 }
@@ -29,7 +26,7 @@ void count_dense(const Table& table, std::size_t column, std::span<const Row> ro
     check_interrupt();
     const auto block = rows.subspan(first, std::min(kCountedRows, rows.size() - first));
     table.read(column, block, values.data());
-    for (std::size_t i = 0; i < block.size(); ++i) move_from_zero(values[i], counts);
+    for (std::size_t i = 0; i < block.size(); ++i) count_value(values[i], counts);
   }
 }
 
@@ -42,7 +39,9 @@ std::vector<Counts> count_levels(const Table& table, std::span<const Row> rows,
   for (std::size_t j = 0; j < table.n_columns(); ++j) {
     if (!is_categorical[j]) continue;
     columns.push_back(j);
-    counts[j] = {std::ssize(rows)};
+    // A sparse table doesn't store zeros. So all rows are first counted under code 0, and each
+    // stored value moves one of them to its own code.
+    counts[j] = {table.is_sparse() ? std::ssize(rows) : 0};
   }
   if (columns.empty()) return counts;
 
@@ -50,7 +49,9 @@ std::vector<Counts> count_levels(const Table& table, std::span<const Row> rows,
     for (const Row row : rows) {
       check_interrupt(row);
       table.for_each_stored(row, [&](std::size_t j, double value) {
-        if (is_categorical[j]) move_from_zero(value, counts[j]);
+        if (!is_categorical[j]) return;
+        --counts[j][0];
+        count_value(value, counts[j]);
       });
     }
   } else {

@@ -14,6 +14,7 @@ namespace silvic {
 // The positions in `ids`, ascending, of the rows whose hashes are among the `wanted[s]` smallest
 // of their stratum s over all shards. With no `strata`, every row is in stratum 0.
 std::vector<Row> sample_rows(std::span<const Row> ids, std::span<const std::uint32_t> strata,
-                             std::span<const std::int64_t> wanted, Draws draws, Collective& shards);
+                             std::span<const std::int64_t> wanted, Draws draws,
+                             const Context& context);
 
 }  // namespace silvic

@@ -5,9 +5,25 @@
 #include <string_view>
 #include <utility>
 
+#include "numeric/isa.hpp"
 #include "numeric/require.hpp"
 
 namespace silvic {
+namespace {
+
+template <class T>
+void read_run(Strided source, std::size_t first, std::span<double> out) {
+  const std::size_t n = out.size();
+  if (source.stride == sizeof(T)) {
+    source.stride = sizeof(T);  // as a constant, which lets the loop vectorize
+    for (std::size_t i = 0; i < n; ++i) out[i] = static_cast<double>(source.load<T>(first + i));
+    return;
+  }
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < n; ++i) out[i] = static_cast<double>(source.load<T>(first + i));
+}
+
+}  // namespace
 
 double ColumnPair::of(double a, double b) const {
   switch (operation) {
@@ -137,7 +153,9 @@ void Table::read_given(std::size_t column, std::span<const Row> rows, double* ou
     const std::size_t n =
         parts_.size() == 1 ? rows.size() : std::ranges::find_if(rows, is_outside) - rows.begin();
     const Strided source = part.columns[column];
+    const bool is_run = n >= 16 && vectorized<are_consecutive>(rows.first(n));
     source.with_type([&]<class T>(T) {
+      if (is_run) return read_run<T>(source, rows[0] - first, {out, n});
 #pragma GCC unroll 4
       for (std::size_t i = 0; i < n; ++i)
         out[i] = static_cast<double>(source.load<T>(rows[i] - first));
@@ -155,8 +173,9 @@ std::size_t Table::n_stored() const {
 
 void Table::check(std::span<const Row> rows) const {
   require(rows.size() <= kMaxRows, "more than 2,147,483,647 rows are selected");
-  require(std::all_of(rows.begin(), rows.end(), [&](Row row) { return row < n_rows_; }),
-          "a selected row is outside X");
+  Row bits = 0;  // all rows are inside if its top bit stays clear
+  for (const Row row : rows) bits |= row | (static_cast<Row>(n_rows_) - 1 - row);
+  require(bits <= kMaxRows, "a selected row is outside X");
 }
 
 }  // namespace silvic

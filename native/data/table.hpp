@@ -8,11 +8,22 @@
 #include <span>
 #include <vector>
 
+#include "numeric/anywhere.hpp"
+
 namespace silvic {
 
 using Row = std::uint32_t;
 inline constexpr std::size_t kMaxRows = 0x7FFFFFFF;
 inline constexpr std::size_t kMaxColumns = 0x7FFFFFFF;
+
+// For at least one row.
+SILVIC_LOOP bool are_consecutive(std::span<const Row> rows) {
+  const auto n = static_cast<Row>(rows.size());
+  if (rows.back() - rows.front() != n - 1) return false;
+  Row differences = 0;
+  for (Row i = 0; i < n; ++i) differences |= rows[i] - rows.front() - i;
+  return differences == 0;
+}
 
 enum class Element : std::uint8_t { float32, float64, int8, uint8, int16, uint16, int32, int64 };
 

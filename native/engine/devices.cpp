@@ -19,8 +19,11 @@ std::unique_ptr<Engine> make_engine(const Dataset& data, Objective& objective,
                                     const GpuOptions* gpu) {
   if (gpu != nullptr && gpu->device == "cuda")
     return cuda::make_engine(data, objective, params, context, *gpu);
-  return std::make_unique<HostEngine>(data, objective, params,
-                                      make_backend(data, context.threads, gpu), context);
+  // Threads that little data can't keep busy are never started.
+  const Context own{context.threads.for_work(data.n_rows() * (data.layout().features.size() + 1)),
+                    context.shards};
+  return std::make_unique<HostEngine>(data, objective, params, make_backend(data, own.threads, gpu),
+                                      own);
 }
 
 }  // namespace silvic

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <utility>
 
 #include "engine/row_kernels.hpp"
 #include "learner/sampling.hpp"
@@ -12,6 +13,7 @@ namespace silvic {
 namespace {
 
 constexpr std::size_t kGradientRows = 512;
+constexpr std::size_t kCachedRows = 1 << 17;
 
 // NOLINTBEGIN(*-member-init): every block is written before it is read
 template <class T>
@@ -50,12 +52,17 @@ Gradients::Gradients(const Dataset& data, Objective& objective, const Context& c
       weights_(objective.targets().weights),
       threads_(context.threads.for_work(data.n_rows())),
       shards_(context.shards),
-      unit_hessian_(shards_.total(std::ssize(weights_)) == 0 && objective.has_unit_hessian()) {}
+      unit_hessian_(shards_.total(std::ssize(weights_)) == 0 && objective.has_unit_hessian()),
+      always_keeps_(!objective.has_unit_hessian() && data.n_rows() <= kCachedRows) {}
+
+void Gradients::make_room() {
+  if (kept_.empty()) kept_ = Buffer<double>(data_.n_rows() * (unit_hessian_ ? 1 : 2));
+}
 
 Gradients::Values Gradients::place(std::size_t begin, std::size_t end, Room& room) {
   const std::size_t n = end - begin;
   const std::size_t n_hessians = unit_hessian_ ? 0 : n;
-  if (!chances_.is_for_all) return {{room.gradients.data(), n}, {room.hessians.data(), n_hessians}};
+  if (!is_kept_) return {{room.gradients.data(), n}, {room.hessians.data(), n_hessians}};
   return {kept_.span().subspan(begin, n),
           kept_.span().last(data_.n_rows()).subspan(begin, n_hessians)};
 }
@@ -80,6 +87,14 @@ std::vector<RowDerivatives> Gradients::pilot(TreeKey key, const Scores& scores) 
   scores_ = scores;
   const std::vector<Row>& rows = *pilot_;
   std::vector<RowDerivatives> own(rows.size(), {0, 1});
+  if (always_keeps_) {
+    make_room();
+    write_all(kept_.span().first(data_.n_rows()), kept_.span().last(data_.n_rows()));
+    has_values_ = true;
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      own[i] = {kept_[rows[i]], kept_[data_.n_rows() + rows[i]]};
+    return shards_.gather_items(own);
+  }
   threads_.for_work(30 * rows.size()).run_blocks(rows.size(), 64, [&](auto begin, auto end, auto) {
     for (std::size_t i = begin; i < end; ++i) {
       differentiate(rows[i], {{&own[i].gradient, 1}, {&own[i].hessian, unit_hessian_ ? 0U : 1U}});
@@ -118,10 +133,10 @@ GradientSummary Gradients::compute(TreeKey key, const Scores& scores, double uni
   scores_ = scores;
   chances_ = chances;
   const bool samples = !chances.is_for_all;
-  if (!samples && kept_.empty()) {
-    drawn_.clear();
-    kept_ = Buffer<double>(data_.n_rows() * (unit_hessian_ ? 1 : 2));
-  }
+  if (!samples && kept_.empty()) drawn_.clear();
+  is_kept_ = !samples || always_keeps_;
+  if (is_kept_) make_room();
+  const bool has_values = std::exchange(has_values_, false);
   if (samples && is_drawn_.empty()) is_drawn_ = Buffer<std::uint8_t>(data_.n_rows());
   if (samples) drawn_.resize(threads_.count());
   for (auto& [rows, ids, gradients, hessians] : drawn_) {
@@ -139,7 +154,7 @@ GradientSummary Gradients::compute(TreeKey key, const Scores& scores, double uni
   threads_.run_blocks(data_.n_rows(), kGradientRows, [&](auto begin, auto end, auto worker) {
     Room room;
     const Values values = place(begin, end, room);
-    differentiate(begin, values);
+    if (!has_values) differentiate(begin, values);
     Tally& tally = tallies[worker];
     tally.gradients.merge(measure(values.gradients));
     tally.hessians.merge(measure(values.hessians));
@@ -192,7 +207,7 @@ LeafSums Gradients::sum_by_leaf(RowPlaces places, std::size_t n_leaves) {
     const std::size_t n = end - begin;
     Room room;
     const Values values = place(begin, end, room);
-    if (!chances_.is_for_all) differentiate(begin, values);
+    if (!is_kept_) differentiate(begin, values);
     alignas(64) std::array<std::int64_t, 2 * kGradientRows> pairs;
     vectorized<encode_pairs>(n, values.gradients.data(), data_or_null(values.hessians),
                              sums.gradient_grid, sums.hessian_grid, pairs.data());

@@ -20,8 +20,9 @@ struct RowPlaces {
   Flags in_bag;
 };
 
-// These passes are limited by the speed of memory. So a tree that samples keeps only its sample's
-// values, and computes the others again for the leaves' sums. See Engine for the methods.
+// On many rows these passes are limited by the speed of memory. There a tree that samples keeps
+// only its sample's values, and computes the others again for the leaves' sums. See Engine for the
+// methods.
 class Gradients {
  public:
   Gradients(const Dataset& data, Objective& objective, const Context& context);
@@ -53,6 +54,7 @@ class Gradients {
     std::vector<double> hessians;
   };
 
+  void make_room();
   Values place(std::size_t begin, std::size_t end, Room& room);
   void differentiate(std::size_t begin, Values out) const;
   std::size_t draw(std::size_t begin, Values values, Flags in_bag, Drawn& drawn);
@@ -63,7 +65,8 @@ class Gradients {
   Threads threads_;
   Collective& shards_;
   bool unit_hessian_;
-  Buffer<double> kept_;  // all gradients, then all Hessians, if the tree doesn't sample
+  bool always_keeps_;
+  Buffer<double> kept_;  // all gradients, then all Hessians
   std::optional<std::vector<Row>> pilot_;
   Buffer<std::uint8_t> is_drawn_;
   std::vector<Drawn> drawn_;  // by thread; they hold no rows if the tree doesn't sample
@@ -72,6 +75,8 @@ class Gradients {
   TreeKey key_;
   Scores scores_{};
   Chances chances_;
+  bool is_kept_ = false;
+  bool has_values_ = false;  // in kept_, from the pilot
   RowDerivatives largest_;
   std::size_t n_rounded_ = 0;
 };

@@ -43,13 +43,13 @@ Sums HostEngine::start_search(const SearchPlan& plan) {
                        gradients_.n_rounded());
 }
 
-// To save waits for a GPU or for other shards, several leaves' children are worked out at once,
-// ahead of their turn. Shards choose alike, whatever their back ends.
-std::array<std::size_t, 2> HostEngine::batch_limits(std::size_t n_splits_left) const {
+// To save waits for threads, a GPU or other shards, several leaves' children are worked out at
+// once, ahead of their turn. Shards choose alike, whatever their back ends.
+BatchLimits HostEngine::batch_limits(std::size_t n_splits_left) const {
   constexpr std::size_t kSplitsPerGuess = 2;
   // Beyond this, sending the bytes takes far longer than the round trip.
   constexpr std::size_t kMessageBytes = std::size_t{4} << 20;
-  if (context_.shards.is_alone()) return {n_splits_left, backend_->most_requests()};
+  if (context_.shards.is_alone()) return backend_->batch_limits(n_splits_left);
   return {(n_splits_left + 1) / kSplitsPerGuess,
           std::max<std::size_t>(kMessageBytes / Histogram::bytes(data_.layout()), 1)};
 }

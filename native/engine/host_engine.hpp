@@ -27,7 +27,7 @@ class HostEngine final : public Engine, private LinearRows {
                                 Chances chances) override;
   Sums start_search(const SearchPlan& plan) override;
   Split search_root(const NodeState& root) override { return search_.search_root(root); }
-  std::array<std::size_t, 2> batch_limits(std::size_t n_splits_left) const override;
+  BatchLimits batch_limits(std::size_t n_splits_left) const override;
   std::vector<Split> expand(std::span<const Expansion> batch, std::size_t n_splits_left) override {
     return search_.expand(batch, n_splits_left);
   }

@@ -8,7 +8,8 @@ Sums LeafSearch::start(const SearchPlan& plan, std::span<const std::uint8_t> sea
                        std::size_t most_rows) {
   const Precision precision = plan.quantization.precision;
   panels_ = layout_.panels_of(plan.features);
-  search_.emplace(layout_, plan, panels_, context_.threads);
+  search_.emplace(layout_, plan, panels_, context_.shards.is_alone() ? &backend_ : nullptr,
+                  workers_);
   root_ = cache_.start_tree(precision, most_rows);
   Histogram& root = *root_.histogram;
   backend_.start_tree({precision, plan.features, searched}, root);
@@ -28,15 +29,16 @@ Split LeafSearch::search_root(const NodeState& root) {
 
 std::vector<Split> LeafSearch::expand(std::span<const Expansion> batch, std::size_t n_splits_left) {
   std::vector<Child> children = cache_.plan(batch, n_splits_left);
-  std::vector<std::vector<std::uint8_t>> sides(batch.size());
-  std::vector<SplitRequest> requests(batch.size());
+  if (sides_.size() < batch.size()) sides_.resize(batch.size());
+  requests_.resize(batch.size());
   for (std::size_t i = 0; i < batch.size(); ++i) {
     const Split& split = *batch[i].split;
-    sides[i] = split.goes_left(layout_.features[split.feature]);
-    requests[i] = {batch[i].leaf, split.feature, sides[i], children[2 * i].to_build(),
-                   children[2 * i + 1].to_build()};
+    sides_[i].clear();
+    split.append_sides(layout_.features[split.feature], sides_[i]);
+    requests_[i] = {batch[i].leaf, split.feature, sides_[i], children[2 * i].to_build(),
+                    children[2 * i + 1].to_build()};
   }
-  backend_.split(requests);
+  backend_.split(requests_);
   sum_over_shards(children);
   for (const Child& child : children) {
     if (child.to_build() != nullptr) backend_.verify(*child.histogram, child.state->sums);
@@ -59,12 +61,13 @@ void LeafSearch::sum_over_shards(std::span<const Child> children) const {
 }
 
 std::vector<Split> LeafSearch::search(std::span<Child> children) {
-  std::vector<NodeQuery> queries;
+  queries_.clear();
   for (const Child& child : children) {
-    if (child.is_searched) queries.push_back({child.state, child.histogram.get(), child.sibling});
+    if (child.is_searched)
+      queries_.push_back({child.state, child.histogram.get(), child.sibling, child.leaf});
   }
   std::vector<Split> found;
-  if (search_ && !queries.empty()) found = search_->find(queries);
+  if (search_ && !queries_.empty()) found = search_->find(queries_);
   return cache_.settle(children, found);
 }
 

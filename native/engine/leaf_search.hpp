@@ -19,7 +19,8 @@ class LeafSearch {
         backend_(backend),
         context_(context),
         cache_(histogram_bytes / std::max<std::size_t>(Histogram::bytes(layout_), 1),
-               [&data] { return std::make_unique<Histogram>(data); }) {}
+               [&data] { return std::make_unique<Histogram>(data); }),
+        workers_(context.threads.count()) {}
 
   // `searched` has a flag a row, or is empty for all. The back end has those rows' gradients.
   // On all shards they are no more than `most_rows`.
@@ -37,9 +38,14 @@ class LeafSearch {
   Backend& backend_;
   Context context_;
   HistogramCache<Histogram> cache_;
+  std::vector<SplitSearch::Worker> workers_;
   std::vector<PanelUse> panels_;
   std::optional<SplitSearch> search_;
   Child root_;
+  // These only keep their memory from one batch to the next.
+  std::vector<std::vector<std::uint8_t>> sides_;
+  std::vector<SplitRequest> requests_;
+  std::vector<NodeQuery> queries_;
 };
 
 }  // namespace silvic

@@ -9,6 +9,10 @@ namespace {
 // The bound may overstate the last term of the score (see screen_kernel.hpp) by twice this share.
 // In return, one constant covers that term's rounding errors.
 constexpr double kMargin = 0x1p-10;
+// Keeps the fraction of every allowed threshold above 0.
+constexpr double kLeastSlack = 1e-6;
+// With more, noise alone makes the levels' own scores too high to rule a feature out.
+constexpr std::size_t kFewLevels = 32;
 
 // How many low bits are dropped from sums of up to `largest`, so that they fit the kernel.
 int excess_bits(std::int64_t largest) {
@@ -22,9 +26,16 @@ PanelWalk::PanelWalk(const Layout& layout, const PanelUse& use)
   const bool is_sparse = layout.is_sparse(*use.panel);
   for (const std::size_t lane : use.used()) {
     const Feature& feature = layout.features[layout.feature_in(*use.panel, lane)];
+    kinds[lane] = Kind::other;
+    least_cut_bits = std::min(least_cut_bits, count_cut_bits(feature));
+    if (feature.mapper.is_categorical() && !is_sparse && feature.n_bins <= kFewLevels) {
+      kinds[lane] = Kind::few_levels;
+      n_level_bins = std::max(n_level_bins, feature.n_bins);
+    }
     if (feature.mapper.is_categorical() || feature.n_bins > kByteBins) continue;
-    cut_bits = std::min(cut_bits, count_cut_bits(feature));
-    is_numerical[lane] = true;
+    for (const std::size_t odd : {0, 1})
+      cut_bits[Peaks::entry(lane, odd)] = static_cast<float>(count_cut_bits(feature));
+    kinds[lane] = Kind::numerical;
     n_lanes = lane + 1;
     n_up = std::max<std::size_t>(n_up, is_sparse ? feature.zero_bin : feature.n_bins - 1);
     if (is_sparse) first_down = std::min<std::size_t>(first_down, feature.zero_bin + 1);
@@ -59,8 +70,6 @@ Screen::Screen(const NodeState& state, const LeafRule& rule, const SplitLimits& 
   const double strong_error = (gradient_shift > 0 ? 1 : 0) +
                               (hessian_shift > 0 ? std::abs(plain_mean) : 0) +
                               0x1p-20 * std::abs(gradient);
-  strong_ = strong(0) - strong_error;
-  strong_per_bit_ = strong(1) - strong(0);
   // To keep it an upper bound, the fraction's denominator is lowered by its largest rounding error,
   // and its numerator is raised by its own.
   const double curvature_error = (hessian_shift > 0 ? 1 : 0) + 0x1p-21 * curvature;
@@ -72,9 +81,10 @@ Screen::Screen(const NodeState& state, const LeafRule& rule, const SplitLimits& 
             static_cast<float>(lambda - curvature_error),
             static_cast<float>(curvature - 2 * curvature_error),
             static_cast<float>(mean),
-            static_cast<float>(excess_error * excess_error / kMargin),
+            static_cast<float>(excess_error * excess_error / kMargin + kLeastSlack),
             static_cast<float>(plain_mean),
-            0,
+            static_cast<float>(strong(0) - strong_error),
+            static_cast<float>(strong(1) - strong(0)),
             limits_for(limits.least),
             limits_for(limits.usual)};
   const double score_unit = gradient_unit * gradient_unit / hessian_unit;
@@ -82,20 +92,18 @@ Screen::Screen(const NodeState& state, const LeafRule& rule, const SplitLimits& 
   factor_ = (1 + 2 * kMargin) * curvature * score_unit;
 }
 
-std::array<double, kLanes> Screen::bounds(const Cells& panel, const PanelWalk& walk) const {
-  Peaks peaks{};
-  ScreenTerms terms = terms_;
-  terms.strong = static_cast<float>(strong_ + strong_per_bit_ * walk.cut_bits);
+void Screen::sweep(const Cells& panel, const PanelWalk& walk, Peaks& peaks) const {
   const std::size_t n_words = panel.format.n_words();
   std::array<Word, kLanes * CellFormat::kMostWords> start{};
   const auto run = [&](const Word* first, std::ptrdiff_t step, std::size_t n_bins) {
     if (n_bins == 0 || base_ == kInfinity) return;
-    const Peaks found = panel.format.with_words([&](auto words) {
-      return in_widest_vectors<SweepBins<words>>(Sweep{first, step, n_bins, start.data()},
-                                                 walk.n_lanes, panel.format, terms);
+    const Sweep sweep{first, step, n_bins, start.data(), walk.cut_bits.data()};
+    if (n_words == 1 && panel.format.precision().unit_hessian)
+      return in_widest_vectors<SweepBins<1, true>>(sweep, walk.n_lanes, panel.format, terms_,
+                                                   &peaks);
+    panel.format.with_words([&](auto words) {
+      in_widest_vectors<SweepBins<words, false>>(sweep, walk.n_lanes, panel.format, terms_, &peaks);
     });
-    for (std::size_t lane = 0; lane < kLanes; ++lane)
-      peaks[lane] = std::max(peaks[lane], found[lane]);
   };
   const auto up = static_cast<std::ptrdiff_t>(walk.width);
   const Word* top = panel.at(panel.size - walk.width);
@@ -113,10 +121,36 @@ std::array<double, kLanes> Screen::bounds(const Cells& panel, const PanelWalk& w
     for (Word& word : start) word = 0 - word;
     run(top, -up, n_down);
   }
-  std::array<double, kLanes> bounds{};
-  for (std::size_t lane = 0; lane < kLanes; ++lane)
-    bounds[lane] = base_ + factor_ * std::bit_cast<float>(peaks[lane]);
-  return bounds;
+}
+
+void Screen::bound(const Cells& panel, const PanelWalk& walk, PanelBounds& out) const {
+  if (walk.n_lanes > 0) sweep(panel, walk, out.peaks);
+  if (walk.n_level_bins > 0) {
+    out.scores = panel.format.with_words([&](auto words) {
+      return vectorized<score_levels_apart<words>>(panel, walk.width, walk.n_level_bins);
+    });
+  }
+  const Peaks::Entries& values = out.peaks.value;
+  for (std::size_t lane = 0; lane < kLanes; ++lane) {
+    const auto peak = std::max(values[Peaks::entry(lane, 0)], values[Peaks::entry(lane, 1)]);
+    const bool has_none = peak == 0 && base_ < kInfinity;
+    const double numerical = has_none ? -kInfinity : base_ + factor_ * std::bit_cast<float>(peak);
+    const std::array by_kind{-kInfinity, numerical, out.scores[lane] * (1 + 1e-12), kInfinity};
+    out.scores[lane] = by_kind[static_cast<std::size_t>(walk.kinds[lane])];
+  }
+}
+
+Screen::Shortlist Screen::shortlist(const Peaks& peaks, std::size_t lane) const {
+  const std::array entries{Peaks::entry(lane, 0), Peaks::entry(lane, 1)};
+  const auto value = [&](std::size_t entry) { return std::bit_cast<float>(peaks.value[entry]); };
+  const float near = Peaks::kNear * std::max(value(entries[0]), value(entries[1]));
+  BinRange bins{kByteBins, 0};
+  for (const std::size_t entry : entries) {
+    if (value(entry) < near) continue;
+    bins = {std::min(bins.begin, peaks.first[entry] * Peaks::kChunkBins),
+            std::max(bins.end, (peaks.last[entry] + 1) * Peaks::kChunkBins)};
+  }
+  return {bins, base_ + factor_ * near * (1 + kMargin)};
 }
 
 }  // namespace silvic

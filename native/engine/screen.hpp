@@ -18,14 +18,25 @@ struct PanelWalk {
 
   std::size_t width = 0;    // all lanes
   std::size_t n_lanes = 0;  // up to the last numerical one
-  std::array<bool, kLanes> is_numerical{};
+  // How a lane gets its bound: by a walk, by the scores of its few levels, or not at all.
+  enum class Kind : std::uint8_t { unused, numerical, few_levels, other };
+  std::array<Kind, kLanes> kinds{};
+  std::size_t n_level_bins = 0;
   // The bins below `n_up` are added up from the bottom, and those from `first_down` from the top.
   // Sparse features need both, since their bins of zero are empty.
   std::size_t n_up = 0;
   std::size_t first_down = 0;
-  int cut_bits = std::numeric_limits<int>::digits;  // the least of the lanes'
+  std::array<float, 2 * kLanes> cut_bits{};               // by the entries of Peaks
+  int least_cut_bits = std::numeric_limits<int>::digits;  // of all its features
   bool has_nan = false;
   std::array<std::uint8_t, kLanes> nan_bins{};  // 0 for none
+};
+
+// What the screen found in one panel.
+struct PanelBounds {
+  Peaks peaks;
+  // For each lane, no less than the children's score at any of its cuts; see SplitGain::bar.
+  std::array<double, kLanes> scores{};
 };
 
 class Screen {
@@ -33,14 +44,19 @@ class Screen {
   Screen(const NodeState& state, const LeafRule& rule, const SplitLimits& limits,
          Precision precision);
 
-  // For each lane, no less than the children's score at any of its thresholds; see SplitGain::bar.
-  std::array<double, kLanes> bounds(const Cells& panel, const PanelWalk& walk) const;
+  void bound(const Cells& panel, const PanelWalk& walk, PanelBounds& out) const;
+
+  // A numerical lane's best thresholds, and a bound on the score of all others.
+  struct Shortlist {
+    BinRange bins;  // it holds only for a dense feature
+    double others;
+  };
+  Shortlist shortlist(const Peaks& peaks, std::size_t lane) const;
 
  private:
+  void sweep(const Cells& panel, const PanelWalk& walk, Peaks& peaks) const;
+
   ScreenTerms terms_;
-  // ScreenTerms::strong is the first plus the second for each of a feature's cut bits.
-  double strong_ = 0;
-  double strong_per_bit_ = 0;
   double base_ = kInfinity;
   double factor_ = 0;
 };

@@ -10,11 +10,14 @@ namespace {
 // Costs are in nanoseconds, roughly.
 constexpr std::size_t kTaskCost = 20'000;
 
+// Histograms with more cells than this don't stay in the cache.
+constexpr std::size_t kCachedCells = 1 << 14;
+
 std::size_t cost(const Layout& layout, const PanelUse& use) {
-  std::size_t total = 100 + use.panel->n_cells();
+  std::size_t total = 200 + use.panel->n_cells() / 2;
   for (const std::size_t lane : use.used()) {
     const Feature& feature = layout.features[layout.feature_in(*use.panel, lane)];
-    if (feature.mapper.is_categorical()) total += 200 + 6 * feature.n_bins;
+    if (feature.mapper.is_categorical()) total += 15 * std::min<std::size_t>(feature.n_bins, 100);
   }
   return total;
 }
@@ -43,35 +46,36 @@ bool can_fill_leaf(std::span<const Histogram::List::Value> listed, const Feature
 }  // namespace
 
 SplitSearch::SplitSearch(const Layout& layout, const SearchPlan& plan,
-                         std::span<const PanelUse> panels, Threads threads)
+                         std::span<const PanelUse> panels, const Backend* rows,
+                         std::span<Worker> workers)
     : layout_(layout),
       plan_(plan),
       params_(plan.params),
       rule_(params_, plan.penalties, plan.quantization.scales),
       limits_(plan.penalties, plan.quantization),
-      panels_(panels) {
-  std::size_t total = 0;
-  std::size_t dearest = 0;
-  for (const PanelUse& use : panels) {
-    walks_.emplace_back(layout, use);
-    total += cost(layout, use);
-    dearest = std::max(dearest, cost(layout, use));
+      panels_(panels),
+      rows_(rows),
+      costs_(panels.size() + 1),
+      workers_(workers) {
+  walks_.reserve(panels.size());
+  for (std::size_t p = 0; p < panels.size(); ++p) {
+    walks_.emplace_back(layout, panels[p]);
+    costs_[p + 1] = costs_[p] + cost(layout, panels[p]);
   }
-  threads_ = threads.for_work(total);
-  nodes_apart_ = dearest * threads_.count() > total;
-  // Every task runs the exact search, which is slow, on at least one feature. So few long tasks are
-  // better than many short ones.
-  const std::size_t per_thread =
-      std::clamp<std::size_t>(total / threads_.count() / kTaskCost, 1, 4);
-  const std::size_t n_tasks = threads_.count() == 1 ? 1 : per_thread * threads_.count();
-  std::size_t done = 0;
-  for (std::size_t i = 0; i < panels.size(); ++i) {
-    const std::size_t own = cost(layout, panels[i]);
-    if ((done + own / 2) * n_tasks >= total * task_starts_.size()) task_starts_.push_back(i);
-    done += own;
-  }
-  task_starts_.push_back(panels.size());
-  workers_.resize(threads_.count());
+}
+
+// Many nodes are too small for two usual leaves, so that only a strong split could divide them. No
+// side can have a larger excess than half of the rows' deviations.
+double SplitSearch::count_affordable_bits(const NodeQuery& query) const {
+  constexpr std::int64_t kMostRows = 256;
+  const Sums sums = query.node->sums;
+  const bool is_roomy =
+      sums.count / 2 >= limits_.usual.count && sums.hessian / 2 >= limits_.usual.hessian;
+  if (is_roomy || rows_ == nullptr || sums.count > kMostRows) return kInfinity;
+  const double mean = as_double(sums.gradient) / as_double(sums.hessian);
+  const double most = 0.501 * rows_->sum_deviations(query.leaf, mean);
+  const double at_none = limits_.strong_excess(query.node->share, 0);
+  return (most - at_none) / (limits_.strong_excess(query.node->share, 1) - at_none + 1e-9);
 }
 
 SplitSearch::Node SplitSearch::describe(const NodeQuery& query) const {
@@ -79,118 +83,181 @@ SplitSearch::Node SplitSearch::describe(const NodeQuery& query) const {
   return {query,
           {rule_, limits_, state},
           {state, rule_, limits_, plan_.quantization.precision},
-          {state, plan_.features, layout_, params_}};
+          {state, plan_.features, layout_, params_},
+          count_affordable_bits(query)};
 }
 
 void SplitSearch::list_candidates(const Node& node, std::size_t p,
-                                  std::vector<Candidate>& out) const {
+                                  std::vector<Candidates>& out) const {
+  if (walks_[p].least_cut_bits > node.most_cut_bits) return;
   const Panel& panel = *panels_[p].panel;
   const Histogram& histogram = *node.query.histogram;
   const bool has_cells = histogram.has_cells(panel);
-  const bool is_screened = has_cells && walks_[p].n_lanes > 0 && !params_.extra_trees;
-  const auto bounds = is_screened ? node.screen.bounds(histogram.cells(panel), walks_[p])
-                                  : std::array<double, kLanes>{};
+  std::array<double, kLanes> unscreened;  // NOLINT(*-member-init): written next
+  if (has_cells && !params_.extra_trees) {
+    node.screen.bound(histogram.cells(panel), walks_[p], out.emplace_back().bounds);
+  } else {
+    unscreened.fill(-kInfinity);
+    bool has_any = false;
+    for (const std::size_t lane : panels_[p].used()) {
+      const Feature& feature = layout_.features[layout_.feature_in(panel, lane)];
+      if (!has_cells && !can_fill_leaf(histogram.listed(panel, lane), feature, node.gain)) continue;
+      unscreened[lane] = kInfinity;
+      has_any = true;
+    }
+    if (!has_any) return;
+    out.emplace_back().bounds.scores = unscreened;
+  }
+  out.back().panel = p;
+  if (NodeFeatures::are_all(params_)) return;
   for (const std::size_t lane : panels_[p].used()) {
-    const std::size_t index = layout_.feature_in(panel, lane);
-    if (!node.offered.contains(index)) continue;
-    if (!has_cells &&
-        !can_fill_leaf(histogram.listed(panel, lane), layout_.features[index], node.gain))
-      continue;
-    out.push_back({index, is_screened && walks_[p].is_numerical[lane] ? bounds[lane] : kInfinity});
+    if (!node.offered.contains(layout_.feature_in(panel, lane)))
+      out.back().bounds.scores[lane] = -kInfinity;
   }
 }
 
-void SplitSearch::search(const Node& node, Candidate candidate, Worker& worker, Split& best) const {
-  const Feature& feature = layout_.features[candidate.feature];
+Cut SplitSearch::search_thresholds(const Node& node, const Feature& feature, FeatureRule rule,
+                                   std::optional<Screen::Shortlist> shortlist, double needed,
+                                   BinRoom& room) const {
   const Histogram& histogram = *node.query.histogram;
   const Panel& panel = layout_.panels[feature.panel];
-  const FeatureRule rule(feature, params_, plan_.penalties, plan_.quantization.scales);
-  if (rule.is_categorical && worker.levels.size() < rule.n_bins) worker.levels.resize(rule.n_bins);
   const Draws draws =
       rule.is_random ? extra_trees_draws(node.query.node->draws, params_.extra_seed) : Draws{};
-  // The searches accept only a gain above `needed`. A feature with a lower index also wins with an
-  // equal gain, so its bar is set just below.
-  const double needed = candidate.feature < best.feature ? std::nextafter(best.gain, 0) : best.gain;
-  Cut found;
-  if (rule.is_random && !rule.is_categorical && !layout_.is_sparse(panel)) {
+  if (rule.is_random && !layout_.is_sparse(panel)) {
+    Cut found;
     found.gain = needed;
     histogram.cells(panel).format.with_words([&](auto words) {
-      const auto bins = histogram.read_packed<words>(feature, worker.room);
+      const auto bins = histogram.read_packed<words>(feature, room);
       try_random_threshold(rule, bins,
                            node.gain.in_direction(rule.direction).for_cuts(rule.cut_bits),
                            draws.of(rule.source), found);
     });
-  } else {
-    const BinSums bins = histogram.read(feature, node.gain.node(), worker.room);
-    const auto search_above = [&](double least) {
-      return vectorized<search_feature<BinSums>>(rule, bins, node.gain, draws, worker.levels.data(),
-                                                 least);
+    return found;
+  }
+  const auto search_above = [&](double least, BinRange range) {
+    rule.thresholds = range;
+    const BinSums bins = histogram.read(feature, node.gain.node(), room, range);
+    return vectorized<search_numerical<BinSums>>(rule, bins, node.gain, draws, least);
+  };
+  // The true gain is usually just below the screen's bound, and then it is on the shortlist.
+  if (shortlist) {
+    const double least = std::max(needed, node.gain.of_score(shortlist->others));
+    const Cut found = search_above(least, layout_.is_sparse(panel) ? BinRange{} : shortlist->bins);
+    if (node.gain.bar(found.gain) > shortlist->others) return found;
+  }
+  return search_above(needed, {});
+}
+
+void SplitSearch::search(const Node& node, const Candidates& own, std::size_t lane, Worker& worker,
+                         Split& best) const {
+  const Panel& panel = *panels_[own.panel].panel;
+  const std::size_t index = layout_.feature_in(panel, lane);
+  const Feature& feature = layout_.features[index];
+  const FeatureRule rule(feature, params_, plan_.penalties, plan_.quantization.scales);
+  // The searches accept only a gain above `needed`. A feature with a lower index also wins with an
+  // equal gain, so its bar is set just below.
+  const double needed = index < best.feature ? std::nextafter(best.gain, 0) : best.gain;
+  Cut found;
+  if (rule.is_categorical) {
+    const Histogram& histogram = *node.query.histogram;
+    const Draws draws =
+        rule.is_random ? extra_trees_draws(node.query.node->draws, params_.extra_seed) : Draws{};
+    if (worker.levels.size() < rule.n_bins) worker.levels.resize(rule.n_bins);
+    const auto search_in = [&](auto bins) {
+      return search_categorical(rule, bins, node.gain, draws, worker.levels.data(), needed);
     };
-    // The true gain is usually just below the screen's bound. So first search only above 98% of it,
-    // which lets the scan skip most thresholds. If that finds nothing, search again in full.
-    const double likely = 0.98 * node.gain.of_score(candidate.bound);
-    const bool has_guess = likely > needed && likely < kInfinity;
-    found = search_above(has_guess ? likely : needed);
-    if (has_guess && found.gain == likely) found = search_above(needed);
+    found = layout_.is_sparse(panel)
+                ? search_in(histogram.read(feature, node.gain.node(), worker.room))
+                : search_in(LevelCells{histogram.cells(panel).part(lane, 0), panel.n_lanes,
+                                       &worker.level_room});
+  } else {
+    std::optional<Screen::Shortlist> shortlist;
+    if (own.bounds.scores[lane] < kInfinity)
+      shortlist = node.screen.shortlist(own.bounds.peaks, lane);
+    found = search_thresholds(node, feature, rule, shortlist, needed, worker.room);
   }
   if (found.gain == needed) return;
   static_cast<Cut&>(best) = found;
-  best.feature = candidate.feature;
+  best.feature = index;
   best.levels.resize(found.n_levels);
   for (std::size_t i = 0; i < found.n_levels; ++i)
     best.levels[i] = worker.levels[found.first_level + i].bin;
 }
 
-// The feature with the highest bound goes first, since its gain usually rules out all others.
-Split SplitSearch::search_candidates(const Node& node, std::span<Candidate> candidates,
+// The numerical feature with the highest bound goes first. Its gain usually rules out all others.
+Split SplitSearch::search_candidates(const Node& node, std::span<Candidates> candidates,
                                      Worker& worker) const {
-  const auto promise = [](Candidate own) { return own.bound < kInfinity ? own.bound : 0; };
-  if (!candidates.empty())
-    std::swap(candidates.front(), *std::ranges::max_element(candidates, {}, promise));
   Split best;
   double bar = node.gain.bar(0);
-  for (const Candidate candidate : candidates) {
-    if (candidate.bound < bar) continue;
-    search(node, candidate, worker, best);
+  double highest = bar;
+  std::size_t first = candidates.size() * kLanes;
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    const auto& kinds = walks_[candidates[i].panel].kinds;
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+      const double own =
+          kinds[lane] == PanelWalk::Kind::numerical ? candidates[i].bounds.scores[lane] : bar;
+      first = own > highest ? i * kLanes + lane : first;
+      highest = own > highest ? own : highest;
+    }
+  }
+  const auto search_lane = [&](Candidates& own, std::size_t lane) {
+    search(node, own, lane, worker, best);
+    own.bounds.scores[lane] = -kInfinity;
     bar = node.gain.bar(best.gain);
+  };
+  if (first < candidates.size() * kLanes) search_lane(candidates[first / kLanes], first % kLanes);
+  for (Candidates& own : candidates) {
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+      if (!(own.bounds.scores[lane] < bar)) search_lane(own, lane);
+    }
   }
   return best;
 }
 
 std::vector<Split> SplitSearch::find(std::span<const NodeQuery> queries) {
-  std::vector<Node> nodes;
-  nodes.reserve(queries.size());
-  for (const NodeQuery& query : queries) nodes.push_back(describe(query));
+  // A task has one node, or two if it pays to go through both siblings' cells at once.
+  const std::size_t n = queries.size();
+  const std::size_t together = layout_.n_cells > kCachedCells && panels_.size() > 8 ? 2 : 1;
+  const std::size_t n_teams = (n + together - 1) / together;
+  const std::size_t total = costs_.back();
+  const Threads threads = Threads(workers_.size()).for_work(n * total);
+  // Every task runs the exact search on at least one feature, so they should be few.
+  const std::size_t per_thread =
+      std::clamp<std::size_t>(n * total / threads.count() / kTaskCost, 1, 4);
+  const std::size_t wanted = threads.count() == 1 ? 1 : per_thread * threads.count();
+  const std::size_t n_parts = std::min((wanted + n_teams - 1) / n_teams, panels_.size());
+  const auto start_of = [&](std::size_t part) -> std::size_t {
+    const auto next = std::ranges::lower_bound(costs_, total * part / n_parts);
+    const bool is_past = part > 0 && 2 * total * part < (next[0] + next[-1]) * n_parts;
+    return next - costs_.begin() - (is_past ? 1 : 0);
+  };
 
-  const std::size_t n_tasks = task_starts_.size() - 1;
-  const std::size_t together = nodes_apart_ ? 1 : nodes.size();
-  std::vector<Split> found(n_tasks * nodes.size());
-  threads_.run(n_tasks * nodes.size() / together, [&](std::size_t index, std::size_t w) {
-    const std::size_t task = index % n_tasks;
-    const std::size_t first = index / n_tasks;
+  std::vector<Split> found(n_parts * n);
+  threads.run(n_parts * n_teams, [&](std::size_t task, std::size_t w) {
+    const std::size_t part = task / n_teams;
+    const std::size_t first = task % n_teams * together;
     Worker& worker = workers_[w];
-    if (worker.candidates.size() < together) worker.candidates.resize(together);
-    for (std::size_t p = task_starts_[task]; p < task_starts_[task + 1]; ++p) {
-      for (std::size_t q = 0; q < together; ++q) {
-        const Node& node = nodes[first + q];
-        if (node.query.sibling != nullptr)
-          node.query.histogram->subtract(*node.query.sibling, panels_[p]);
-        list_candidates(node, p, worker.candidates[q]);
+    std::vector<Node>& team = worker.nodes;
+    team.clear();
+    for (const NodeQuery& query : queries.subspan(first, std::min(together, n - first)))
+      team.push_back(describe(query));
+    for (auto& listed : worker.candidates) listed.clear();
+    for (std::size_t p = start_of(part), end = start_of(part + 1); p < end; ++p) {
+      for (std::size_t q = 0; q < team.size(); ++q) {
+        const NodeQuery& query = team[q].query;
+        if (query.sibling != nullptr) query.histogram->subtract(*query.sibling, panels_[p]);
+        list_candidates(team[q], p, worker.candidates[q]);
       }
     }
-    for (std::size_t q = 0; q < together; ++q) {
-      found[task * nodes.size() + first + q] =
-          search_candidates(nodes[first + q], worker.candidates[q], worker);
-      worker.candidates[q].clear();
-    }
+    for (std::size_t q = 0; q < team.size(); ++q)
+      found[part * n + first + q] = search_candidates(team[q], worker.candidates[q], worker);
   });
 
-  std::vector<Split> best(nodes.size());
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    Split& held = best[i % nodes.size()];
-    if (is_better(found[i], held)) held = std::move(found[i]);
+  for (std::size_t i = n; i < found.size(); ++i) {
+    if (is_better(found[i], found[i % n])) found[i % n] = std::move(found[i]);
   }
-  return best;
+  found.resize(n);
+  return found;
 }
 
 }  // namespace silvic

@@ -76,19 +76,27 @@ SILVIC_LOOP Cut level_cut(double gain, Sums left, double extra_l2, std::size_t f
           static_cast<std::uint32_t>(n)};
 }
 
-// Lists those with enough rows or strong evidence, and returns their number.
+// Whether it has enough rows or strong evidence.
+SILVIC_LOOP bool is_eligible(const LevelLimits& limits, const SplitGain& gain, Sums level) {
+  const double usual = limits.min_rows > 1 ? limits.min_rows : 1;
+  const double if_strong = limits.lifts_rows ? 0 : usual;
+  return as_double(level.count) >= (gain.is_strong(level) ? if_strong : usual);
+}
+
+// Rounding can leave a level without any Hessian; half a step keeps its mean a number.
+SILVIC_LOOP double mean_of_level(const LevelLimits& limits, Sums level) {
+  return as_double(level.gradient) / clamp(as_double(level.hessian) + limits.prior, 0.5, kInfinity);
+}
+
+// Lists the eligible levels, and returns their number.
 template <class Bins>
 SILVIC_LOOP std::size_t collect_levels(const FeatureRule& feature, Bins bins, const SplitGain& gain,
                                        Level* levels) {
-  const double min_rows = feature.levels.min_rows > 1 ? feature.levels.min_rows : 1;
   std::size_t n = 0;
   for (std::size_t bin = 1; bin < feature.n_bins; ++bin) {
-    const Sums sums = bins.through(bin) - bins.through(bin - 1);
-    if (as_double(sums.count) < min_rows && !(feature.levels.lifts_rows && gain.is_strong(sums)))
-      continue;
-    // Rounding can leave a level without any Hessian; half a step keeps its mean a number.
-    const double curvature = clamp(as_double(sums.hessian) + feature.levels.prior, 0.5, kInfinity);
-    levels[n++] = {as_double(sums.gradient) / curvature, static_cast<Bin>(bin)};
+    const Sums sums = sums_in(bins, bin);
+    if (is_eligible(feature.levels, gain, sums))
+      levels[n++] = {mean_of_level(feature.levels, sums), static_cast<Bin>(bin)};
   }
   return n;
 }
@@ -101,20 +109,61 @@ SILVIC_LOOP void scan_end(const FeatureRule& feature, Bins bins, const SplitGain
   const LevelLimits& limits = feature.levels;
   Sums left;
   std::int64_t rows_at_last_try = 0;
+  const SplitGain of_sets = gain.with_more_l2(limits.l2);
+  const double least_square = 0.999 * gain.strong_excess() * gain.strong_excess();
+  double bar = of_sets.bar(best.gain);
   for (std::size_t length = 1; length <= longest; ++length) {
     left = left + sums_in(bins, ordered[length - 1].bin);
-    const bool is_due = gain.limits().usual.is_reached_by(left) &&
-                        gain.node().count - left.count >= limits.min_group_rows &&
-                        left.count - rows_at_last_try >= limits.min_group_rows;
-    if (is_due) rows_at_last_try = left.count;
-    if (!is_due && !(limits.lifts_group && gain.is_strong(left, length))) continue;
+    // Negative if the set falls short of a limit. A branch for each would be mispredicted.
+    const ChildSize usual = gain.limits().usual;
+    const std::int64_t margin = (left.count - usual.count) | (left.hessian - usual.hessian) |
+                                (gain.node().count - left.count - limits.min_group_rows) |
+                                (left.count - rows_at_last_try - limits.min_group_rows);
+    rows_at_last_try = margin >= 0 ? left.count : rows_at_last_try;
+    const double excess = gain.excess(left);
+    const bool may_be_strong = excess * excess > least_square * static_cast<double>(length);
+    const bool could_clear =
+        (length == 1 ? gain : of_sets).could_clear(bar, left.gradient, left.hessian);
+    if (!(could_clear && (margin >= 0 || may_be_strong))) continue;
+    if (margin < 0 && !(limits.lifts_group && gain.is_strong(left, length))) continue;
     const double l2 = limits.l2_for(length);
     const double value = gain.for_cuts(feature.cut_bits, length).with_more_l2(l2).of(left);
-    if (value > best.gain) best = level_cut(value, left, l2, Step > 0 ? 0 : n - length, length);
+    if (!(value > best.gain)) continue;
+    best = level_cut(value, left, l2, Step > 0 ? 0 : n - length, length);
+    bar = of_sets.bar(value);
   }
 }
 
 }  // namespace detail
+
+// Of the `n` levels that are listed, the `longest` at each end are in order.
+struct LevelEnds {
+  std::size_t n = 0;
+  std::size_t longest = 0;
+};
+
+SILVIC_LOOP std::size_t longest_set(const FeatureRule& feature, std::size_t n_eligible) {
+  const std::size_t half = (n_eligible + 1) / 2;
+  return feature.most_levels < half ? feature.most_levels : half;
+}
+
+SILVIC_LOOP void sort_ends(Level* levels, LevelEnds ends) {
+  if (ends.n == 0) return;
+  // The two ends share the middle level at most.
+  const std::size_t n_others = ends.n - ends.longest;
+  detail::LevelsFromEnd<1>(levels, ends.n).sort_first(ends.longest);
+  detail::LevelsFromEnd<-1>(levels + ends.longest, n_others)
+      .sort_first(ends.longest < n_others ? ends.longest : n_others);
+}
+
+template <class Bins>
+SILVIC_LOOP LevelEnds order_levels(const FeatureRule& feature, Bins bins, const SplitGain& gain,
+                                   Level* levels) {
+  const std::size_t n = detail::collect_levels(feature, bins, gain, levels);
+  const LevelEnds ends{n, longest_set(feature, n)};
+  sort_ends(levels, ends);
+  return ends;
+}
 
 template <class Bins>
 SILVIC_LOOP void search_levels(const FeatureRule& feature, Bins bins, const SplitGain& gain,
@@ -128,14 +177,8 @@ SILVIC_LOOP void search_levels(const FeatureRule& feature, Bins bins, const Spli
     }
     return;
   }
-  const std::size_t n = detail::collect_levels(feature, bins, gain, levels);
+  const auto [n, longest] = order_levels(feature, bins, gain, levels);
   if (n == 0) return;
-  const std::size_t longest = feature.most_levels < (n + 1) / 2 ? feature.most_levels : (n + 1) / 2;
-  // The two ends share the middle level at most.
-  const std::size_t n_others = n - longest;
-  detail::LevelsFromEnd<1>(levels, n).sort_first(longest);
-  detail::LevelsFromEnd<-1>(levels + longest, n_others)
-      .sort_first(longest < n_others ? longest : n_others);
   detail::scan_end<1>(feature, bins, gain, levels, n, longest, best);
   detail::scan_end<-1>(feature, bins, gain, levels, n, longest, best);
 }

@@ -116,9 +116,8 @@ class Engine {
   // Without this call, the tree is a root over all rows.
   virtual Sums start_search(const SearchPlan& plan) = 0;
   virtual Split search_root(const NodeState& root) = 0;
-  // Returns two limits for one call of `expand`: how far down the queue of leaves the grower should
-  // look, and the most leaves in one batch.
-  virtual std::array<std::size_t, 2> batch_limits(std::size_t n_splits_left) const = 0;
+  // For one call of `expand`.
+  virtual BatchLimits batch_limits(std::size_t n_splits_left) const = 0;
   // Returns the best split of each leaf's left child and then of its right one. It may not exist.
   virtual std::vector<Split> expand(std::span<const Expansion> batch,
                                     std::size_t n_splits_left) = 0;

@@ -40,7 +40,8 @@ struct FeatureRule {
   bool is_random = false;  // if so, the search tries one cut
   std::size_t most_levels = 0;
   int cut_bits = 0;
-  LevelLimits levels;  // in the units of LeafRule
+  BinRange thresholds;  // those that are worth a full search
+  LevelLimits levels;   // in the units of LeafRule
 };
 
 // The searches read a feature's sums from any type whose `through(b)` adds up bins 0 to b.

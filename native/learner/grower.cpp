@@ -17,6 +17,7 @@ Grower::Grower(const Layout& layout, const SearchPlan& plan, Engine& engine)
       engine_(engine) {}
 
 GrownTree Grower::grow(Draws root_draws) && {
+  tree_.branches.reserve(std::min<std::size_t>(params_.num_leaves, 256));
   start(root_draws);
   while (!queue_.empty() && n_splits_left() > 0) {
     if (!leaves_[queue_.begin()->leaf]->is_expanded()) expand(choose_batch());
@@ -58,7 +59,7 @@ std::vector<Grower::Node*> Grower::choose_batch() const {
     return LeafRank{b->best.gain, b->leaf_id} < LeafRank{a->best.gain, a->leaf_id};
   };
   std::priority_queue<Node*, std::vector<Node*>, decltype(gains_less)> ahead(gains_less);
-  for (auto rank = std::next(queue_.begin()); rank != queue_.end(); ++rank)
+  for (auto rank = std::next(queue_.begin()); rank != queue_.end() && ahead.size() < reach; ++rank)
     ahead.push(leaves_[rank->leaf]);
   std::vector<Node*> batch{leaves_[queue_.begin()->leaf]};
   while (--reach > 0 && batch.size() < most && !ahead.empty()) {
@@ -106,6 +107,7 @@ void Grower::expand(std::span<Node* const> parents) {
     return n_splits_left() > 1 && can_split(*node);
   };
   std::vector<Expansion> batch;
+  batch.reserve(parents.size());
   for (Node* parent : parents) {
     add_children(*parent);
     const auto [left, right] = parent->children;

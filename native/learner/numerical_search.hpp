@@ -10,7 +10,8 @@ namespace silvic {
 namespace detail {
 
 struct Boundaries {
-  std::size_t n;
+  std::size_t begin;
+  std::size_t end;
   Sums extra;  // on the left side too
   bool missing_left;
 };
@@ -20,12 +21,13 @@ struct Boundaries {
 template <bool Plain, class Bins>
 SILVIC_LOOP void scan_boundaries(Bins bins, Boundaries boundaries, SplitGain gain, Cut& best) {
   constexpr std::size_t kBlock = 64;
-  const auto [n, extra, highest_first] = boundaries;
+  const auto [begin, end, extra, highest_first] = boundaries;
+  const std::size_t n = end > begin ? end - begin : 0;
   const std::size_t size = n < kBlock ? n : kBlock;
   for (std::size_t done = 0; done < n; done += size) {
     // The last block starts early and overlaps the one before, so that all have the same length.
     const std::size_t skipped = done < n - size ? done : n - size;
-    const std::size_t first = highest_first ? n - size - skipped : skipped;
+    const std::size_t first = begin + (highest_first ? n - size - skipped : skipped);
     const double bar = gain.bar(best.gain);
     std::int64_t n_hopeful = 0;
     for (std::size_t t = first; t < first + size; ++t) {
@@ -67,7 +69,8 @@ SILVIC_LOOP void search_thresholds(const FeatureRule& feature, Bins bins, const 
                                    Cut& best) {
   const std::size_t n_present = feature.n_bins - (feature.has_nan_bin ? 1 : 0);
   const Sums missing = feature.has_nan_bin ? sums_in(bins, n_present) : Sums{};
-  detail::Boundaries boundaries{n_present - 1, missing, true};
+  const auto [begin, end] = feature.thresholds;
+  detail::Boundaries boundaries{begin, end < n_present ? end : n_present - 1, missing, true};
   while (true) {
     if (gain.is_plain()) {
       detail::scan_boundaries<true>(bins, boundaries, gain, best);
@@ -76,7 +79,7 @@ SILVIC_LOOP void search_thresholds(const FeatureRule& feature, Bins bins, const 
     }
     if (!boundaries.missing_left || missing.count == 0) return;
     // The extra boundary at the top sets missing against all present values.
-    boundaries = {n_present, {}, false};
+    boundaries = {begin, end < n_present ? end : n_present, {}, false};
   }
 }
 

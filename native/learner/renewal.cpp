@@ -189,7 +189,7 @@ RenewedTree renew(const GrownTree& grown, Engine& engine, std::optional<Location
             "training diverged: a leaf overflows. Lower learning_rate, or set max_delta_step.");
     return NodeSummary{value, nodes[node].weight, nodes[node].count};
   };
-  TreeBuilder builder(summary(0));
+  TreeBuilder builder(summary(0), grown.branches.size());
   std::vector<std::size_t> leaf_of_node(nodes.size());
   for (std::size_t k = 0; k < grown.branches.size(); ++k) {
     const GrownTree::Branch& branch = grown.branches[k];
@@ -208,6 +208,7 @@ RenewedTree renew(const GrownTree& grown, Engine& engine, std::optional<Location
 
   RenewedTree renewed{std::move(builder).finish(), {}, share_of_gain_held(grown, nodes), refused};
   renewed.tree.shrinkage = params.learning_rate;
+  renewed.tree_leaves.reserve(grown.node_of_leaf.size());
   for (const std::size_t node : grown.node_of_leaf) {
     renewed.tree_leaves.push_back(leaf_of_node[node]);
   }

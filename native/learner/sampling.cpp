@@ -1,9 +1,11 @@
 #include "learner/sampling.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
+#include "numeric/flags.hpp"
 #include "numeric/isa.hpp"
 
 namespace silvic {
@@ -11,6 +13,11 @@ namespace {
 
 SILVIC_LOOP void draw_flags(BagDraw bag, std::span<const Row> ids, std::uint8_t* __restrict flags) {
   for (std::size_t i = 0; i < ids.size(); ++i) flags[i] = bag.contains(ids[i]) ? 1 : 0;
+}
+
+SILVIC_LOOP void flag_lowest(Draws draws, std::uint32_t most, std::span<const Row> ids,
+                             std::uint8_t* __restrict flags) {
+  for (std::size_t i = 0; i < ids.size(); ++i) flags[i] = draws.of_row(ids[i]) <= most ? 1 : 0;
 }
 
 }  // namespace
@@ -46,9 +53,16 @@ std::vector<Row> pilot_rows(const Dataset& data, std::uint64_t seed) {
   constexpr double kPilotRows = 1024;
   const Draws draws(seed, Purpose::pilot);
   const double cutoff = kPilotRows / static_cast<double>(data.n_global_rows()) * 0x1p32;
+  const auto most = static_cast<std::uint32_t>(std::min(std::ceil(cutoff), 0x1p32) - 1);
   std::vector<Row> rows;
-  for (Row row = 0; row < data.n_rows(); ++row) {
-    if (draws.of_row(data.ids()[row]) < cutoff) rows.push_back(row);
+  std::vector<std::uint8_t> flags(4096);
+  for (std::size_t first = 0; first < data.n_rows(); first += flags.size()) {
+    flags.resize(std::min(flags.size(), data.n_rows() - first));
+    vectorized<flag_lowest>(draws, most, data.ids().subspan(first, flags.size()), flags.data());
+    std::array<Row, 4096> found;  // NOLINT(*-member-init): written next
+    const std::size_t n = vectorized<list_flagged>(std::span<const std::uint8_t>(flags),
+                                                   static_cast<Row>(first), found.data());
+    rows.insert(rows.end(), found.data(), found.data() + n);
   }
   return rows;
 }

@@ -39,16 +39,16 @@ struct Split : Cut {
   std::vector<Bin> levels;  // the bins that go left, if the feature is categorical
 
   bool exists() const { return gain > 0; }
-  // 0 or 1 for each of the feature's bins.
-  std::vector<std::uint8_t> goes_left(const Feature& own) const {
-    std::vector<std::uint8_t> sides(own.n_bins);
+  // For each of the feature's bins, 1 if it goes left and otherwise 0.
+  void append_sides(const Feature& own, std::vector<std::uint8_t>& to) const {
+    to.resize(to.size() + own.n_bins);
+    const std::span sides = std::span(to).last(own.n_bins);
     if (own.mapper.is_categorical()) {
       for (const Bin bin : levels) sides[bin] = 1;
     } else {
       std::fill_n(sides.begin(), threshold + 1, 1);
       if (own.mapper.has_nan_bin()) sides.back() = missing_left ? 1 : 0;
     }
-    return sides;
   }
 };
 

@@ -1,8 +1,10 @@
 #include "learner/split_sample.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "numeric/isa.hpp"
 #include "parallel/fixed_point.hpp"
 
 namespace silvic {
@@ -29,13 +31,38 @@ constexpr double kTolerance = 0.25;
 // the gradient's term.
 constexpr double kHessianPart = 0.25;
 
-// The mean of `term`, which is from 0 to `largest`. The order of the rows doesn't matter.
-template <class Term>
-double mean_of(std::span<const RowDerivatives> rows, double largest, const Term& term) {
-  const FixedPoint grid(largest, std::ssize(rows));
-  std::int64_t total = 0;
-  for (const RowDerivatives row : rows) total += grid.encode(term(row));
-  return grid.decode(total) / static_cast<double>(rows.size());
+SILVIC_LOOP RowDerivatives find_largest(std::span<const RowDerivatives> rows) {
+  std::int64_t gradient = 0;
+  std::int64_t hessian = 0;
+  for (const RowDerivatives& row : rows) {
+    gradient = std::max(gradient, magnitude_bits(row.gradient));
+    hessian = std::max(hessian, std::bit_cast<std::int64_t>(row.hessian));
+  }
+  return {std::bit_cast<double>(gradient), std::bit_cast<double>(hessian)};
+}
+
+using TwoTerms = std::array<double, 2>;
+
+template <class Terms>
+SILVIC_LOOP TwoTerms add_terms(std::span<const RowDerivatives> rows, FixedPoint of_first,
+                               FixedPoint of_second, Terms terms) {
+  std::int64_t first = 0;
+  std::int64_t second = 0;
+  for (const RowDerivatives& row : rows) {
+    const TwoTerms own = terms(row.gradient, row.hessian);
+    first += of_first.encode(own[0]);
+    second += of_second.encode(own[1]);
+  }
+  return {of_first.decode(first), of_second.decode(second)};
+}
+
+// The means of two `terms`, each from 0 to its `largest`. The order of the rows doesn't matter.
+template <class Terms>
+TwoTerms means_of(std::span<const RowDerivatives> rows, TwoTerms largest, const Terms& terms) {
+  const std::int64_t n = std::ssize(rows);
+  const auto [first, second] = vectorized<add_terms<Terms>>(rows, FixedPoint(largest[0], n),
+                                                            FixedPoint(largest[1], n), terms);
+  return {first / as_double(n), second / as_double(n)};
 }
 
 }  // namespace
@@ -72,24 +99,22 @@ double SampleSize::advise(double share, double held) const {
 }
 
 Chances find_chances(std::span<const RowDerivatives> pilot, double share) {
-  RowDerivatives largest;
-  for (const RowDerivatives row : pilot) {
-    largest = {std::max(largest.gradient, std::abs(row.gradient)),
-               std::max(largest.hessian, row.hessian)};
-  }
-  if (largest.gradient < 1e-250 || largest.hessian < 1e-250) return {};
-  const double gradient =
-      mean_of(pilot, largest.gradient, [](auto row) { return std::abs(row.gradient); });
-  const double hessian = mean_of(pilot, largest.hessian, [](auto row) { return row.hessian; });
+  const RowDerivatives largest = vectorized<find_largest>(pilot);
+  // An overflow is left for the pass over all rows to report.
+  const auto is_usable = [](double value) { return value >= 1e-250 && value < kInfinity; };
+  if (!is_usable(largest.gradient) || !is_usable(largest.hessian)) return {};
+  const auto [gradient, hessian] =
+      means_of(pilot, {largest.gradient, largest.hessian},
+               [](double g, double h) { return TwoTerms{std::abs(g), h}; });
   const double factor = share / (1 + kHessianPart);
   Chances chances{false, factor / gradient, factor * kHessianPart / hessian};
   // Chances are capped at 1, which would make the sample too small. So all are scaled up, in steps
   // that never overshoot, until the expected size is right.
   for (int step = 0; step < 12; ++step) {
-    const auto own = [&](auto row) { return chances.of(row.gradient, row.hessian); };
-    const double certain = mean_of(pilot, 1, [&](auto row) { return own(row) >= 1 ? 1.0 : 0.0; });
-    const double others =
-        mean_of(pilot, 1, [&](auto row) { return own(row) >= 1 ? 0.0 : own(row); });
+    const auto [certain, others] = means_of(pilot, {1, 1}, [chances](double g, double h) {
+      const double own = chances.of(g, h);
+      return TwoTerms{own >= 1 ? 1.0 : 0.0, own >= 1 ? 0.0 : own};
+    });
     if (certain + others > 0.98 * share) return chances;
     const double growth = std::min((share - certain) / std::max(others, 1e-12), 1e3);
     chances = {false, chances.per_gradient * growth, chances.per_hessian * growth};

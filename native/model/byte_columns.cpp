@@ -11,7 +11,7 @@
 namespace silvic {
 namespace {
 
-constexpr std::uint8_t kAllBits = 0xFF;
+constexpr std::uint8_t kTopBit = 0x80;
 
 // Conditions of one kind can share the search for a value's rank.
 auto kind_of(const Condition& condition) {
@@ -20,12 +20,8 @@ auto kind_of(const Condition& condition) {
   return std::tuple(condition.feature, numerical, missing);
 }
 
-SILVIC_LOOP void copy_ranks(std::span<const double> values, const std::uint8_t* __restrict ranks,
-                            std::uint8_t nan_rank, std::uint8_t* __restrict out) {
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const std::uint8_t rank = ranks[i];
-    out[i] = magnitude_bits(values[i]) > magnitude_bits(kInfinity) ? nan_rank : rank;
-  }
+SILVIC_LOOP void flip_top_bits(std::span<std::uint8_t> bytes) {
+  for (std::uint8_t& byte : bytes) byte ^= kTopBit;
 }
 
 SILVIC_LOOP void look_up_levels(std::span<const double> values, std::span<const std::uint8_t> bits,
@@ -61,7 +57,7 @@ ByteColumns::ByteColumns(std::span<const Condition* const> conditions, std::span
     features_.resize(size(), first.feature);
   }
   const double zero = 0;
-  for (Column& column : columns_) column.encode({&zero, 1}, nullptr, &column.of_zero);
+  for (Column& column : columns_) column.encode({&zero, 1}, &column.of_zero);
   for (std::size_t i = 0; i < order.size(); ++i) tests[order[i]] = found[i];
 }
 
@@ -81,10 +77,10 @@ std::size_t ByteColumns::add_numerical(std::span<const Condition* const> sorted,
     }
     has_twin = has_twin || is_twin(*sorted[n]);
     tests[n] = {static_cast<std::uint32_t>(size() + (is_twin(*sorted[n]) ? 1 : 0)), kAllBits,
-                static_cast<std::uint8_t>(thresholds.size() - 1)};
+                static_cast<std::int8_t>((thresholds.size() - 1) ^ kTopBit)};
   }
   Column column;
-  column.ranks = RankSearch(thresholds);
+  column.ranks = RankSearch(thresholds, RankSearch::kManyBuckets);
   column.zero_is_missing = first.missing == Missing::zero;
   column.missing_rank = first.missing_left ? 0 : RankSearch::kMaxBounds;
   const double zero = 0;
@@ -104,7 +100,8 @@ std::size_t ByteColumns::add_categorical(std::span<const Condition* const> sorte
   std::size_t n = 0;
   for (; n < 8 && n < sorted.size() && kind_of(*sorted[n]) == kind_of(*sorted.front()); ++n) {
     const LevelSet& levels = sorted[n]->levels;
-    tests[n] = {static_cast<std::uint32_t>(size()), static_cast<std::uint8_t>(1U << n), 0};
+    tests[n] = {static_cast<std::uint32_t>(size()), static_cast<std::uint8_t>(1U << n),
+                static_cast<std::int8_t>(1U << n & kTopBit)};
     bits.resize(std::max(bits.size(), 32 * levels.words.size() + 1), kAllBits);
     for (const std::uint32_t code : levels.codes()) bits[code] ^= tests[n].mask;
   }
@@ -112,32 +109,38 @@ std::size_t ByteColumns::add_categorical(std::span<const Condition* const> sorte
   return n;
 }
 
-void ByteColumns::Column::encode(std::span<const double> values, const std::uint8_t* twin,
-                                 std::uint8_t* out) const {
+bool ByteColumns::Column::encode(std::span<const double> values, std::uint8_t* out) const {
   if (!bits_of_level.empty()) {
     vectorized<look_up_levels>(values, std::span(bits_of_level), out);
-    return;
+    return true;
   }
-  if (twin != nullptr) {
-    vectorized<copy_ranks>(values, twin, missing_rank, out);
-  } else {
-    ranks.rank(values, missing_rank, out);
-  }
+  const bool has_nan = ranks.rank(values, missing_rank, out);
   for (std::size_t i = 0; zero_is_missing && i < values.size(); ++i) {
     out[i] = std::abs(values[i]) > kNearZero ? out[i] : missing_rank;
   }
+  return has_nan || zero_is_missing;
 }
 
 void ByteColumns::encode(const Table& table, std::span<const Row> rows, std::uint8_t* out) const {
   if (table.is_sparse()) {
     encode_sparse(table, rows, out);
-    return;
+  } else {
+    encode_dense(table, rows, out);
   }
+  vectorized<flip_top_bits>(std::span(out, size() * kRows));
+}
+
+void ByteColumns::encode_dense(const Table& table, std::span<const Row> rows,
+                               std::uint8_t* out) const {
   std::array<double, kRows> values;  // NOLINT(*-member-init): the first column reads into it
+  bool has_missing = true;
   for (std::size_t j = 0; j < size(); ++j) {
     if (j == 0 || features_[j] != features_[j - 1]) table.read(features_[j], rows, values.data());
-    const std::uint8_t* twin = columns_[j].is_twin ? out + (j - 1) * kRows : nullptr;
-    columns_[j].encode({values.data(), rows.size()}, twin, out + j * kRows);
+    if (columns_[j].is_twin && !has_missing) {
+      std::copy_n(out + (j - 1) * kRows, kRows, out + j * kRows);
+    } else {
+      has_missing = columns_[j].encode({values.data(), rows.size()}, out + j * kRows);
+    }
   }
 }
 
@@ -150,7 +153,7 @@ void ByteColumns::encode_sparse(const Table& table, std::span<const Row> rows,
       found = std::lower_bound(found, features_.end(), feature);
       for (; found != features_.end() && *found == feature; ++found) {
         const std::size_t j = found - features_.begin();
-        columns_[j].encode({&value, 1}, nullptr, out + j * kRows + i);
+        columns_[j].encode({&value, 1}, out + j * kRows + i);
       }
     });
   }

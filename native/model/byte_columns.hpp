@@ -14,16 +14,18 @@
 
 namespace silvic {
 
-// A row goes right if its byte in the column, under the mask, is above the bound.
+// A row goes right if its byte in the column, under the mask, is above the bound. Both count as
+// signed, which processors compare in one step, so the columns are stored with the top bit flipped.
 struct ByteTest {
   std::uint32_t column = 0;
   std::uint8_t mask = 0;
-  std::uint8_t bound = 0;
+  std::int8_t bound = 0;
 };
 
 class ByteColumns {
  public:
   static constexpr std::size_t kRows = 256;
+  static constexpr std::uint8_t kAllBits = 0xFF;
 
   // Writes the test that stands for each condition.
   ByteColumns(std::span<const Condition* const> conditions, std::span<ByteTest> tests);
@@ -41,13 +43,14 @@ class ByteColumns {
     std::vector<std::uint8_t> bits_of_level;  // the last for any other value; empty if numerical
     std::uint8_t of_zero = 0;
 
-    // `twin` is null, or the bytes of the column before a twin, which save it the search.
-    void encode(std::span<const double> values, const std::uint8_t* twin, std::uint8_t* out) const;
+    // Returns whether any value may be missing.
+    bool encode(std::span<const double> values, std::uint8_t* out) const;
   };
 
   // Each takes conditions from the front for one column and its twin, and returns how many.
   std::size_t add_numerical(std::span<const Condition* const> sorted, std::span<ByteTest> tests);
   std::size_t add_categorical(std::span<const Condition* const> sorted, std::span<ByteTest> tests);
+  void encode_dense(const Table& table, std::span<const Row> rows, std::uint8_t* out) const;
   void encode_sparse(const Table& table, std::span<const Row> rows, std::uint8_t* out) const;
 
   std::vector<Column> columns_;

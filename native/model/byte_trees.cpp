@@ -22,10 +22,17 @@ SILVIC_LOOP void apply_tests(std::span<const ByteTest> tests, const std::uint8_t
     const auto [column, mask, bound] = tests[k];
     const std::uint8_t origin = origins[k];
     const std::uint8_t* own = bytes + column * kRows;
-    for (std::size_t i = 0; i < kRows; ++i) {
-      const std::uint8_t masked = own[i] & mask;
-      const std::uint8_t slot = slots[i];
-      slots[i] = slot == origin && masked > bound ? static_cast<std::uint8_t>(k) : slot;
+    const auto apply = [&, limit = bound](std::uint8_t bits) __attribute__((always_inline)) {
+      for (std::size_t i = 0; i < kRows; ++i) {
+        const auto masked = static_cast<std::int8_t>(own[i] & bits);
+        const std::uint8_t slot = slots[i];
+        slots[i] = slot == origin && masked > limit ? static_cast<std::uint8_t>(k) : slot;
+      }
+    };
+    if (mask == ByteColumns::kAllBits) {
+      apply(ByteColumns::kAllBits);
+    } else {
+      apply(mask);
     }
   }
   for (std::size_t i = 0; i < kRows; ++i) out[i] = slots[i];

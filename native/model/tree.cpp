@@ -103,6 +103,14 @@ void Tree::guess_centres() {
   });
 }
 
+TreeBuilder::TreeBuilder(NodeSummary root, std::size_t n_splits) {
+  tree_.branches.reserve(n_splits);
+  tree_.leaves.reserve(n_splits + 1);
+  parents_.reserve(n_splits + 1);
+  tree_.leaves.push_back(root);
+  parents_.push_back(0);
+}
+
 std::size_t TreeBuilder::split(std::size_t leaf, Condition condition, double gain, NodeSummary left,
                                NodeSummary right) {
   const std::size_t branch = tree_.branches.size();

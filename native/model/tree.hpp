@@ -133,7 +133,8 @@ struct Tree {
 
 class TreeBuilder {
  public:
-  explicit TreeBuilder(NodeSummary root) : parents_{0} { tree_.leaves.push_back(root); }
+  // Makes room for `n_splits`.
+  TreeBuilder(NodeSummary root, std::size_t n_splits);
 
   // The left child keeps the leaf's number. Returns the right child's.
   std::size_t split(std::size_t leaf, Condition condition, double gain, NodeSummary left,

@@ -67,6 +67,8 @@ auto in_widest_vectors(const Args&... args) {
 template <class T, std::size_t Bytes>
 struct VectorOf {
   using Type [[gnu::vector_size(Bytes)]] = T;
+  // For reading and writing anywhere. gcc would do a memcpy in halves, through the stack.
+  using InMemory [[gnu::vector_size(Bytes), gnu::aligned(1), gnu::may_alias]] = T;
 };
 
 }  // namespace silvic

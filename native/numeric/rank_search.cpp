@@ -13,7 +13,6 @@ namespace silvic {
 namespace {
 
 constexpr std::size_t kSearchedValues = 256;
-constexpr std::size_t kBucketsPerBound = 4;
 
 // Returns whether any value is NaN.
 SILVIC_LOOP bool find_buckets(RankSearch::Buckets buckets, std::span<const double> values,
@@ -29,7 +28,9 @@ SILVIC_LOOP bool find_buckets(RankSearch::Buckets buckets, std::span<const doubl
 template <std::size_t Steps>
 void search(std::span<const double> values, const std::int32_t* buckets,
             const std::uint8_t* bounds_before, const double* bounds, std::uint8_t* __restrict out) {
-  for (std::size_t i = 0; i < values.size(); ++i) {
+  const std::size_t n = values.size();
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < n; ++i) {
     std::size_t rank = bounds_before[buckets[i]];
 #pragma GCC unroll 8
     for (std::size_t half = (std::size_t{1} << Steps) / 2; half > 0; half /= 2) {
@@ -50,8 +51,8 @@ SILVIC_LOOP void rank_nan(std::span<const double> values, std::uint8_t rank,
 
 }  // namespace
 
-RankSearch::RankSearch(std::span<const double> bounds)
-    : bounds_before_(kBucketsPerBound * bounds.size() + 1), bounds_(bounds.begin(), bounds.end()) {
+RankSearch::RankSearch(std::span<const double> bounds, std::size_t buckets_per_bound)
+    : bounds_before_(buckets_per_bound * bounds.size() + 1), bounds_(bounds.begin(), bounds.end()) {
   const auto finite = bounds.first(std::ranges::lower_bound(bounds, kInfinity) - bounds.begin());
   if (finite.size() > 1) {
     const auto last = static_cast<double>(bounds_before_.size() - 1);
@@ -64,15 +65,18 @@ RankSearch::RankSearch(std::span<const double> bounds)
   bounds_.resize(bounds.size() + (std::size_t{1} << n_steps_), kInfinity);
 }
 
-void RankSearch::rank(std::span<const double> values, std::uint8_t nan_rank,
+bool RankSearch::rank(std::span<const double> values, std::uint8_t nan_rank,
                       std::uint8_t* out) const {
   std::array<std::int32_t, kSearchedValues> buckets;  // NOLINT(*-member-init): written next
+  bool has_any_nan = false;
   for (std::size_t first = 0; first < values.size(); first += kSearchedValues) {
     const auto block = values.subspan(first, std::min(kSearchedValues, values.size() - first));
     const bool has_nan = vectorized<find_buckets>(buckets_, block, buckets.data());
     kSearches[n_steps_](block, buckets.data(), bounds_before_.data(), bounds_.data(), out + first);
     if (has_nan) vectorized<rank_nan>(block, nan_rank, out + first);
+    has_any_nan = has_any_nan || has_nan;
   }
+  return has_any_nan;
 }
 
 }  // namespace silvic

@@ -14,12 +14,16 @@ namespace silvic {
 class RankSearch {
  public:
   static constexpr std::size_t kMaxBounds = 255;
+  // For each bound. More are quicker, as long as all searches' buckets stay in the cache.
+  static constexpr std::size_t kFewBuckets = 4;
+  static constexpr std::size_t kManyBuckets = 16;
 
   RankSearch() = default;  // not to be used
-  explicit RankSearch(std::span<const double> bounds);
+  RankSearch(std::span<const double> bounds, std::size_t buckets_per_bound);
 
-  // Writes the number of bounds below each value, and `nan_rank` for NaN.
-  void rank(std::span<const double> values, std::uint8_t nan_rank, std::uint8_t* out) const;
+  // Writes the number of bounds below each value, and `nan_rank` for NaN. Returns whether there was
+  // a NaN.
+  bool rank(std::span<const double> values, std::uint8_t nan_rank, std::uint8_t* out) const;
 
   // Maps a value to its bucket. A higher value never gets a lower bucket, however the arithmetic
   // rounds or overflows.

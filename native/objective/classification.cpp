@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "numeric/buffer.hpp"
@@ -10,22 +11,40 @@
 #include "parallel/fixed_point.hpp"
 
 namespace silvic {
+namespace {
+
+// Each class's total weight, over all shards.
+std::vector<double> weigh_classes(const Targets& own, const Context& context) {
+  const Threads threads = context.threads.for_work(own.n_rows() / own.n_classes);
+  std::vector<std::vector<std::int64_t>> parts(threads.count());
+  threads.run_blocks(own.n_rows(), 4096, [&](auto begin, auto end, auto worker) {
+    parts[worker].resize(own.n_classes);
+    for (const double label : own.y.subspan(begin, end - begin))
+      ++parts[worker][static_cast<std::int32_t>(label)];
+  });
+  std::vector<std::int64_t> counts(own.n_classes);
+  for (const auto& part : parts) std::ranges::transform(part, counts, counts.begin(), std::plus{});
+  if (context.shards.total(std::ssize(own.weights)) == 0) {
+    context.shards.sum(counts);
+    return {counts.begin(), counts.end()};
+  }
+  std::vector<std::size_t> ends(own.n_classes);
+  std::exclusive_scan(counts.begin(), counts.end(), ends.begin(), std::size_t{0});
+  Buffer<double> by_class(own.n_rows());
+  for (std::size_t row = 0; row < own.n_rows(); ++row)
+    by_class[ends[static_cast<std::size_t>(own.y[row])]++] = own.weight(row);
+  std::vector<double> totals;
+  for (std::size_t k = 0, begin = 0; k < own.n_classes; begin = ends[k++])
+    totals.push_back(reproducible_sum(by_class.span().subspan(begin, ends[k] - begin), context));
+  return totals;
+}
+
+}  // namespace
 
 std::vector<double> Classification::class_log_shares(const Context& context) const {
   const Targets& own = targets();
-  std::vector<std::size_t> ends(own.n_classes + 1);
-  for (const double label : own.y) ++ends[static_cast<std::size_t>(label) + 1];
-  std::partial_sum(ends.begin(), ends.end(), ends.begin());
-  Buffer<double> by_class(n_rows());
-  for (std::size_t row = 0; row < n_rows(); ++row) {
-    by_class[ends[static_cast<std::size_t>(own.y[row])]++] = own.weight(row);
-  }
-  std::vector<double> shares;
-  double total = 0;
-  for (std::size_t k = 0, begin = 0; k < own.n_classes; begin = ends[k++]) {
-    const auto weights = by_class.span().subspan(begin, ends[k] - begin);
-    total += shares.emplace_back(reproducible_sum(weights, context));
-  }
+  std::vector<double> shares = weigh_classes(own, context);
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
   for (double& share : shares) share = portable_log(std::max(share / total, 1e-15));
   return shares;
 }

@@ -17,7 +17,7 @@
 namespace silvic {
 namespace {
 
-std::atomic<std::size_t> thread_grain{2'000};
+std::atomic<std::size_t> thread_grain{1'000};
 
 void rest() {
 #ifdef __x86_64__
@@ -216,7 +216,15 @@ Pool& pool() {
   return current_pool.compare_exchange_strong(existing, fresh.get()) ? *fresh.release() : *existing;
 }
 
+bool run_in_pool(std::size_t n_threads, std::size_t n_tasks, IndexTask task) {
+  return pool().try_run({&task, n_tasks, n_threads});
+}
+
+std::atomic<Runner> runner{run_in_pool};
+
 }  // namespace
+
+void replace_pool(Runner other) { runner = other == nullptr ? run_in_pool : other; }
 
 Threads Threads::for_work(std::size_t nanoseconds) const {
   return Threads(std::min(count_, nanoseconds / thread_grain.load(std::memory_order_relaxed)));
@@ -224,7 +232,7 @@ Threads Threads::for_work(std::size_t nanoseconds) const {
 
 void Threads::run(std::size_t n_tasks, IndexTask task) const {
   const std::size_t n_threads = std::min(count_, n_tasks);
-  if (n_threads > 1 && pool().try_run({&task, n_tasks, n_threads})) return;
+  if (n_threads > 1 && runner.load(std::memory_order_relaxed)(n_threads, n_tasks, task)) return;
   for (std::size_t index = 0; index < n_tasks; ++index) {
     check_interrupt();
     task(index, 0);

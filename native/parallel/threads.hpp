@@ -59,6 +59,11 @@ class Threads {
 // may be the throw of std::bad_alloc, and ends the process if there is no memory by then.
 void claim_thread_storage();
 
+// Has `runner(n_threads, n_tasks, task)` take the place of the pool, or ends that if it is null.
+// It returns false to leave a job to the calling thread. The benchmarks simulate more cores so.
+using Runner = bool (*)(std::size_t, std::size_t, IndexTask);
+void replace_pool(Runner runner);
+
 // Sets the least work, in nanoseconds, that gets a thread of its own, and returns the old value.
 // Tests lower it to reach the parallel paths on small data.
 std::size_t exchange_thread_grain(std::size_t nanoseconds);

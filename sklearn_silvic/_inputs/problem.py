@@ -165,7 +165,9 @@ class Reader:
                 self._is_multilabel, self.classes = True, np.arange(y.shape[1])
             return read_indicators(y, name, n_rows)
         labels, positions = read_labels(y, name, n_rows)
-        present = np.bincount(positions, weights) > 0
+        present = (
+            np.full(len(labels), True) if weights is None else np.bincount(positions, weights) > 0
+        )
         if self.classes is None:
             found = np.concatenate([own for own in self.shards.share(labels[present]) if len(own)])
             self.classes = read_labels(found, name, len(found))[0]
@@ -177,7 +179,9 @@ class Reader:
                 f"{name} has the label {unknown[0]!r}, which is not among the classes that the "
                 "model is trained on."
             )
-        return np.array([number_of.get(label, 0) for label in labels.tolist()], float)[positions]
+        numbers = [number_of.get(label, 0) for label in labels.tolist()]
+        are_same = numbers == list(range(len(numbers)))
+        return positions.astype(float) if are_same else np.array(numbers, float)[positions]
 
     def _with_class_weights(self, y: Floats, sample_weight: Floats | None) -> Floats | None:
         assert self.classes is not None

@@ -159,6 +159,8 @@ def read_labels(values: Any, name: str, n_rows: int) -> tuple[NDArray[Any], NDAr
     if labels.dtype.kind in "OT":
         ordered, positions = _read_objects(labels.tolist(), name)
         return _as_classes(ordered, name), positions
+    if labels.dtype.kind in "biu" and labels.min() == 0 and labels.max() == 1:
+        return np.array([0, 1], labels.dtype), labels.astype(np.intp, copy=False)
     if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() < MAX_OUTPUTS:
         numbers = labels.astype(np.intp, copy=False)  # counting is far quicker than hashing
         occurs = np.bincount(numbers) > 0

@@ -54,9 +54,15 @@ def _one_row_a_class(scores: Floats) -> Floats:
 
 
 def probabilities(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> Floats:
-    scores = _one_row_a_class(model.raw_scores(X, n_threads, init_score))
-    model.trees.link.apply(scores, model.trees.n_iterations, n_threads)
-    return by_row(scores)
+    scores, trees = model.raw_scores(X, n_threads, init_score), model.trees
+    if len(scores) > 1:
+        trees.link.apply(scores, trees.n_iterations, n_threads)
+        return by_row(scores)
+    both = np.empty((scores.size, 2))  # as in _one_row_a_class, but already in the user's shape
+    np.negative(scores[0], out=both[:, 0])
+    both[:, 1] = scores[0]
+    trees.link.apply(both.reshape(1, -1), trees.n_iterations, n_threads)
+    return both
 
 
 def log_probabilities(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> Floats:

@@ -79,9 +79,8 @@ class DaskSilvic(BaseSilvic):
                 "scores cannot be added up from the workers' own."
             )
         if device := obstacle(settings.device, "a cluster"):
-            raise ValueError(
-                f"{device}, cannot be used on a cluster. {self._local_kind.__name__} can use one GPU."
-            )
+            local = self._local_kind.__name__
+            raise ValueError(f"{device}, cannot be used on a cluster. {local} can use one GPU.")
         return ClusterTraining(settings, self._find_client(), data, validation, start)
 
     def _compute(self, output: Output, X: Any, **options: Any) -> Any:

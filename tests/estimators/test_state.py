@@ -114,12 +114,14 @@ def test_an_export_lists_the_parameters_that_were_fitted():
     assert pickle.loads(pickle.dumps(model)).model_to_string() == before
 
 
-def test_a_scorer_walks_through_each_tree_once(monkeypatch):
+@pytest.mark.parametrize("has_bins", [False, True])
+def test_a_scorer_walks_through_each_tree_at_most_once(monkeypatch, has_bins):
     sizes, make = [], _core.Predictor
     monkeypatch.setattr(_core, "Predictor", lambda t: sizes.append(t.n_iterations) or make(t))
-    model = SilvicRegressor(n_estimators=30, scoring="r2", early_stopping=False)
-    model.fit(X[:300], Y[:300], X_val=X[300:], y_val=Y[300:])
-    assert sizes == [1] * 30
+    model = SilvicRegressor(n_estimators=30, scoring="explained_variance", early_stopping=False)
+    X_val = X[300:] if has_bins else np.where(X[300:] > 1, np.nan, X[300:])
+    model.fit(X[:300], Y[:300], X_val=X_val, y_val=Y[300:])
+    assert sizes == ([] if has_bins else [1] * 30)
 
 
 class CountingScorer:

@@ -135,9 +135,11 @@ def test_class_weights_for_labels_that_spell_numbers():
 
 
 def test_a_scorer_that_misses_a_rare_class_names_it():
-    model = SilvicClassifier(early_stopping=True, scoring="neg_log_loss")
+    model = SilvicClassifier(early_stopping=True, scoring="roc_auc_ovr")
     with pytest.raises(ValueError, match="validation rows lack the class 2"):
         model.fit(X, np.r_[2, Y[1:]])
+    # The core's own log loss knows all classes.
+    assert np.isfinite(model.set_params(scoring="neg_log_loss").fit(X, np.r_[2, Y[1:]]).best_score_)
 
 
 @for_each(CLASSIFIERS)

@@ -30,6 +30,21 @@ def test_threads_on_data_large_enough_to_use_them(n_classes):
     assert len({model_bytes(model.set_params(n_jobs=n).fit(X, y)) for n in (1, 2, 3, 8)}) == 1
 
 
+@pytest.mark.parametrize("split_sample", [0.3, 1])
+def test_more_cores_than_this_machine_has(split_sample):
+    X, y, categorical = every_storage(30_000)
+    X = np.c_[X[:, :6], np.random.default_rng(0).integers(4, size=(len(X), 20))]
+    model = SilvicRegressor(
+        n_estimators=3, categorical_features=categorical, split_sample=split_sample, n_jobs=1
+    )
+    alone = model_bytes(model.fit(X, y))
+    for n_cores in (5, 16, 64):
+        saved, n_jobs = _core.simulate_cores(lambda n=n_cores: model.set_params(n_jobs=n).fit(X, y))
+        assert model_bytes(model) == alone
+        assert np.isfinite(saved)
+        assert n_jobs > 30
+
+
 @pytest.mark.parametrize("objective", ["squared_error", "absolute_error", "poisson"])
 def test_outputs_that_grow_side_by_side(objective):
     """Five outputs leave one, two and none of their trees to be shared between the threads."""

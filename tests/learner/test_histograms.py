@@ -22,15 +22,25 @@ def naive_histogram(bins, n_bins, values):
     return sums.cumsum(axis=0)
 
 
+def few_bins(n_rows):
+    """A panel of features with many bins, then others that can share bytes."""
+    rng = np.random.default_rng(0)
+    few = rng.integers(
+        [2, 2, 2, 2, 3, 3, 4, 4, 5, 6, 7, 9, 12, 16, 16, 17, 30, 50], size=(n_rows, 18)
+    )
+    return np.c_[few, rng.normal(size=(n_rows, 11))], None, [5, 12]
+
+
 @pytest.mark.usefixtures("eager_threads", "isa")
+@pytest.mark.parametrize("make", [every_storage, few_bins])
 @pytest.mark.parametrize("n_threads", [1, 3])
 @pytest.mark.parametrize("sampled", [False, True])
 @pytest.mark.parametrize("unit_hessian", [False, True])
 @pytest.mark.parametrize("bits", [2, 12, 17, 24])
-def test_histograms_and_leaves_equal_the_naive_ones(bits, unit_hessian, sampled, n_threads):
+def test_histograms_and_leaves_equal_the_naive_ones(bits, unit_hessian, sampled, n_threads, make):
     rng = np.random.default_rng(bits)
     n = 9000
-    X, _, categorical = every_storage(n)
+    X, _, categorical = make(n)
     dataset = make_dataset(X, categorical, n_threads=n_threads)
     features = _core.describe_features(dataset)
     bins = [naive_bins(X[:, f["source"]], f) for f in features]

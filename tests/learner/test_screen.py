@@ -51,3 +51,24 @@ def test_dense_and_sparse_features_with_missing_values(seed, density, is_weighte
 
 def test_sums_that_need_the_widest_cells():
     assert_the_root_split_is_the_best(2**20 + 9, 5, 1, True, 0)
+
+
+@pytest.mark.usefixtures("isa")
+@pytest.mark.parametrize("has_ties", [False, True])
+@pytest.mark.parametrize("most", [3, 32, 100])
+@pytest.mark.parametrize("n_levels", [6, 30, 128, 200, 3000])
+def test_the_best_set_of_levels_is_among_those_that_are_put_in_order(n_levels, most, has_ties):
+    rng = np.random.default_rng(n_levels)
+    means = rng.integers(4, size=n_levels) if has_ties else rng.normal(size=n_levels)
+    level = np.arange(4 * n_levels) % n_levels
+    limits = {"cat_smooth": 1, "cat_l2": 0, "min_data_per_group": 1, "min_child_samples": 1}
+    model = SilvicRegressor(
+        n_estimators=1, num_leaves=2, max_cat_threshold=most, categorical_features=[0], **limits
+    )
+    (branch,) = trees_of(model.fit(level[:, None], means[level]))[0].branches
+    lengths = np.arange(1, min(most, (n_levels + 1) // 2) + 1)
+    gains = [
+        4 * ordered.cumsum()[lengths - 1] ** 2 * n_levels / (lengths * (n_levels - lengths))
+        for ordered in (np.sort(means - means.mean()), np.sort(means.mean() - means))
+    ]
+    assert branch.gain == pytest.approx(np.max(gains), rel=1e-5)

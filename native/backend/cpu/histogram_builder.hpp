@@ -1,61 +1,88 @@
-// Builds a leaf's histogram on the CPU, sharing the work between threads.
+// Builds some leaves' histograms on the CPU, sharing the work between threads.
 //
-// Large leaves are cut by rows, so that each row is fetched once, and the threads' sums are then
-// merged. Small leaves are cut by panels only, since merging would cost more than it saves.
+// The leaves' rows are laid end to end and cut into equal shares. If a leaf falls into several, its
+// parts' sums are merged afterwards. Where shares are short, merging would cost too much. A leaf is
+// then first cut by panels, at the price of fetching its rows several times.
 #pragma once
 
 #include <cstddef>
+#include <deque>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "backend/cpu/accumulator.hpp"
 #include "backend/cpu/sparse_builder.hpp"
 #include "parallel/threads.hpp"
 
 namespace silvic::cpu {
 
+// By group. Builders for the same rows share them.
+using GroupBundles = std::shared_ptr<const std::vector<std::optional<Bundles>>>;
+GroupBundles bundle_features(const Dataset& data, Threads threads);
+
 class HistogramBuilder {
  public:
-  HistogramBuilder(const Dataset& data, std::span<const IntegerGradient> gradients,
-                   Threads threads);
-
-  void start_tree(std::span<const std::size_t> features);
-  void build(RowRuns runs, Histogram& out);
-
- private:
-  // Panels of one group that are built together, from one packed copy of the gradients.
-  using Job = std::span<const PanelUse>;
-  using Task = std::vector<Job>;
-
-  struct alignas(128) Worker {
-    Buffer<Word> cells;  // all zero between jobs
-    Buffer<Word> packed;
-    Buffer<std::uint8_t> gathered;
-    std::optional<Histogram> part;       // its sums of a leaf that is cut by rows
-    std::vector<std::uint8_t> has_sums;  // there, for each of the tree's panels
+  struct Leaf {
+    RowRuns runs;
+    Histogram* out;
   };
 
-  template <std::size_t Words>
-  class Accumulator;
+  // `bundles` may be null.
+  HistogramBuilder(const Dataset& data, std::span<const IntegerGradient> gradients, Threads threads,
+                   GroupBundles bundles = {});
 
-  static Task make_jobs(std::span<const PanelUse> panels);
-  std::size_t count_chunks(std::size_t n_rows, Threads threads) const;
-  void run_job(Job job, RowRuns runs, std::size_t begin, std::size_t end, const Histogram& out,
-               bool replaces, Worker& worker) const;
-  void build_in_chunks(RowRuns runs, std::size_t n_rows, std::size_t n_chunks, Histogram& out,
-                       Threads threads);
+  void start_tree(std::span<const std::size_t> features);
+  void build(std::span<const Leaf> leaves);
+  void build(RowRuns runs, Histogram& out) { build(std::array{Leaf{runs, &out}}); }
+
+ private:
+  // Some of a leaf's rows, by their positions, and some of the tree's panels.
+  struct Piece {
+    Leaf leaf;
+    std::size_t begin, end;
+    std::size_t first_panel, end_panel;
+    std::size_t share = 0;
+  };
+  // A panel whose other rows went to some of `parts_`.
+  struct Merge {
+    Histogram* out;
+    const Panel* panel;
+    std::size_t first_part, end_part;
+  };
+  // In nanoseconds, roughly.
+  struct Costs {
+    double per_row = 0;
+    double of_cells = 0;
+  };
+
+  Costs costs(const Piece& piece) const;
+  double cost(const Piece& piece) const;
+  void cut_by_panels(const Piece& whole, double share_cost);
+  void cut_by_rows(const Piece& whole, double start, double length);
+  void run(const Piece& piece, AccumulatorRoom& room) const;
+  void merge(Threads threads);
 
   const Dataset& data_;
   std::span<const IntegerGradient> gradients_;
   Threads threads_;
+  GroupBundles bundles_;
   SparseBuilder sparse_;
-  std::vector<PanelUse> panels_;  // the sparse ones aside
-  std::vector<Task> by_group_;
-  std::vector<Task> by_thread_;  // for leaves that have fewer chunks than there are threads
-  std::size_t updates_per_row_ = 0;
-  std::size_t n_cells_ = 0;
-  std::vector<Worker> workers_;
+  std::vector<AccumulatorRoom> rooms_;  // by thread
+  std::deque<Histogram> parts_;
+
+  // The tree under way.
+  std::vector<PanelUse> panels_;           // the sparse ones aside
+  std::vector<std::size_t> group_starts_;  // among those, then their end
+  std::vector<const Bundles*> usable_;     // for each of those groups, or null
+  std::vector<Costs> costs_;               // before each panel, then of all
+
+  // The batch under way.
+  std::vector<Piece> wholes_, strips_, pieces_;  // after no cut, after the first, and after both
+  std::vector<Merge> merges_;
+  std::size_t n_parts_ = 0;
 };
 
 }  // namespace silvic::cpu

@@ -23,14 +23,6 @@ struct Packed<2> {
   using Cell = WordPair;
 };
 
-SILVIC_LOOP bool are_consecutive(std::span<const Row> rows) {
-  const auto n = static_cast<Row>(rows.size());
-  if (rows.back() - rows.front() != n - 1) return false;
-  Row differences = 0;
-  for (Row i = 0; i < n; ++i) differences |= rows[i] - rows.front() - i;
-  return differences == 0;
-}
-
 inline void gather_gradients(const IntegerGradient* gradients, std::span<const Row> rows,
                              IntegerGradient* __restrict out) {
   const std::size_t n = rows.size();
@@ -75,6 +67,7 @@ struct DensePass {
   Upcoming upcoming;
 };
 
+// `Width` lanes are interleaved. If it is 1, each lane has kByteBins cells of its own.
 template <std::size_t Words, std::size_t Width, std::size_t Lanes, bool AreFirst>
 SILVIC_LOOP void add_dense_rows(DensePass pass) {
   using Cell = typename Packed<Words>::Cell;
@@ -90,7 +83,8 @@ SILVIC_LOOP void add_dense_rows(DensePass pass) {
     for (std::size_t j = 0; j < Lanes; ++j) {
       std::size_t first = (AreFirst ? (bins >> (8 * j)) & 0xFF : row[lanes[j]]) * Width;
       asm("" : "+r"(first));  // keeps the lane out of the index, where it would cost an instruction
-      (reinterpret_cast<Cell*>(pass.cells) + first)[lanes[j]] += value;
+      (reinterpret_cast<Cell*>(pass.cells) + first)[lanes[j] * (Width == 1 ? kByteBins : 1)] +=
+          value;
     }
   };
   std::size_t i = 0;
@@ -110,6 +104,15 @@ void add_dense_rows(const DensePass& pass, std::size_t n_lanes) {
                                  &add_dense_rows<Words, Width, N + 1, true>}...};
   }(std::make_index_sequence<Width>{});
   kLoops[n_lanes - 1][pass.lanes[n_lanes - 1] == n_lanes - 1 ? 1 : 0](pass);
+}
+
+// The same for the first lanes, which aren't interleaved.
+template <std::size_t Words>
+void add_bundled_rows(const DensePass& pass, std::size_t n_lanes) {
+  static constexpr auto kLoops = []<std::size_t... N>(std::index_sequence<N...>) {
+    return std::array{&add_dense_rows<Words, 1, N + 1, true>...};
+  }(std::make_index_sequence<kLanes>{});
+  kLoops[n_lanes - 1](pass);
 }
 
 template <std::size_t Words>

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "data/table.hpp"
+#include "numeric/flags.hpp"
 #include "numeric/isa.hpp"
 
 #ifdef __x86_64__
@@ -20,18 +21,6 @@
 
 namespace silvic::cpu {
 namespace detail {
-
-// For each byte, the positions of its set bits, as `position * Factor + Offset`.
-template <std::uint32_t Factor, std::uint32_t Offset>
-alignas(32) inline constexpr auto kSetBits = [] {
-  std::array<std::array<std::uint32_t, 8>, 256> table{};
-  for (std::uint32_t mask = 0; mask < table.size(); ++mask) {
-    for (std::uint32_t bit = 0, n = 0; bit < 8; ++bit) {
-      if ((mask >> bit & 1) != 0) table[mask][n++] = bit * Factor + Offset;
-    }
-  }
-  return table;
-}();
 
 // Writes eight rows to each side: first those that belong there, then any. `left` may overlap.
 #ifdef __x86_64__

@@ -12,7 +12,7 @@ namespace {
 // Gives each thread several slices if there are enough rows, so that a slow core doesn't hold up
 // the others.
 std::size_t count_slices(std::size_t n_rows, Threads threads) {
-  const std::size_t n = threads.for_work(n_rows / 2).count();
+  const std::size_t n = threads.for_work(n_rows / 3).count();
   return n == 1 ? 1 : n * std::clamp<std::size_t>((n_rows / n) >> 16, 1, 4);
 }
 
@@ -85,7 +85,7 @@ void RowOrder::move_all(std::span<const SplitRequest> requests, std::size_t* n_l
   std::size_t total = 0;
   for (const SplitRequest& request : requests) total += n_rows(request.leaf);
   if (is_sparse(requests.front())) flag_exceptions(requests.front(), 1);
-  threads_.for_work(2 * total).run(n_slices_, [&](std::size_t s, auto) {
+  threads_.for_work(total / 2).run(n_slices_, [&](std::size_t s, auto) {
     for (std::size_t i = 0; i < requests.size(); ++i)
       n_left[i * n_slices_ + s] = move_slice(requests[i], s);
   });

@@ -23,10 +23,14 @@ class MetalBackend final : public Backend {
   void split(std::span<const SplitRequest> requests) override;
   RowLeaves finish_tree() override;
   void verify(Histogram& histogram, Sums totals) const override;
-  std::size_t most_requests() const override { return histograms_.most_leaves(); }
+  BatchLimits batch_limits(std::size_t n_splits_left) const override {
+    return {n_splits_left, most_requests()};
+  }
   const GpuFacts* used_gpu() const override { return has_used_gpu_ ? &gpu_.facts() : nullptr; }
 
  private:
+  // That it can serve while waiting for its GPU only once.
+  std::size_t most_requests() const { return histograms_.most_leaves(); }
   using Wanted = HistogramLauncher::Wanted;
 
   bool is_dense(std::size_t feature) const {

@@ -71,7 +71,7 @@ Split CudaEngine::search_root(const NodeState& root) {
   return std::move(search({&root_, 1}).front());
 }
 
-std::array<std::size_t, 2> CudaEngine::batch_limits(std::size_t n_splits_left) const {
+BatchLimits CudaEngine::batch_limits(std::size_t n_splits_left) const {
   return {n_splits_left, std::clamp<std::size_t>(cache_.capacity() / 4, 1, 256)};
 }
 
@@ -94,8 +94,7 @@ void CudaEngine::describe_tree(const GrownTree& grown) {
     const Split& split = grown.branches[k].split;
     forks.push_back(
         {split.feature, sides.size(), child_of_node[2 * k + 1], child_of_node[2 * k + 2]});
-    const auto own = split.goes_left(data_.layout().features[split.feature]);
-    sides.insert(sides.end(), own.begin(), own.end());
+    split.append_sides(data_.layout().features[split.feature], sides);
   }
   route_.root = child_of_node[0];
   route_.forks = forks_.assign(forks);

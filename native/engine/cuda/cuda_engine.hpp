@@ -27,7 +27,7 @@ class CudaEngine final : public Engine, private KeptScores {
                                 Chances chances) override;
   Sums start_search(const SearchPlan& plan) override;
   Split search_root(const NodeState& root) override;
-  std::array<std::size_t, 2> batch_limits(std::size_t n_splits_left) const override;
+  BatchLimits batch_limits(std::size_t n_splits_left) const override;
   std::vector<Split> expand(std::span<const Expansion> batch, std::size_t n_splits_left) override;
   LeafSums sum_by_leaf(const GrownTree& grown) override;
   std::vector<double> locate(const GrownTree& grown, std::span<const std::size_t> nodes) override;

@@ -37,8 +37,7 @@ void ResidentHistograms::divide(std::span<const Expansion> batch, std::span<cons
 
     tasks.push_back({n_blocks, static_cast<unsigned>(parent.size), entries_of(parent),
                      entries_of(left), bins_.place(split.feature).column, sides.size()});
-    const auto own = split.goes_left(layout_.features[split.feature]);
-    sides.insert(sides.end(), own.begin(), own.end());
+    split.append_sides(layout_.features[split.feature], sides);
     n_blocks += blocks_for(parent.size, kDealtRows);
   }
   gpu_.launch(PartitionRows{partitions_.assign(tasks), static_cast<unsigned>(tasks.size()),
