@@ -111,12 +111,15 @@ docs: .venv/extra-docs
 
 # Takes an hour or two. Each script also runs alone, and says how.
 bench: .venv/built .venv/extra-bench .venv/lleaves bench-kernel
+	$(BIN)/python -m benchmarks.converged
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.speed --workloads tiny --rounds 9
 	$(BIN)/python -m benchmarks.speed --workloads very-tall --rounds 1
 	$(BIN)/python -m benchmarks.prediction --lleaves .venv/lleaves/bin/python
 	$(BIN)/python -m benchmarks.serving
 	$(BIN)/python -m benchmarks.sampling
 	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.cores
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.robustness
 	$(BIN)/python -m benchmarks.smoothing

@@ -18,7 +18,7 @@ import numpy as np
 
 from benchmarks.peers import PEERS
 from benchmarks.report import print_times
-from benchmarks.workloads import WORKLOADS
+from benchmarks.workloads import EXTRA_WORKLOADS, WORKLOADS
 from sklearn_silvic import _core
 
 THREADS = 2
@@ -75,10 +75,11 @@ def main() -> None:
     isas = _core.supported_isas()
 
     results = {}
-    for name in ("tall", "deep", "flights"):
-        _, X, y, *_ = WORKLOADS[name].parts(1)
+    for name in ("tall", "forty columns", "deep", "flights"):
+        workload = (WORKLOADS | EXTRA_WORKLOADS)[name]
+        _, X, y, *_ = workload.parts(1)
         X, y = X[:N_ROWS], y[:N_ROWS]
-        models = _fit_all(WORKLOADS[name].leaves, X, y, ["silvic", *OWN_TREES])
+        models = _fit_all(workload.leaves, X, y, ["silvic", *OWN_TREES])
         ours = models.pop("silvic")
         calls = {"silvic": partial(_with_isa, isas[-1], ours, X)}
         if "avx2" in isas:

@@ -25,8 +25,8 @@ class Workload:
 
 
 def _signal(X: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
-    """Linear, nonlinear and interaction terms of 20 random columns, with noise."""
-    x = X[:, rng.permutation(X.shape[1])[:20]].astype(np.float64)
+    """Linear, nonlinear and interaction terms of up to 20 random columns, with noise."""
+    x = X[:, np.resize(rng.permutation(X.shape[1]), 20)].astype(np.float64)
     linear = x[:, :10] @ rng.normal(scale=0.4, size=10)
     curved = np.sin(2 * x[:, 10]) + np.abs(x[:, 11]) + 0.4 * x[:, 12] ** 2 + (x[:, 13] > 0.5)
     joint = x[:, 14] * x[:, 15] + x[:, 16] * (x[:, 17] > 0) + np.maximum(x[:, 18], x[:, 19])
@@ -86,4 +86,8 @@ WORKLOADS = {
     "grid": Workload(_real("diamonds"), is_grid=True),
 }
 # Only timed on request, and no part of the mean.
-EXTRA_WORKLOADS = {"very-tall": Workload(dense(10_000_000, 28, 2))}
+EXTRA_WORKLOADS = {
+    "very-tall": Workload(dense(10_000_000, 28, 2)),
+    "tiny": Workload(lambda _: dense(2_000, 12, 2)(1)),
+    "forty columns": Workload(dense(200_000, 40, 2)),
+}

@@ -6,6 +6,7 @@
 
 #include "data/dataset.hpp"
 #include "model/ensemble.hpp"
+#include "numeric/isa.hpp"
 
 namespace silvic {
 
@@ -16,9 +17,13 @@ void add_binned_scores(const Dataset& data, const Ensemble& model, const Scores&
 template <class Leaf>
 void add_leaf_values(std::span<const Leaf> leaves, const double* __restrict values,
                      double* __restrict scores) {
-  const std::size_t n = leaves.size();
+  // Two rows share a load and a store of their scores.
+  using Pair = VectorOf<double, 16>::InMemory;
+  const std::size_t n_pairs = leaves.size() / 2;
 #pragma GCC unroll 4
-  for (std::size_t i = 0; i < n; ++i) scores[i] += values[leaves[i]];
+  for (std::size_t i = 0; i < n_pairs; ++i)
+    reinterpret_cast<Pair*>(scores)[i] += Pair{values[leaves[2 * i]], values[leaves[2 * i + 1]]};
+  if (leaves.size() % 2 != 0) scores[2 * n_pairs] += values[leaves.back()];
 }
 
 }  // namespace silvic

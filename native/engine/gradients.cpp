@@ -53,7 +53,7 @@ Gradients::Gradients(const Dataset& data, Objective& objective, const Context& c
       threads_(context.threads.for_work(data.n_rows())),
       shards_(context.shards),
       unit_hessian_(shards_.total(std::ssize(weights_)) == 0 && objective.has_unit_hessian()),
-      always_keeps_(!objective.has_unit_hessian() && data.n_rows() <= kCachedRows) {}
+      always_keeps_(data.n_rows() <= kCachedRows) {}
 
 void Gradients::make_room() {
   if (kept_.empty()) kept_ = Buffer<double>(data_.n_rows() * (unit_hessian_ ? 1 : 2));
@@ -89,10 +89,13 @@ std::vector<RowDerivatives> Gradients::pilot(TreeKey key, const Scores& scores) 
   std::vector<RowDerivatives> own(rows.size(), {0, 1});
   if (always_keeps_) {
     make_room();
-    write_all(kept_.span().first(data_.n_rows()), kept_.span().last(data_.n_rows()));
-    has_values_ = true;
+    is_kept_ = has_values_ = true;
+    threads_.run_blocks(data_.n_rows(), kGradientRows, [&](auto begin, auto end, auto) {
+      Room unused;
+      differentiate(begin, place(begin, end, unused));
+    });
     for (std::size_t i = 0; i < rows.size(); ++i)
-      own[i] = {kept_[rows[i]], kept_[data_.n_rows() + rows[i]]};
+      own[i] = {kept_[rows[i]], unit_hessian_ ? 1 : kept_[data_.n_rows() + rows[i]]};
     return shards_.gather_items(own);
   }
   threads_.for_work(30 * rows.size()).run_blocks(rows.size(), 64, [&](auto begin, auto end, auto) {
@@ -199,11 +202,12 @@ Flags Gradients::round(Scales scales, std::span<IntegerGradient> out) const {
 LeafSums Gradients::sum_by_leaf(RowPlaces places, std::size_t n_leaves) {
   LeafSums sums{FixedPoint(largest_.gradient, data_.n_global_rows()),
                 FixedPoint(largest_.hessian, data_.n_global_rows()), std::vector<Sums>(n_leaves)};
+  const std::size_t n_copies = n_leaves <= kFewLeaves ? kMostCopies : kMostCopies / 2;
   std::vector<Buffer<std::int64_t>> partial(threads_.count());
   threads_.run_blocks(data_.n_rows(), kGradientRows, [&](auto begin, auto end, auto worker) {
     // Rows outside the bag are added to a spare leaf, whose sums are ignored.
     if (partial[worker].empty())
-      partial[worker] = Buffer<std::int64_t>((n_leaves + 1) * kLeafCopies * kTotalWords);
+      partial[worker] = Buffer<std::int64_t>((n_leaves + 1) * n_copies * kTotalWords);
     const std::size_t n = end - begin;
     Room room;
     const Values values = place(begin, end, room);
@@ -215,7 +219,7 @@ LeafSums Gradients::sum_by_leaf(RowPlaces places, std::size_t n_leaves) {
       static constexpr Block<Leaf> kRoot{};
       const std::span own(leaves.empty() ? kRoot.data() : &leaves[begin], n);
       if (places.in_bag.empty()) {
-        vectorized<add_to_totals<Leaf>>(own, pairs.data(), partial[worker].data());
+        vectorized<add_to_totals<Leaf>>(own, n_copies, pairs.data(), partial[worker].data());
         return;
       }
       Block<LeafId> or_spare;
@@ -223,15 +227,15 @@ LeafSums Gradients::sum_by_leaf(RowPlaces places, std::size_t n_leaves) {
         or_spare[i] =
             own[i] + (static_cast<LeafId>(n_leaves) - own[i]) * (1 - places.in_bag[begin + i]);
       }
-      vectorized<add_to_totals<LeafId>>(std::span<const LeafId>(or_spare.data(), n), pairs.data(),
-                                        partial[worker].data());
+      vectorized<add_to_totals<LeafId>>(std::span<const LeafId>(or_spare.data(), n), n_copies,
+                                        pairs.data(), partial[worker].data());
     };
     std::visit(add, places.leaf);
   });
   for (const auto& totals : partial) {
-    for (std::size_t i = 0; i < n_leaves * kLeafCopies && !totals.empty(); ++i) {
+    for (std::size_t i = 0; i < n_leaves * n_copies && !totals.empty(); ++i) {
       const std::int64_t* own = &totals[i * kTotalWords];
-      Sums& sum = sums.of_leaf[i / kLeafCopies];
+      Sums& sum = sums.of_leaf[i / n_copies];
       sum = sum + Sums{own[0], own[1], own[2]};
     }
   }

@@ -67,21 +67,24 @@ SILVIC_LOOP void encode_pairs(std::size_t n, const double* __restrict gradients,
 // A leaf's total is its gradient, Hessian, count and a spare word, for one addition to update.
 inline constexpr std::size_t kTotalWords = 4;
 // Neighbouring rows are often in one leaf, so they take turns among several copies of the totals.
-inline constexpr std::size_t kLeafCopies = 4;
+// Many leaves get half as many, to stay in the cache.
+inline constexpr std::size_t kMostCopies = 8;
+inline constexpr std::size_t kFewLeaves = 80;
 
 template <class Leaf>
-SILVIC_LOOP void add_to_totals(std::span<const Leaf> leaves, const std::int64_t* __restrict pairs,
+SILVIC_LOOP void add_to_totals(std::span<const Leaf> leaves, std::size_t n_copies,
+                               const std::int64_t* __restrict pairs,
                                std::int64_t* __restrict totals) {
   using Pair [[gnu::vector_size(16), gnu::may_alias]] = std::int64_t;
   using Total [[gnu::vector_size(32), gnu::may_alias]] = std::int64_t;
   const auto add = [&](std::size_t i, std::size_t copy) {
     const Pair pair = reinterpret_cast<const Pair*>(pairs)[i];
-    reinterpret_cast<Total*>(totals)[leaves[i] * kLeafCopies + copy] +=
+    reinterpret_cast<Total*>(totals)[leaves[i] * n_copies + (copy & (n_copies - 1))] +=
         __builtin_shufflevector(pair, Pair{1, 0}, 0, 1, 2, 3);
   };
   std::size_t i = 0;
-  for (; i + kLeafCopies <= leaves.size(); i += kLeafCopies) {
-    for (std::size_t copy = 0; copy < kLeafCopies; ++copy) add(i + copy, copy);
+  for (; i + kMostCopies <= leaves.size(); i += kMostCopies) {
+    for (std::size_t copy = 0; copy < kMostCopies; ++copy) add(i + copy, copy);
   }
   for (; i < leaves.size(); ++i) add(i, 0);
 }

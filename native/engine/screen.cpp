@@ -22,8 +22,9 @@ int excess_bits(std::int64_t largest) {
 }  // namespace
 
 PanelWalk::PanelWalk(const Layout& layout, const PanelUse& use)
-    : width(use.panel->n_lanes), first_down(use.panel->n_bins) {
-  const bool is_sparse = layout.is_sparse(*use.panel);
+    : width(use.panel->n_lanes),
+      first_down(use.panel->n_bins),
+      is_sparse(layout.is_sparse(*use.panel)) {
   for (const std::size_t lane : use.used()) {
     const Feature& feature = layout.features[layout.feature_in(*use.panel, lane)];
     kinds[lane] = Kind::other;
@@ -95,9 +96,10 @@ Screen::Screen(const NodeState& state, const LeafRule& rule, const SplitLimits& 
 void Screen::sweep(const Cells& panel, const PanelWalk& walk, Peaks& peaks) const {
   const std::size_t n_words = panel.format.n_words();
   std::array<Word, kLanes * CellFormat::kMostWords> start{};
-  const auto run = [&](const Word* first, std::ptrdiff_t step, std::size_t n_bins) {
+  const auto run = [&](const Word* first, std::ptrdiff_t step, std::size_t n_bins,
+                       bool stays_small) {
     if (n_bins == 0 || base_ == kInfinity) return;
-    const Sweep sweep{first, step, n_bins, start.data(), walk.cut_bits.data()};
+    const Sweep sweep{first, step, n_bins, start.data(), stays_small, walk.cut_bits.data()};
     if (n_words == 1 && panel.format.precision().unit_hessian)
       return in_widest_vectors<SweepBins<1, true>>(sweep, walk.n_lanes, panel.format, terms_,
                                                    &peaks);
@@ -108,8 +110,8 @@ void Screen::sweep(const Cells& panel, const PanelWalk& walk, Peaks& peaks) cons
   const auto up = static_cast<std::ptrdiff_t>(walk.width);
   const Word* top = panel.at(panel.size - walk.width);
   const std::size_t n_down = panel.size / walk.width - walk.first_down;
-  run(panel.words, up, walk.n_up);
-  run(top, -up, n_down);
+  run(panel.words, up, walk.n_up, walk.is_sparse);
+  run(top, -up, n_down, walk.is_sparse);
 
   // Again with the missing values on the left.
   for (std::size_t lane = 0; walk.has_nan && lane < kLanes; ++lane) {
@@ -117,9 +119,9 @@ void Screen::sweep(const Cells& panel, const PanelWalk& walk, Peaks& peaks) cons
     std::copy_n(panel.at(walk.nan_bins[lane] * walk.width + lane), n_words, &start[lane * n_words]);
   }
   if (walk.has_nan && start != decltype(start){}) {
-    run(panel.words, up, walk.n_up);
+    run(panel.words, up, walk.n_up, false);
     for (Word& word : start) word = 0 - word;
-    run(top, -up, n_down);
+    run(top, -up, n_down, false);
   }
 }
 

@@ -26,6 +26,7 @@ struct PanelWalk {
   // Sparse features need both, since their bins of zero are empty.
   std::size_t n_up = 0;
   std::size_t first_down = 0;
+  bool is_sparse = false;
   std::array<float, 2 * kLanes> cut_bits{};               // by the entries of Peaks
   int least_cut_bits = std::numeric_limits<int>::digits;  // of all its features
   bool has_nan = false;

@@ -58,7 +58,10 @@ struct Sweep {
   const Word* first;    // bin
   std::ptrdiff_t step;  // in cells, to the next bin up or down
   std::size_t n_bins;
-  const Word* start;      // a bin's worth of cells that are on the side from the beginning
+  const Word* start;  // a bin's worth of cells that are on the side from the beginning
+  // Whether the side stays far smaller than the node, as for a sparse feature. Once it is large
+  // enough for a leaf, the limits then hardly matter, and leaving them out still gives a bound.
+  bool stays_small;
   const float* cut_bits;  // by the entries of Peaks
 };
 
@@ -91,18 +94,27 @@ class Strip {
     const Floats strong = terms.strong + terms.strong_per_bit * cut_bits;
     Ints chunk{};
     std::ptrdiff_t offset = 0;
+    bool is_roomy = false;
     for (std::size_t b = 0; b < sweep.n_bins; chunk += 1) {
       const std::size_t end = std::min(b + Peaks::kChunkBins, sweep.n_bins);
       Ints own{};
-      for (; b + 1 < end; b += 2, offset += 2 * step) {
-        add(side, sweep.first + offset);
-        const Side before = side;
-        add(side, sweep.first + offset + step);
-        raise(own, before, side, format, terms, strong);
+      const auto add_pairs_of_bins = [&](auto has_limits) __attribute__((always_inline)) {
+        for (; b + 1 < end; b += 2, offset += 2 * step) {
+          add(side, sweep.first + offset);
+          const Side before = side;
+          add(side, sweep.first + offset + step);
+          raise<has_limits>(own, before, side, format, terms, strong);
+        }
+      };
+      if (sweep.stays_small && !is_roomy) is_roomy = have_rows(side, format, terms.usual.count);
+      if (is_roomy) {
+        add_pairs_of_bins(std::false_type{});
+      } else {
+        add_pairs_of_bins(std::true_type{});
       }
       if (b < end) {
         add(side, sweep.first + offset);
-        raise(own, side, side, format, terms, strong);
+        raise<true>(own, side, side, format, terms, strong);
         ++b;
       }
       const Ints is_far_higher = (Floats)own * Peaks::kNear > (Floats)peaks;
@@ -149,6 +161,14 @@ class Strip {
                                         (I / 4 * 4 + I % 2 * 2 + I / 2 % 2 * 2 * kWidth)...);
   }
 
+  SILVIC_LOOP static bool have_rows(const Side& side, const CellFormat& format, Word n_rows) {
+    const Wide spare = (side[Words - 1] & format.row_limit()) - n_rows;
+    Word signs = 0;
+    for (std::size_t i = 0; i < kWidth; ++i) signs |= spare[i];
+    return signs < kBias;
+  }
+
+  template <bool HasLimits>
   SILVIC_LOOP static void raise(Ints& peaks, const Side& a, const Side& b, const CellFormat& format,
                                 const ScreenTerms& terms, const Floats& strong) {
     constexpr std::make_index_sequence<2 * kWidth> kHalves;
@@ -178,13 +198,17 @@ class Strip {
     const auto product = (Ints)(own * (terms.curvature - own));
     const Ints of_strong = Ints{} + std::bit_cast<std::int32_t>(terms.least.product);
     const Ints of_others = Ints{} + std::bit_cast<std::int32_t>(terms.usual.product);
-    const Ints least = CountsAreHessians ? of_strong : is_strong ? of_strong : of_others;
+    const Ints least = CountsAreHessians || !HasLimits ? of_strong
+                       : is_strong                     ? of_strong
+                                                       : of_others;
     const auto fraction =
         (Ints)((excess * excess + terms.slack) / (Floats)(product > least ? product : least));
     const auto left = (Ints)count;
     const auto right = (Ints)(terms.count - count);
     const auto rows = (Ints)(is_strong ? Bits{} + terms.least.count : Bits{} + terms.usual.count);
-    const Ints found = rows > (left < right ? left : right) ? Ints{} : fraction;
+    const Ints found = !HasLimits                             ? fraction
+                       : rows > (left < right ? left : right) ? Ints{}
+                                                              : fraction;
     peaks = peaks > found ? peaks : found;
   }
 };
@@ -198,8 +222,8 @@ struct SweepBins {
       if (n_lanes <= kLanes / 2) return run<Bytes / 2>(sweep, n_lanes, format, terms, peaks);
     }
     for (std::size_t lane = 0; lane < n_lanes; lane += Bytes / sizeof(Word)) {
-      const Sweep own{sweep.first + lane * Words, sweep.step, sweep.n_bins,
-                      sweep.start + lane * Words, sweep.cut_bits};
+      const Sweep own{sweep.first + lane * Words, sweep.step,        sweep.n_bins,
+                      sweep.start + lane * Words, sweep.stays_small, sweep.cut_bits};
       Strip<Words, CountsAreHessians, Bytes>::sweep(own, format, terms, *peaks, 2 * lane);
     }
   }

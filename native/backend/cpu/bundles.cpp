@@ -75,7 +75,9 @@ std::optional<Bundles> Bundles::of(const Dataset& data, std::size_t group, Threa
     best.n_plain_ = n_plain;
     best.members_ = std::move(bundles);
   }
-  const std::size_t saved = all.size() - best.n_updates();
+  // A pass over the rows, for up to kLanes updates, costs about two more.
+  const auto cost = [](std::size_t n) { return n + 2 * ((n + kLanes - 1) / kLanes); };
+  const std::size_t saved = cost(all.size()) - cost(best.n_updates());
   if (7 * saved < all.size()) return {};
   for (const Bundle& bundle : best.members_) best.least_rows_ += 4 * count_combinations(bundle);
   best.least_rows_ = best.least_rows_ / saved + 1;

@@ -93,7 +93,8 @@ void HistogramBuilder::cut_by_panels(const Piece& whole, double share_cost) {
 
 // The piece has the stretch from `start` on, on a scale where share s runs from s to s + 1.
 void HistogramBuilder::cut_by_rows(const Piece& whole, double start, double length) {
-  constexpr std::size_t kMostPartBytes = std::size_t{32} << 20;
+  // Histograms that are too large for this have enough groups to share out.
+  const std::size_t most_bytes = threads_.count() << 20;
   const auto [per_row, of_cells] = costs(whole);
   const auto least_rows = static_cast<std::size_t>(2 * of_cells / per_row) + 1;
   const auto n_rows = static_cast<double>(whole.end);
@@ -101,7 +102,7 @@ void HistogramBuilder::cut_by_rows(const Piece& whole, double start, double leng
   Piece piece = whole;
   double edge = std::floor(start);
   do {
-    const bool has_room = (n_parts_ + 2) * Histogram::bytes(data_.layout()) < kMostPartBytes;
+    const bool has_room = (n_parts_ + 1) * Histogram::bytes(data_.layout()) < most_bytes;
     piece.end = has_room && whole.end >= piece.begin + 2 * least_rows ? piece.begin : whole.end;
     while (piece.end < std::min(piece.begin + least_rows, whole.end))
       piece.end = static_cast<std::size_t>((++edge - start) / length * n_rows);
