@@ -53,6 +53,7 @@ class Mape final : public Regression<PercentageError> {
 
   void prepare(const Scores& scores, Iteration iteration, const Context& context) override {
     if (!spread_) spread_ = measure_targets(context);
+    const TargetSpread spread = *spread_;
     const double* score = scores.of(0);
     const auto y = targets().y;
     const auto of_rows = [&](const auto& of_row) {
@@ -69,17 +70,17 @@ class Mape final : public Regression<PercentageError> {
     };
     const double variance = variance_of(of_rows(log_error), context);
     const bool is_limited = loss_of(0).limits_steps && variance > kWideLogVariance;
-    const double reach = is_limited ? spread_->reach : kInfinity;
+    const double reach = is_limited ? spread.reach : kInfinity;
     near_ = of_rows([&](auto i) {
       const double most = reach * size_of(score[i]);
       return clamp(y[i], score[i] - most, score[i] + most);
     });
     // Once the fit explains much of the targets' spread, their extremes are signal.
-    const bool is_noisy = variance > std::max(kWideLogVariance, 0.6 * spread_->log_variance);
-    noise_ = is_noisy ? spread_->mean_square : 0;
+    const bool is_noisy = variance > std::max(kWideLogVariance, 0.6 * spread.log_variance);
+    noise_ = is_noisy ? spread.mean_square : 0;
     // Both kinds of gradient get the same spread, so that the same limits suit them.
     const bool is_log_turn = iteration && *iteration % 2 == 1 && variance > 1e-20;
-    loss_of(0).log_factor = is_log_turn ? std::sqrt(spread_->mean_square / variance) : 0;
+    loss_of(0).log_factor = is_log_turn ? std::sqrt(spread.mean_square / variance) : 0;
   }
 
   double noise(std::size_t /*output*/) const override { return noise_; }

@@ -19,6 +19,7 @@ constexpr std::size_t kMostAddedWords = 2;
 template <std::size_t Words>
 class Accumulator {
  public:
+  // NOLINTNEXTLINE(*-member-init): the short runs are written before they are read
   Accumulator(const PanelJob& job, std::size_t n_rows, const Histogram& out, AccumulatorRoom& room)
       : format_(out.precision(), Words),
         gradients_(job.gradients),
@@ -48,20 +49,20 @@ class Accumulator {
       if (from < to) add_run(run.subspan(from - start, to - from));
       start += run.size();
     }
-    add_pieces();
+    add_short_runs();
     flush();
   }
 
  private:
   // With many threads a small leaf has many short runs, which are joined into one block.
   void add_run(std::span<const Row> rows) {
-    if (rows.size() > kPieceRows) return add_blocks(rows);
-    if (n_pieces_ + rows.size() > pieces_.size()) add_pieces();
-    std::ranges::copy(rows, &pieces_[n_pieces_]);
-    n_pieces_ += rows.size();
+    if (rows.size() > kShortRun) return add_blocks(rows);
+    if (n_short_ + rows.size() > short_runs_.size()) add_short_runs();
+    std::ranges::copy(rows, &short_runs_[n_short_]);
+    n_short_ += rows.size();
   }
 
-  void add_pieces() { add_blocks({pieces_.data(), std::exchange(n_pieces_, 0)}); }
+  void add_short_runs() { add_blocks({short_runs_.data(), std::exchange(n_short_, 0)}); }
 
   void add_blocks(std::span<const Row> rows) {
     while (!rows.empty()) {
@@ -165,7 +166,7 @@ class Accumulator {
     must_clear_ = false;
   }
 
-  static constexpr std::size_t kPieceRows = 128;
+  static constexpr std::size_t kShortRun = 128;
   // Below this many bytes of bins and gradients, the rows stay in the cache.
   static constexpr std::size_t kCachedBytes = std::size_t{1} << 20;
 
@@ -183,8 +184,8 @@ class Accumulator {
   bool is_large_ = bins_.dense.by_row.size() * 2 > kCachedBytes;
   bool must_clear_ = true;
   std::size_t n_held_ = 0;
-  std::array<Row, kGatheredRows> pieces_;  // NOLINT(*-member-init): written before it is read
-  std::size_t n_pieces_ = 0;
+  std::array<Row, kGatheredRows> short_runs_;
+  std::size_t n_short_ = 0;
 };
 
 }  // namespace

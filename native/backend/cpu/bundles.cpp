@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
+#include <utility>
 
 #include "numeric/isa.hpp"
 
@@ -47,7 +49,7 @@ std::size_t Bundles::count_combinations(const Bundle& bundle) {
 
 // From the largest on, each goes to the first bundle that has room.
 std::vector<Bundles::Bundle> Bundles::pack(std::vector<Member> members) {
-  std::ranges::stable_sort(members, std::greater{}, &Member::n_bins);
+  std::ranges::sort(members, std::greater{}, &Member::n_bins);
   std::vector<Bundle> bundles;
   for (const Member& member : members) {
     const auto found = std::ranges::find_if(bundles, [&](const Bundle& own) {
@@ -59,7 +61,7 @@ std::vector<Bundles::Bundle> Bundles::pack(std::vector<Member> members) {
   return bundles;
 }
 
-std::optional<Bundles> Bundles::of(const Dataset& data, std::size_t group, Threads threads) {
+std::unique_ptr<Bundles> Bundles::of(const Dataset& data, std::size_t group, Threads threads) {
   const Layout& layout = data.layout();
   if (layout.groups[group].storage != Storage::dense) return {};
   std::vector<Member> all;
@@ -83,7 +85,7 @@ std::optional<Bundles> Bundles::of(const Dataset& data, std::size_t group, Threa
   best.least_rows_ = best.least_rows_ / saved + 1;
   if (data.n_rows() < best.least_rows_) return {};
   best.fill_rows(data, group, threads);
-  return best;
+  return std::make_unique<Bundles>(std::move(best));
 }
 
 void Bundles::fill_rows(const Dataset& data, std::size_t group, Threads threads) {

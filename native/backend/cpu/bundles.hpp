@@ -5,8 +5,7 @@
 #pragma once
 
 #include <array>
-#include <functional>
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "backend/cells.hpp"
@@ -17,8 +16,8 @@ namespace silvic::cpu {
 // Of one dense group. Its first panels, whose features have the most bins, stay as they are.
 class Bundles {
  public:
-  // Empty unless they would save enough updates.
-  static std::optional<Bundles> of(const Dataset& data, std::size_t group, Threads threads);
+  // Null unless they would save enough updates.
+  static std::unique_ptr<Bundles> of(const Dataset& data, std::size_t group, Threads threads);
 
   std::size_t n_plain_panels() const { return n_plain_ / kLanes; }
   std::size_t size() const { return members_.size(); }

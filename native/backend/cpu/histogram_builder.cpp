@@ -22,7 +22,7 @@ constexpr double kCellsPerShare = 6;
 }  // namespace
 
 GroupBundles bundle_features(const Dataset& data, Threads threads) {
-  auto all = std::make_shared<std::vector<std::optional<Bundles>>>();
+  auto all = std::make_shared<std::vector<std::unique_ptr<Bundles>>>();
   for (std::size_t group = 0; group < data.layout().groups.size(); ++group)
     all->push_back(Bundles::of(data, group, threads));
   return all;
@@ -52,8 +52,7 @@ void HistogramBuilder::start_tree(std::span<const std::size_t> features) {
     for (; end < panels_.size() && panels_[end].panel->group == group; ++end)
       n_used += panels_[end].n_used;
     const bool is_whole = n_used == layout.groups[group].features.size();
-    const Bundles* own =
-        is_whole && bundles_ && (*bundles_)[group] ? &*(*bundles_)[group] : nullptr;
+    const Bundles* own = is_whole && bundles_ ? (*bundles_)[group].get() : nullptr;
     group_starts_.push_back(end);
     usable_.push_back(own);
     const auto n_updates = static_cast<double>(own == nullptr ? n_used : own->n_updates());

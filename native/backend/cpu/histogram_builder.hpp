@@ -8,7 +8,6 @@
 #include <cstddef>
 #include <deque>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,8 +18,8 @@
 
 namespace silvic::cpu {
 
-// By group. Builders for the same rows share them.
-using GroupBundles = std::shared_ptr<const std::vector<std::optional<Bundles>>>;
+// By group, or null. Builders for the same rows share them.
+using GroupBundles = std::shared_ptr<const std::vector<std::unique_ptr<Bundles>>>;
 GroupBundles bundle_features(const Dataset& data, Threads threads);
 
 class HistogramBuilder {
