@@ -229,7 +229,8 @@ struct SweepBins {
   }
 };
 
-// Each lane's score if every bin had an output of its own, which no set of levels can beat.
+// Each lane's score if every bin had an output of its own, which no set of levels can beat. The
+// panel is a dense one, of kLanes lanes or half as many.
 template <std::size_t Words>
 SILVIC_LOOP std::array<double, kLanes> score_levels_apart(Cells panel, std::size_t width,
                                                           std::size_t n_bins) {
@@ -245,8 +246,10 @@ SILVIC_LOOP std::array<double, kLanes> score_levels_apart(Cells panel, std::size
       }
     }
   };
-  if (width == kLanes) add_bins(std::integral_constant<std::size_t, kLanes>{});
-  if (width == kLanes / 2) add_bins(std::integral_constant<std::size_t, kLanes / 2>{});
+  if (width == kLanes)
+    add_bins(std::integral_constant<std::size_t, kLanes>{});
+  else
+    add_bins(std::integral_constant<std::size_t, kLanes / 2>{});
   return totals;
 }
 

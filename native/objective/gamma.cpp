@@ -57,7 +57,10 @@ class GammaRegression final : public Regression<Gamma> {
   // A tempered fit doesn't follow the one largest target, which may cost the training loss a
   // little.
   double loss_change(const Scores& from, const Scores& to, const Context& context) override {
-    return Regression::loss_change(from, to, context) - (loss_of(0).exponent < 1 ? 0.05 : 0);
+    double allowance = 0;
+    for (std::size_t k = 0; k < n_outputs(); ++k)
+      allowance = loss_of(k).exponent < 1 ? 0.05 : allowance;
+    return Regression::loss_change(from, to, context) - allowance;
   }
 
   void temper(Gamma& loss, const double* score, const double* y, const Context& context) const {

@@ -118,6 +118,29 @@ void add_mean_distances(std::span<const std::span<const Residual>> groups,
   }
 }
 
+void drop_unsupported(std::span<const std::span<const Residual>> groups, Location location,
+                      std::span<double> centers, const Context& context) {
+  std::vector<std::int64_t> totals(groups.size());
+  std::vector<std::int64_t> heaviest(groups.size());
+  context.threads.run(groups.size(), [&](std::size_t g, auto) {
+    std::int64_t total = 0;
+    std::int64_t most = 0;
+    for (const Residual residual : groups[g]) {
+      total += residual.weight;
+      most = std::max(most, residual.weight);
+    }
+    totals[g] = total;
+    heaviest[g] = most;
+  });
+  context.shards.sum(totals);
+  context.shards.max(heaviest);
+  for (std::size_t g = 0; g < groups.size(); ++g) {
+    const double needed = location.least_support * static_cast<double>(heaviest[g]);
+    if (location.risky_sign * centers[g] > 0 && static_cast<double>(totals[g]) < needed)
+      centers[g] = 0;
+  }
+}
+
 }  // namespace
 
 std::vector<double> locate(std::span<const std::span<const Residual>> groups, Location location,
@@ -153,6 +176,7 @@ std::vector<double> locate(std::span<const std::span<const Residual>> groups, Lo
   centers.reserve(groups.size());
   for (const Search& s : searches) centers.push_back(s.low < kInfinity ? (s.low + s.high) / 2 : 0);
   if (location.huber_delta > 0) add_mean_distances(groups, reaches, centers, sized);
+  if (location.least_support > 0) drop_unsupported(groups, location, centers, sized);
   return centers;
 }
 

@@ -23,6 +23,9 @@ struct Location {
   // If positive, the mean distance from the quantile is added, each distance cut to this length
   // (Friedman, "Greedy function approximation", 2001).
   double huber_delta = 0;
+  // A location of this sign becomes 0 unless the rows weigh as much as so many of the heaviest.
+  int risky_sign = 0;
+  double least_support = 0;
 };
 
 // One value for each group, over all shards. A group without rows gives 0.

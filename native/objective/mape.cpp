@@ -22,7 +22,7 @@ struct PercentageError {
 
   explicit PercentageError(double parameter) : limits_steps(parameter != 0) {}
 
-  static Location location() { return AbsoluteError::location(); }
+  Location location() const { return median; }
   static double value(double score, double y) { return std::abs(score - y) / size_of(y); }
   Derivatives derivatives(double score, double y) const {
     if (log_factor > 0) return {log_factor * (on_log_scale(score) - on_log_scale(y))};
@@ -30,6 +30,7 @@ struct PercentageError {
   }
 
   bool limits_steps;
+  Location median;
   // If positive, the gradient is this times the error on the logarithmic scale.
   double log_factor = 0;
 };
@@ -40,7 +41,8 @@ struct PercentageError {
 //
 // Then one leaf could also raise a score a thousandfold, and a new row with a tiny target would
 // cost that much there. So with a parameter of 1, a target counts as no further from its score than
-// a few times the score's size.
+// a few times the score's size. And a leaf whose median hangs on its few tiniest targets raises no
+// score, since new rows there are likely to be tinier still.
 class Mape final : public Regression<PercentageError> {
  public:
   explicit Mape(const Targets& targets) : Regression(targets), divided_(targets.n_rows()) {
@@ -70,7 +72,9 @@ class Mape final : public Regression<PercentageError> {
     };
     const double variance = variance_of(of_rows(log_error), context);
     const bool is_limited = loss_of(0).limits_steps && variance > kWideLogVariance;
-    const double reach = is_limited ? spread.reach : kInfinity;
+    const double reach = is_limited ? 6 : kInfinity;
+    loss_of(0).median = {.risky_sign = spread.sign,
+                         .least_support = is_limited ? clamp(2.5 * variance, 4, 16) : 0};
     near_ = of_rows([&](auto i) {
       const double most = reach * size_of(score[i]);
       return clamp(y[i], score[i] - most, score[i] + most);
@@ -89,7 +93,7 @@ class Mape final : public Regression<PercentageError> {
   struct TargetSpread {
     double mean_square;  // of the plain gradients
     double log_variance;
-    double reach;  // in multiples of a score's size
+    int sign;  // of most targets
   };
 
   TargetSpread measure_targets(const Context& context) const {
@@ -99,16 +103,8 @@ class Mape final : public Regression<PercentageError> {
     std::vector<double> scaled(n_rows());
     std::ranges::transform(y, scaled.begin(), on_log_scale);
     const double log_variance = variance_of(scaled, context);
-    // Hill's estimate of the tail of 1 / y, from the smallest targets. Above 1, that has no mean:
-    // new rows will bring far tinier targets, and raising the scores costs more than it gains.
-    std::vector<Residual> logs(n_rows());
-    for (std::size_t row = 0; row < n_rows(); ++row) logs[row] = {portable_log(size_of(y[row])), 1};
-    const std::span<const Residual> all = logs;
-    const double share = clamp(100 / as_double(context.shards.total(std::ssize(logs))), 0.02, 0.25);
-    const double edge = locate({&all, 1}, {share}, context).front();
-    const auto beyond_edge = [&](auto row) { return std::max(edge - logs[row].value, 0.0); };
-    const double tail = std::max(mean_of_rows(context, beyond_edge) / share / 0.8, 1.0);
-    return {mean_square, log_variance, 3 * portable_exp(-6 * portable_log(tail))};
+    const double mean = mean_of_rows(context, [&](auto row) { return scaled[row]; });
+    return {mean_square, log_variance, mean < 0 ? -1 : 1};
   }
 
   std::vector<double> divided_;

@@ -109,6 +109,8 @@ double regression_metric(std::string_view metric, const Objective& scored, const
   if (is_absolute || metric == "mean_squared_error") return error;
   if (metric == "root_mean_squared_error") return std::sqrt(error);
   require(metric == "r2", "the metric is unknown");
+  if (context.shards.total(static_cast<std::int64_t>(scored.n_rows())) < 2)
+    return std::numeric_limits<double>::quiet_NaN();
   const double variance = scored.variance_of({y, scored.n_rows()}, context);
   if (variance == 0) return error == 0 ? 1 : 0;
   return 1 - error / variance;

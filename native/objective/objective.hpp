@@ -128,7 +128,8 @@ class Objective {
 
  private:
   Targets targets_;
-  // What `mean_of` remembers, to be quicker the next time.
+  // What `mean_of` remembers, to be quicker the next time. It decides which exchanges are made, so
+  // every shard's objective must have had the same calls.
   mutable std::atomic<double> largest_term_{0};
   mutable std::atomic<double> total_weight_{0};
 };

@@ -20,7 +20,6 @@ from sklearn_silvic._formats.lightgbm.params import LIGHTGBM_DEFAULTS, translate
 from sklearn_silvic._inputs.problem import Reader
 from sklearn_silvic._inputs.sample import Inputs, validation_sets
 from sklearn_silvic._model.fitted_model import FittedModel
-from sklearn_silvic._model.offsets import refuse_if_columns_move
 from sklearn_silvic._settings.other_names import advise, explaining_other_names
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._warnings import warn
@@ -126,8 +125,6 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
     def _settings(self, start: FittedModel | None = None) -> Settings:
         """Check the parameters, and draw the seed. `start` is the model of a warm start."""
         self._validate_params()
-        if self.offset_column is not None:
-            refuse_if_columns_move()
         if start is not None and self.n_estimators < start.trees.n_iterations:
             raise ValueError(
                 f"n_estimators={self.n_estimators} is less than the {start.trees.n_iterations} "

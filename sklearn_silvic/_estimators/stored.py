@@ -6,6 +6,7 @@ from sklearn.base import BaseEstimator
 
 from sklearn_silvic._estimators.onnx_hooks import OnnxHooks
 from sklearn_silvic._formats.pickles import from_state, to_state
+from sklearn_silvic._model.offsets import refuse_if_columns_move
 from sklearn_silvic._settings.declaration import Declared
 from sklearn_silvic._settings.losses import Task
 
@@ -36,3 +37,9 @@ class StoredEstimator(OnnxHooks, BaseEstimator, Declared):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         absent = {name: declared.if_absent for name, declared in self._declared.items()}
         self.__dict__.update(absent | from_state(state, self._task))
+
+    def __sklearn_clone__(self) -> Self:
+        if getattr(self, "offset_column", None) is not None:
+            refuse_if_columns_move()
+        twin: Self = super().__sklearn_clone__()
+        return twin

@@ -43,7 +43,7 @@ def refuse_if_scored() -> None:
 
 
 def refuse_if_columns_move() -> None:
-    """Call for a fit that has an `offset_column`."""
+    """Call when an estimator with an `offset_column` is cloned. Its fit may be in a worker."""
     if any(module in _COLUMN_DROPPERS for module, _ in _callers()):
         raise ValueError(
             "RFE and SequentialFeatureSelector refit on some of the columns, so offset_column "

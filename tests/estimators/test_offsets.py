@@ -1,6 +1,7 @@
 """Offsets reach every prediction and score, or the call says that they are missing."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -85,8 +86,7 @@ def test_a_column_that_cannot_be_an_offset_is_refused(model, table, y, message):
 
 
 @pytest.mark.parametrize("kind", [SilvicRegressor, SilvicAutoRegressor])
-@pytest.mark.parametrize("selector", [RFE, RFECV, SequentialFeatureSelector])
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.FitFailedWarning")
+@pytest.mark.parametrize("selector", [RFE, RFECV, partial(SequentialFeatureSelector, n_jobs=2)])
 def test_a_selector_cannot_put_another_column_in_its_place(selector, kind):
     with pytest.raises(ValueError, match="would point at another column"):
         selector(kind(offset_column=0)).fit(np.c_[OFFSET, X], Y)

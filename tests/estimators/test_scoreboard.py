@@ -69,6 +69,11 @@ def test_binned_validation_rows_get_the_scores_of_their_values(settings, has_new
     assert_close(model.history_["validation"]["squared_error"][1:], expected)
 
 
+def test_r2_of_one_row_cannot_stop_a_fit():
+    with pytest.raises(ValueError, match="NaN"):
+        SilvicRegressor(scoring="r2").fit(X, Y, X_val=X[:1], y_val=Y[:1])
+
+
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_scoring_the_training_rows_changes_no_tree(n_classes):
     model, y = SilvicClassifier(n_estimators=10, score_training=False), classes(Y, n_classes)

@@ -39,6 +39,25 @@ def test_heavy_noise_leaves_a_fit_no_worse_than_a_constant(loss, strength, sprea
     assert gmean([over_constant(loss, y, n=n) for n in (100, 200, 300)]) < 1.02
 
 
+@both_losses
+@pytest.mark.parametrize(
+    "clean",
+    [
+        1e6 * np.exp(3 * X[:, 0]),
+        np.where(X[:, 0] > -2.1, 1e3, 10),
+    ],
+    ids=["steep", "few small"],
+)
+def test_extreme_targets_that_the_features_explain_do_not_stop_the_fit(loss, clean):
+    assert over_constant(loss, clean * np.exp(0.1 * NOISE)) < 0.7
+
+
+def test_mape_treats_negative_targets_alike():
+    y = 1e6 * np.exp(X[:N, 0] + X[:N, 1] * X[:N, 2])
+    up, down = (SilvicRegressor(objective="mape").fit(X[:N], own).predict(X) for own in (y, -y))
+    assert np.median(-down / up) == pytest.approx(1, abs=0.1)
+
+
 def test_gamma_finds_a_weak_signal_under_heavy_noise_and_keeps_the_mean():
     y = np.exp(0.5 * X[:, 0] + 2 * NOISE)
     assert over_constant("gamma", y) < 0.97

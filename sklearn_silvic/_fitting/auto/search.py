@@ -232,7 +232,7 @@ class Search:
         self._try(searched, drawn)
         n_missed = self._count_missed_rows(self._best())
         if n_missed < _TOO_FEW_ROWS and _explains_most(self._best().models[0]):
-            self._trials = []
+            self._trials = []  # which leaves the ordinary settings, below, without a rival
         if n_missed < math.inf:
             self._try(_ORDINARY)
         change = self._refine(n_missed < math.inf)
