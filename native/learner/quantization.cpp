@@ -23,7 +23,7 @@ int octaves(const Spread& spread, double unit) {
 int bits_for_all_rows(const GradientSummary& summary, std::int64_t n_rows) {
   // Small data gets full precision where that costs little. Without a Hessian to store, a cell
   // still takes one word.
-  const std::int64_t small_rows = summary.unit_hessian ? 1 << 14 : 1 << 10;
+  const std::int64_t small_rows = summary.unit_hessian ? 1 << 14 : 1 << 11;
   constexpr int kLeastBits = 12;
   // A typical gradient spans at least 4 steps, so outliers can't flatten the other rows.
   constexpr int kSpareBits = 3;

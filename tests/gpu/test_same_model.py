@@ -95,7 +95,7 @@ def test_several_groups_of_which_one_is_full(same_model):
 
 
 @pytest.mark.parametrize("excess", [-1, 0, 1])
-@pytest.mark.parametrize("limit", [16 * 32, 1024, 2048, BLOCK_ROWS, 2 * BLOCK_ROWS])
+@pytest.mark.parametrize("limit", [16 * 32, 2048, BLOCK_ROWS, 2 * BLOCK_ROWS])
 def test_row_counts_around_each_block_limit(same_model, options, limit, excess):
     options.wanted_blocks = 1
     X, y = numerical(limit + excess, 3)

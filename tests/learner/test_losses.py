@@ -86,8 +86,7 @@ def test_trees_with_a_log_link_are_lightgbms(loss):
     y = in_range(Y, loss).astype(np.float32)
     # LightGBM estimates a leaf's rows from its Hessians, so the limit is put on those.
     params = {"n_estimators": 10, "num_leaves": 8, "min_child_samples": 0, "min_child_weight": 20}
-    exact = {"reg_lambda": 0, "max_delta_step": 0, "max_bin": 255, "gradient_bits": 24}
-    ours = SilvicRegressor(**exact, **params, **loss).fit(X, y)
+    ours = SilvicRegressor(reg_lambda=0, max_delta_step=0, max_bin=255, **params, **loss).fit(X, y)
     theirs = lightgbm.LGBMRegressor(verbose=-1, **params, **loss).fit(X, y)
     assert_close(ours.predict(X), theirs.predict(X), 1e-5)
 
