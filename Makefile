@@ -71,8 +71,13 @@ GPU_PEERS := lightgbm xgboost
 GPU_BIN := $(abspath build/gpu/venv/bin)
 OFFLINE := PATH="$(GPU_BIN):$$PATH" $(GPU_BIN)/python -m pip install --quiet --no-index --find-links=$(WHEELS)
 
-gpu-prepare: new-enough
-	$(PYTHON) -m pip download --quiet --dest=$(WHEELS) $(GPU_TOOLS) $(GPU_PEERS) scikit-learn narwhals
+# The version of Python on the GPU's machine, such as 3.12, and the packages that it lacks.
+GPU_PYTHON ?= $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())')
+GPU_PACKAGES ?= $(GPU_PEERS)
+
+gpu-prepare:
+	$(PYTHON) -m pip download --quiet --dest=$(WHEELS) --no-deps --only-binary=:all: \
+		--python-version=$(GPU_PYTHON) $(GPU_PACKAGES)
 
 # Its environment sees the machine's packages, even if those are in an environment themselves.
 gpu-check: new-enough

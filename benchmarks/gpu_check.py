@@ -16,9 +16,10 @@ from dataclasses import astuple, dataclass, replace
 from hashlib import sha256
 from multiprocessing.connection import Connection
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-from benchmarks.peers import PEERS, held_out_loss
+from benchmarks.peers import PEERS, held_out_loss, xgboost_by_depth
 from benchmarks.workloads import EXTRA_WORKLOADS, WORKLOADS, Workload, dense
 from sklearn_silvic import show_versions
 from sklearn_silvic._fitting import gpu_access
@@ -26,13 +27,17 @@ from sklearn_silvic._threads import count_threads
 
 TESTS = Path(__file__).parents[1] / "tests" / "gpu"
 SHORT_TEST = f"{TESTS}/test_same_model.py::test_several_targets[cuda]"
+LIBRARIES = PEERS | {"xgboost-by-depth": xgboost_by_depth}
 DATA = {
+    "100k x 28": Workload(dense(100_000, 28, 2)),
     "1M x 28": WORKLOADS["tall"],
     "10M x 28": EXTRA_WORKLOADS["very-tall"],
     "400k x 2,000": Workload(dense(400_000, 2_000, 2)),
 }
 _MOST_SECONDS_A_STEP = 180
 _SECONDS_FOR_DATA = 30
+# A short fit is repeated, up to five times, until it has taken this long in all.
+_SECONDS_TO_REPEAT = 3
 # The seconds with binning, the held-out loss, and a digest of the model if it is ours.
 Result = tuple[float, float, str]
 # Each fit has a forked process of its own, which finds the data here.
@@ -50,36 +55,46 @@ class Fit:
 
     def run(self) -> Result:
         classify, X, y, X_test, y_test = _parts[self.data]
-        model = PEERS[self.library](classify, self.leaves, self.threads)
+        model = LIBRARIES[self.library](classify, self.leaves, self.threads)
         # Starting the driver is not timed.
         model.set_params(device=self.device, n_estimators=1).fit(X[:1000], y[:1000])
-        if self.library == "xgboost":
+        if self.library.startswith("xgboost"):
             config = json.loads(model.get_booster().save_config())["learner"]["generic_param"]
             if not config["device"].startswith(self.device):
                 raise RuntimeError("this XGBoost cannot use the GPU")
-        start = time.perf_counter()
-        model.set_params(n_estimators=self.trees).fit(X, y)
-        seconds = time.perf_counter() - start
+        times: list[float] = []
+        while len(times) < 5 and sum(times) < _SECONDS_TO_REPEAT:
+            start = time.perf_counter()
+            model.set_params(n_estimators=self.trees).fit(X, y)
+            times.append(time.perf_counter() - start)
         trees = model._model.trees.to_bytes() if self.library.startswith("silvic") else b""
         digest = sha256(trees).hexdigest()[:8] if trees else ""
-        return seconds, held_out_loss(model, X_test[:100_000], y_test[:100_000]), digest
+        return median(times), held_out_loss(model, X_test[:100_000], y_test[:100_000]), digest
 
 
 def _plan(has_gpu: bool) -> list[Fit]:
     """The most telling come first, in case the time runs out."""
-    large = list(DATA)[1:]
-    shapes = [(data, 500, leaves) for data in large for leaves in (63, 255)]
-    on_gpu = [
-        *(Fit(data, 5, 255, "silvic", device) for data in large for device in ("cuda", "cpu")),
-        *(Fit(*shape, name, "cuda") for shape in shapes for name in ("silvic", "xgboost")),
-    ]
+    large = list(DATA)[2:]
     cores = count_threads(None)
-    counts = sorted({min(2**k, cores) for k in range(cores.bit_length() + 1)})
-    libraries = ("silvic", "lightgbm", "xgboost")
-    scaling = [Fit("1M x 28", 100, 31, name, threads=n) for name in libraries for n in counts]
-    on_cpu = [*scaling, *(Fit(*shape, "silvic") for shape in shapes)]
-    all_rows = [Fit(*shape, "silvic-all-rows", "cuda") for shape in shapes]
-    return [*on_gpu, *on_cpu, *all_rows] if has_gpu else on_cpu
+    counts = sorted({min(2**k, cores) for k in range(cores.bit_length() + 1)}, reverse=True)
+
+    def scaling(data: str, *libraries: str) -> list[Fit]:
+        return [Fit(data, 100, 31, name, threads=n) for n in counts for name in libraries]
+
+    def long_fits(device: str, *libraries: str) -> list[Fit]:
+        shapes = [(data, 500, leaves) for leaves in (63, 255) for data in large]
+        return [Fit(*shape, name, device) for shape in shapes for name in libraries]
+
+    fits = [
+        *(Fit(data, 5, 255, "silvic", device) for data in large for device in ("cuda", "cpu")),
+        *scaling("1M x 28", "silvic"),
+        *scaling("100k x 28", "silvic-all-rows"),
+        *long_fits("cuda", "silvic", "silvic-all-rows", "xgboost-by-depth"),
+        *scaling("1M x 28", "lightgbm", "xgboost"),
+        *long_fits("cpu", "silvic"),
+        *long_fits("cuda", "xgboost"),
+    ]
+    return [fit for fit in fits if has_gpu or fit.device == "cpu"]
 
 
 def _reply(fit: Fit, pipe: Connection) -> None:

@@ -52,6 +52,12 @@ def xgboost(classify: bool, leaves: int, threads: int | None, **extra: Any) -> A
     return kind(max_leaves=leaves, n_jobs=threads, enable_categorical=True, **_LEAF_WISE, **extra)
 
 
+def xgboost_by_depth(classify: bool, leaves: int, threads: int | None) -> Any:
+    """XGBoost's default growth, a level at a time, to the depth that has about as many leaves."""
+    model = xgboost(classify, 0, threads)
+    return model.set_params(grow_policy="depthwise", max_depth=leaves.bit_length())
+
+
 def hessboost(classify: bool, leaves: int, threads: int | None, **extra: Any) -> Any:
     from hessboost.sklearn import HessboostClassifier, HessboostRegressor
 

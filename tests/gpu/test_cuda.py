@@ -87,6 +87,11 @@ def test_an_iteration_moves_no_rows_either_way(stand_in, n_classes):
     assert 0 < np.diff(totals, axis=0).max() < len(y) * (n_classes if n_classes > 2 else 1)
 
 
+def test_data_that_takes_several_copies_to_upload(same_model):
+    X, y = numerical(36_000, 3)
+    same_model(SilvicRegressor(n_estimators=1, num_leaves=3), X, y)
+
+
 def test_validation_rows_with_missing_values_that_training_lacks(same_model):
     X, y = numerical(900)
     rows = {"X_val": numerical(900, missing=0.3)[0], "y_val": y}

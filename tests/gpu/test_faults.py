@@ -18,7 +18,8 @@ METAL_EVENTS = ["newBufferWithLength:options:", "command buffer", "add_blocks", 
 CUDA_EVENTS = """
     cuDeviceGet cuDeviceGetName cuDeviceGetAttribute cuDevicePrimaryCtxRetain cuModuleLoadData
     cuModuleGetFunction cuFuncGetAttribute cuFuncSetAttribute cuStreamCreate cuMemGetInfo_v2
-    cuMemAlloc_v2 cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemsetD8Async cuLaunchKernel
+    cuMemAllocHost_v2 cuMemAlloc_v2 cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemsetD8Async
+    cuLaunchKernel
     prepare_softmax differentiate_rows draw_rows partition_rows add_blocks accumulate_bins
     search_features pick_splits route_rows sum_leaves add_to_scores evaluate_loss sum_values sum
 """.split()  # noqa: SIM905

@@ -34,6 +34,8 @@ using Address = unsigned long long;
   FUNCTION(cuMemGetInfo_v2, std::size_t*, std::size_t*)                                    \
   FUNCTION(cuMemAlloc_v2, Address*, std::size_t)                                           \
   FUNCTION(cuMemFree_v2, Address)                                                          \
+  FUNCTION(cuMemAllocHost_v2, void**, std::size_t)                                         \
+  FUNCTION(cuMemFreeHost, void*)                                                           \
   FUNCTION(cuMemcpyHtoDAsync_v2, Address, const void*, std::size_t, Handle)                \
   FUNCTION(cuMemcpyDtoHAsync_v2, void*, Address, std::size_t, Handle)                      \
   FUNCTION(cuMemsetD8Async, Address, unsigned char, std::size_t, Handle)                   \

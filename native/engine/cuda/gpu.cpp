@@ -50,6 +50,8 @@ Gpu::Gpu(const std::string& stand_in) : driver_(stand_in) {
   stream_ = own(made, driver_.cuStreamDestroy_v2);
   driver_.check(call(driver_.cuModuleLoadData, &made, kImage), "load the kernels");
   module_ = own(made, driver_.cuModuleUnload);
+  driver_.check(call(driver_.cuMemAllocHost_v2, &made, kStagingBytes), "pin memory for copies");
+  staging_ = own(made, driver_.cuMemFreeHost);
 }
 
 std::size_t Gpu::free_bytes() const {
@@ -74,18 +76,30 @@ void Gpu::clear(api::Address to, std::size_t bytes) const {
   driver_.check(call(driver_.cuMemsetD8Async, to, 0, bytes, stream_.get()), "clear memory");
 }
 
-// From memory that isn't pinned, the driver takes its copy before it returns.
+void Gpu::wait(const char* what) const {
+  driver_.check(call(driver_.cuStreamSynchronize, stream_.get()), what);
+  n_staged_ = 0;
+}
+
+// The driver may read an asynchronous copy's source at any time until the next wait.
 void Gpu::upload(api::Address to, std::span<const std::byte> from) const {
-  if (from.empty()) return;
-  driver_.check(call(driver_.cuMemcpyHtoDAsync_v2, to, from.data(), from.size(), stream_.get()),
-                "copy to the GPU");
+  for (std::size_t done = 0; done < from.size();) {
+    if (n_staged_ == kStagingBytes) wait("copy to the GPU");
+    const auto part = from.subspan(done, std::min(from.size() - done, kStagingBytes - n_staged_));
+    std::byte* staged = static_cast<std::byte*>(staging_.get()) + n_staged_;
+    std::ranges::copy(part, staged);
+    driver_.check(call(driver_.cuMemcpyHtoDAsync_v2, to + done, staged, part.size(), stream_.get()),
+                  "copy to the GPU");
+    n_staged_ += part.size();
+    done += part.size();
+  }
 }
 
 void Gpu::download(std::span<std::byte> to, api::Address from) const {
   if (to.empty()) return;
   driver_.check(call(driver_.cuMemcpyDtoHAsync_v2, to.data(), from, to.size(), stream_.get()),
                 "get results from the GPU");
-  driver_.check(call(driver_.cuStreamSynchronize, stream_.get()), "get results from the GPU");
+  wait("get results from the GPU");
 }
 
 Gpu::Kernel Gpu::find(const char* name) {

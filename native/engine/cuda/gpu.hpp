@@ -1,7 +1,7 @@
 // The first GPU that the driver shows, with the kernels loaded and one stream of work.
 //
-// Work runs in the order in which it is given, and only `download` waits for it. Any thread may
-// call, one at a time, and its own CUDA context is left as it was.
+// Work runs in the order in which it is given, and only `download` and a large `upload` wait for it.
+// Any thread may call, one at a time, and its own CUDA context is left as it was.
 #pragma once
 
 #include <functional>
@@ -54,6 +54,8 @@ class Gpu {
   }
 
  private:
+  static constexpr std::size_t kStagingBytes = 1 << 20;
+
   struct Kernel {
     api::Handle function = nullptr;
     int most_threads = 0;
@@ -65,6 +67,7 @@ class Gpu {
   // Waits for the work before it frees the object, and ignores errors.
   template <class Free>
   Owner own(void* object, Free free) const;
+  void wait(const char* what) const;
   Kernel find(const char* name);
   void launch(const char* name, void* job, unsigned n_threads, Grid grid);
 
@@ -74,6 +77,8 @@ class Gpu {
   api::Handle context_ = nullptr;
   Owner stream_;
   Owner module_;
+  Owner staging_;                     // pinned memory, through which all uploads go
+  mutable std::size_t n_staged_ = 0;  // its bytes that the stream may still have to read
   std::map<std::string_view, Kernel> kernels_;
 };
 

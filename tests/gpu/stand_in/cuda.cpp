@@ -69,6 +69,27 @@ struct Memory : Object {
   Word id = 0;
 };
 
+// The host's memory that the driver has pinned.
+struct Pinned : Object {
+  static inline auto& all = *new std::map<const char*, Pinned*>;  // NOLINT(*-static-initialization)
+
+  explicit Pinned(std::size_t size) : bytes(size, '\x5A') { all[bytes.data()] = this; }
+  ~Pinned() override { all.erase(bytes.data()); }
+  Pinned(const Pinned&) = delete;
+  Pinned& operator=(const Pinned&) = delete;
+
+  static bool holds(const void* from, std::size_t size) {
+    const char* first = static_cast<const char*>(from);
+    auto found = all.upper_bound(first);
+    if (found == all.begin()) return false;
+    --found;
+    return first + size <= found->first + found->second->bytes.size();
+  }
+
+  std::vector<char> bytes;
+  Word id = 0;
+};
+
 struct Function {
   std::string name;
   Kernel kernel = nullptr;
@@ -283,11 +304,31 @@ Result cuMemFree_v2(Address address) {
   });
 }
 
+Result cuMemAllocHost_v2(void** out, std::size_t size) {
+  return in_context(__func__, [&] {
+    const auto memory = std::make_shared<Pinned>(size);
+    memory->id = owned(memory);
+    *out = memory->bytes.data();
+    return 0;
+  });
+}
+
+Result cuMemFreeHost(void* memory) {
+  return in_context(__func__, [&] {
+    const auto found = Pinned::all.find(static_cast<char*>(memory));
+    rule(found != Pinned::all.end(), "pinned memory was freed twice, or never allocated");
+    return destroy<Pinned>(found->second->id);
+  });
+}
+
+// The host's memory is read only when the copy's turn comes.
 Result cuMemcpyHtoDAsync_v2(Address to, const void* from, std::size_t size, Handle stream) {
   return in_context(__func__, [&] {
     count("byte up", size);
-    std::string staged(static_cast<const char*>(from), size);
-    return enqueue(stream, [=] { staged.copy(Memory::at(to, size), size); });
+    return enqueue(stream, [=] {
+      rule(Pinned::holds(from, size), "an asynchronous copy reads memory that is not pinned");
+      std::memcpy(Memory::at(to, size), from, size);
+    });
   });
 }
 
