@@ -40,8 +40,9 @@ test: .venv/built .venv/extra-test .venv/lightgbm3
 kernel-checks: .venv/built .venv/extra-test
 	$(BIN)/python -m pytest -q --numprocesses=2 $(KERNEL_CHECKS)
 
-# ONNX and the manual's recipes, whose packages are slow to install and to import.
-integrations: .venv/built .venv/extra-test .venv/extra-integrations .venv/sklearn-for-onnx
+# ONNX, the manual's recipes and the frameworks that are built on LightGBM. Their packages are slow to
+# install and to import.
+integrations: .venv/built .venv/extra-test .venv/extra-integrations .venv/sklearn-for-onnx .venv/mlforecast
 	PYTHONPATH=.venv/sklearn-for-onnx $(BIN)/python -m pytest -q tests/integrations/test_onnx.py
 	$(BIN)/python -m pytest -q tests/integrations --ignore=tests/integrations/test_onnx.py
 
@@ -122,6 +123,7 @@ bench: .venv/built .venv/extra-bench .venv/lleaves bench-kernel
 	$(BIN)/python -m benchmarks.speed --workloads very-tall --rounds 1
 	$(BIN)/python -m benchmarks.prediction --lleaves .venv/lleaves/bin/python
 	$(BIN)/python -m benchmarks.serving
+	$(BIN)/python -m benchmarks.drop_in
 	$(BIN)/python -m benchmarks.sampling
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.cores
@@ -180,6 +182,10 @@ build/tsan/built: .venv/tools native/CMakeLists.txt $(NATIVE) $(wildcard tests/n
 # The newest scikit-learn that the extra `onnx` allows, beside the current one.
 .venv/sklearn-for-onnx: | .venv/tools
 	$(INSTALL) --no-deps --target $@ 'scikit-learn<1.10'
+
+# mlforecast, with the older pandas that it needs.
+.venv/mlforecast: | .venv/tools
+	$(INSTALL) --no-deps --target $@ mlforecast coreforecast utilsforecast 'pandas<3' pytz tzdata
 
 # The last LightGBM 3, beside the current one. It has no wheel for arm64 macOS.
 .venv/lightgbm3: | .venv/tools

@@ -125,10 +125,12 @@ class Branch:
 class Tree:
     branches: Final[list[Branch]]
     leaves: Final[list[NodeSummary]]
+    shrinkage: Final[float]
 
 class Ensemble:
     """An intercept and trees. Immutable."""
 
+    def __init__(self, n_features: int, link: Link, intercept: list[float], /) -> None: ...
     @staticmethod
     def from_bytes(state: bytes, /) -> Ensemble: ...
     def to_bytes(self) -> bytes: ...
@@ -146,7 +148,10 @@ class Ensemble:
     intercept: Final[Floats]
     def tree(self, index: int, /) -> Tree: ...
     def first(self, n_iterations: int, /) -> Ensemble: ...
-    def step(self, iteration: int, /) -> Ensemble: ...
+    def picked(self, factors: Sequence[tuple[int, float]], /) -> Ensemble:
+        """Return these iterations' trees, each times its factor, with an intercept of zero."""
+
+    def with_leaf_values(self, by_tree: dict[int, list[float]], /) -> Ensemble: ...
     def output(self, k: int, /) -> Ensemble: ...
     def extended(self, steps: list[Ensemble], /) -> Ensemble: ...
     def without_intercept(self) -> Ensemble: ...
@@ -188,6 +193,12 @@ class Predictor:
 def portable_log(x: float, /) -> float:
     """The same on every machine. For positive normal numbers."""
 
+def dropout_draws(seed: int, iteration: int, n: int, /) -> Floats:
+    """Return numbers that are uniform from 0 to 1."""
+
+def rank_in_queries(scores: Floats, query_ends: Rows, /) -> Rows:
+    """Return each query's rows from the highest score down. Equal scores keep their order."""
+
 class Units: ...
 
 class Objective:
@@ -220,6 +231,9 @@ class Objective:
     def mean_loss(self, scores: Floats, /) -> float: ...
     def mean_loss_ahead(self, scores: Floats, /) -> float:
         """The same, and quicker on the whole if the next iteration starts from these scores."""
+
+    def derivatives(self, scores: Floats, /) -> Floats:
+        """Return the unweighted gradients and Hessians, in the shape (2, outputs, rows)."""
 
     def metric(self, name: str, scores: Floats, /) -> float:
         """See native/objective/metrics.hpp."""

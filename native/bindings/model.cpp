@@ -150,7 +150,8 @@ void bind_trees(py::module_& module) {
       .def_readonly("summary", &Branch::summary);
   py::class_<Tree>(module, "Tree")
       .def_readonly("branches", &Tree::branches)
-      .def_readonly("leaves", &Tree::leaves);
+      .def_readonly("leaves", &Tree::leaves)
+      .def_readonly("shrinkage", &Tree::shrinkage);
 }
 
 }  // namespace
@@ -163,6 +164,7 @@ void bind_model(py::module_& module) {
   const auto to_bytes = [](Self self) { return py::bytes(write_state(self)); };
   const auto from_bytes = [](const py::bytes& state) { return read_state(state); };
   py::class_<Ensemble>(module, "Ensemble")
+      .def(py::init<std::size_t, Link, std::vector<double>>())
       .def_static("from_bytes", from_bytes)
       .def("to_bytes", to_bytes)
       .def(py::pickle(+to_bytes, +from_bytes))
@@ -176,7 +178,8 @@ void bind_model(py::module_& module) {
                              [](Self self) { return copy_to_array<double>(self.intercept); })
       .def("tree", [](Self self, std::size_t index) { return *self.trees.at(index); })
       .def("first", &Ensemble::first)
-      .def("step", &Ensemble::step)
+      .def("picked", &Ensemble::picked)
+      .def("with_leaf_values", &Ensemble::with_leaf_values)
       .def("output", &Ensemble::output)
       .def("extended", extended)
       .def("without_intercept", &Ensemble::without_intercept)

@@ -48,18 +48,6 @@ Array<std::int64_t> to_array(Histogram& histogram, const Layout& layout,
   return array;
 }
 
-// Unweighted, in the shape (2, outputs, rows).
-Array<double> derivatives(const BoundObjective& bound, Array<double> scores) {
-  const Scores values = bound.checked(scores);
-  const std::size_t n = values.n_rows;
-  Array<double> out({std::size_t{2}, values.n_outputs, n});
-  bound.get().prepare(values, kProbe, bound.context());
-  for (std::size_t k = 0; k < values.n_outputs; ++k) {
-    bound.get().derivatives(k, values, 0, {out.mutable_data(0, k), n}, {out.mutable_data(1, k), n});
-  }
-  return out;
-}
-
 using ProbeSplit = std::tuple<LeafId, std::size_t, std::vector<std::uint8_t>>;
 
 py::tuple trace_backend(const BoundDataset& dataset, const Array<std::int32_t>& gradients,
@@ -156,7 +144,6 @@ py::tuple simulate_cores(const py::function& call) {
 void bind_probes(py::module_& module) {
   using namespace py::literals;
   module.attr("METAL_SOURCE") = metal::kSource;
-  module.def("derivatives", derivatives);
   module.def("hessian_kind", [](const BoundObjective& objective) {
     return std::array{"unit", "refitted",
                       "varying"}[static_cast<std::size_t>(objective.get().hessian())];

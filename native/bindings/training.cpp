@@ -48,6 +48,29 @@ double metric(const BoundObjective& self, const std::string& name, Array<double>
   return without_gil([&] { return measure(name, self.get(), values, self.context()); });
 }
 
+// Unweighted, in the shape (2, outputs, rows).
+Array<double> derivatives(const BoundObjective& bound, Array<double> scores) {
+  const Scores values = bound.checked(scores);
+  const std::size_t n = values.n_rows;
+  Array<double> out({std::size_t{2}, values.n_outputs, n});
+  bound.get().prepare(values, kProbe, bound.context());
+  for (std::size_t k = 0; k < values.n_outputs; ++k) {
+    bound.get().derivatives(k, values, 0, {out.mutable_data(0, k), n}, {out.mutable_data(1, k), n});
+  }
+  return out;
+}
+
+Array<Row> ranked_rows(const Array<double>& scores, const Array<Row>& query_ends) {
+  return copy_to_array<Row>(rank_in_queries(view(scores), view(query_ends)));
+}
+
+Array<double> dropout_draws(std::uint64_t seed, std::int64_t iteration, std::uint32_t n) {
+  const Draws draws = Draws(seed, Purpose::dropout).of(iteration);
+  Array<double> values(n);
+  for (std::uint32_t i = 0; i < n; ++i) *values.mutable_data(i) = draws.of_row(i) * 0x1p-32;
+  return values;
+}
+
 std::unique_ptr<Booster> make_booster(const BoundDataset& dataset, const BoundObjective& objective,
                                       std::vector<Units> units, const TreeParams& params,
                                       const GpuOptions* gpu) {
@@ -123,6 +146,8 @@ void bind_training(py::module_& module) {
   SILVIC_BIND_PARAMS(module, TreeParams, SILVIC_TREE_PARAMS)
       .def_readwrite("histogram_bytes", &TreeParams::histogram_bytes);
   module.def("portable_log", portable_log);
+  module.def("rank_in_queries", ranked_rows);
+  module.def("dropout_draws", dropout_draws);
   const py::class_<Units> opaque(module, "Units");
   py::class_<BoundObjective>(module, "Objective")
       .def(py::init<const std::string&, Array<double>, std::optional<Array<double>>, std::size_t,
@@ -140,6 +165,7 @@ void bind_training(py::module_& module) {
       .def("best_constant", best_constant)
       .def("mean_loss", mean_loss)
       .def("mean_loss_ahead", mean_loss_ahead)
+      .def("derivatives", derivatives)
       .def("metric", metric);
   py::class_<Booster>(module, "Booster")
       .def(py::init(&make_booster), "dataset"_a, "objective"_a, "units"_a, "params"_a,

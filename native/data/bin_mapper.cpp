@@ -29,6 +29,7 @@ BinMapper BinMapper::numerical(FeatureSample sample, const BinParams& params) {
   const std::int64_t n_zeros = sample.n_rows - std::ssize(values);
   const bool has_zero = n_zeros > 0;
   const bool has_nan = sample.n_all_nan > 0;
+  const bool has_nan_bin = has_nan || params.zero_as_missing;
   BinMapper mapper;
   mapper.density_ = static_cast<double>(values.size()) / static_cast<double>(sample.n_rows);
   const auto is_nan = [](double value) { return std::isnan(value); };
@@ -39,12 +40,13 @@ BinMapper BinMapper::numerical(FeatureSample sample, const BinParams& params) {
   const bool constant = values.empty() || (!has_zero && values.front() == values.back());
   if (constant && !(has_nan && (has_zero || !values.empty()))) return {};
 
-  const int nan_bins = has_nan ? 1 : 0;
+  const int nan_bins = has_nan_bin ? 1 : 0;
   const std::int64_t min_rows =
       params.min_data_in_bin.value_or(params.max_bin ? kUsualRowsInBin : 1);
   mapper.bounds_ = find_upper_bounds(values, params.max_bin ? Spacing::even : Spacing::dense_tails,
                                      params.max_bin.value_or(kAutoBins) - nan_bins, min_rows);
-  mapper.has_nan_bin_ = has_nan;
+  mapper.has_nan_bin_ = has_nan_bin;
+  mapper.is_zero_missing_ = params.zero_as_missing;
   mapper.n_bins_ = mapper.bounds_.size() + nan_bins;
 
   const double rows_per_sampled = as_double(sample.n_all_rows) / as_double(sample.n_rows);
@@ -86,7 +88,12 @@ BinMapper BinMapper::categorical(std::span<const std::int64_t> rows_of_code, std
 
 Bin BinMapper::bin_of(double value) const {
   if (is_categorical()) return bin_of_level(value);
-  if (std::isnan(value)) return has_nan_bin_ ? static_cast<Bin>(bounds_.size()) : bin_of(0);
+  const bool is_missing = is_zero_missing_ ? !(std::abs(value) > kNearZero) : std::isnan(value);
+  if (is_missing) return has_nan_bin_ ? static_cast<Bin>(bounds_.size()) : bin_up_to(0);
+  return bin_up_to(value);
+}
+
+Bin BinMapper::bin_up_to(double value) const {
   return static_cast<Bin>(std::ranges::lower_bound(bounds_, value) - bounds_.begin());
 }
 

@@ -1,8 +1,9 @@
 // How one feature's values become bins.
 //
 // Numerical: the first bin whose upper bound is at least the value, and one more bin for NaN if
-// training had any. Categorical: a bin for each level that is frequent enough, in order of level
-// code, after bin 0, which takes everything else.
+// training had any. With `zero_as_missing` that bin is always there, and has the zeros too.
+// Categorical: a bin for each level that is frequent enough, in order of level code, after bin 0,
+// which takes everything else.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +24,7 @@ using Bin = std::uint16_t;
   PARAM(std::int64_t, min_child_samples, 0, value >= 0)                                         \
   /* The table's columns that are no features */                                                \
   PARAM(std::vector<std::size_t>, unused_columns, {}, true)                                     \
+  PARAM(bool, zero_as_missing, false, true)                                                     \
   PARAM(std::int64_t, subsample_for_bin, 200'000, value >= 1)
 
 struct BinParams {
@@ -50,6 +52,7 @@ class BinMapper {
 
   bool is_categorical() const { return !codes_.empty(); }
   bool has_nan_bin() const { return has_nan_bin_; }
+  bool is_zero_missing() const { return is_zero_missing_; }
   std::size_t n_bins() const { return n_bins_; }
   // About the share of rows outside the bin of zero.
   double density() const { return density_; }
@@ -65,6 +68,8 @@ class BinMapper {
   std::uint32_t code_of(Bin bin) const { return codes_[bin - 1]; }
 
   Bin bin_of(double value) const;
+  // The first numerical bin whose upper bound is at least the value.
+  Bin bin_up_to(double value) const;
   // The same, for a categorical feature.
   Bin bin_of_level(double value) const {
     const bool is_known = value >= 0 && value < static_cast<double>(std::ssize(bin_of_code_));
@@ -74,6 +79,7 @@ class BinMapper {
  private:
   std::size_t n_bins_ = 1;
   bool has_nan_bin_ = false;
+  bool is_zero_missing_ = false;
   double density_ = 0;
   double rows_per_level_ = 0;
   double rarest_rows_ = 0;

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "numeric/math.hpp"
 #include "numeric/rank_search.hpp"
 
 namespace silvic {
@@ -85,6 +86,8 @@ class Encoder {
       const std::size_t nan_bin =
           feature.mapper.has_nan_bin() ? feature.n_bins - 1 : feature.zero_bin;
       searches_[&feature - layout_.features.data()].rank(values, nan_bin, found.data());
+      for (std::size_t i = 0; i < n && feature.mapper.is_zero_missing(); ++i)
+        found[i] = std::abs(values[i]) > kNearZero ? found[i] : static_cast<std::uint8_t>(nan_bin);
     }
     if (group.storage == Storage::dense) {
       std::uint8_t* column = &bins.dense.by_column[feature.column * n_rows_];

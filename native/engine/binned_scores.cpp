@@ -19,7 +19,7 @@ std::vector<std::uint8_t> sides_of_bins(const Condition& condition, const BinMap
     require(sides[0] == 0, kOtherBins);
     return sides;
   }
-  const Bin last = mapper.bin_of(condition.threshold);
+  const Bin last = mapper.bin_up_to(condition.threshold);
   require(mapper.upper_bounds()[last] == condition.threshold, kOtherBins);
   std::fill_n(sides.begin(), last + 1, 1);
   if (mapper.has_nan_bin()) sides.back() = condition.missing_left ? 1 : 0;

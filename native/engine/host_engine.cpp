@@ -15,7 +15,7 @@ HostEngine::HostEngine(const Dataset& data, Objective& objective, const TreePara
       params_(params),
       backend_(std::move(backend)),
       context_(context),
-      bag_(data, params_, context.threads),
+      bag_(data, objective.targets().y, params_, context.threads),
       gradients_(data, objective, context),
       search_(data, *backend_, params.histogram_bytes, context),
       leaf_values_(data, context) {

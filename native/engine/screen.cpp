@@ -40,6 +40,8 @@ PanelWalk::PanelWalk(const Layout& layout, const PanelUse& use)
     n_lanes = lane + 1;
     n_up = std::max<std::size_t>(n_up, is_sparse ? feature.zero_bin : feature.n_bins - 1);
     if (is_sparse) first_down = std::min<std::size_t>(first_down, feature.zero_bin + 1);
+    // The missing values may then go either way, and are in no cell.
+    if (is_sparse && feature.mapper.is_zero_missing()) first_down = 0;
     if (!feature.mapper.has_nan_bin()) continue;
     has_nan = true;
     nan_bins[lane] = static_cast<std::uint8_t>(feature.n_bins - 1);

@@ -165,6 +165,7 @@ Condition condition_of(const Split& split, const Feature& feature,
   condition.threshold = feature.mapper.upper_bounds()[split.threshold];
   const auto missing_left = feature.mapper.has_nan_bin() ? split.missing_left : unseen_left;
   condition.missing = missing_left ? Missing::nan : Missing::none;
+  if (feature.mapper.is_zero_missing()) condition.missing = Missing::zero;
   // Some readers of LightGBM's format send NaN to this side whatever the missing type.
   condition.missing_left = missing_left.value_or(0 <= condition.threshold);
   return condition;

@@ -15,6 +15,12 @@ SILVIC_LOOP void draw_flags(BagDraw bag, std::span<const Row> ids, std::uint8_t*
   for (std::size_t i = 0; i < ids.size(); ++i) flags[i] = bag.contains(ids[i]) ? 1 : 0;
 }
 
+SILVIC_LOOP void draw_flags_by_class(BagDraw of_zeros, BagDraw of_ones, std::span<const Row> ids,
+                                     const double* __restrict y, std::uint8_t* __restrict flags) {
+  for (std::size_t i = 0; i < ids.size(); ++i)
+    flags[i] = (y[i] > 0 ? of_ones.contains(ids[i]) : of_zeros.contains(ids[i])) ? 1 : 0;
+}
+
 SILVIC_LOOP void flag_lowest(Draws draws, std::uint32_t most, std::span<const Row> ids,
                              std::uint8_t* __restrict flags) {
   for (std::size_t i = 0; i < ids.size(); ++i) flags[i] = draws.of_row(ids[i]) <= most ? 1 : 0;
@@ -74,8 +80,15 @@ BagDraw::BagDraw(const TreeParams& params, std::int64_t iteration) {
   cutoff_ = static_cast<std::uint32_t>(params.subsample * 0x1p32);
 }
 
-Bag::Bag(const Dataset& data, const TreeParams& params, Threads threads)
+BagDraw BagDraw::with_share(double share) const {
+  BagDraw other = *this;
+  other.cutoff_ = static_cast<std::uint32_t>(clamp(share * 0x1p32, 0, 0x1p32 - 1));
+  return other;
+}
+
+Bag::Bag(const Dataset& data, std::span<const double> y, const TreeParams& params, Threads threads)
     : ids_(data.ids()),
+      y_(y),
       params_(params),
       threads_(threads.for_work(data.n_rows() / 4)),
       flags_(BagDraw(params, 0).is_for_all() ? 0 : data.n_rows()) {}
@@ -85,7 +98,11 @@ std::span<const std::uint8_t> Bag::at(std::int64_t iteration) {
   if (bag.period() != period_) {
     period_ = bag.period();
     threads_.run_blocks(ids_.size(), 4096, [&](auto begin, auto end, auto) {
-      vectorized<draw_flags>(bag, ids_.subspan(begin, end - begin), &flags_[begin]);
+      const auto ids = ids_.subspan(begin, end - begin);
+      const std::vector<double>& shares = params_.subsample_by_class;
+      if (shares.empty()) return vectorized<draw_flags>(bag, ids, &flags_[begin]);
+      vectorized<draw_flags_by_class>(bag.with_share(shares[0]), bag.with_share(shares[1]), ids,
+                                      &y_[begin], &flags_[begin]);
     });
   }
   return flags_.span();

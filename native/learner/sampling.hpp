@@ -70,6 +70,8 @@ class BagDraw {
  public:
   BagDraw() = default;  // of all rows
   BagDraw(const TreeParams& params, std::int64_t iteration);
+  // The same draw, at another probability.
+  BagDraw with_share(double share) const;
 
   SILVIC_ANYWHERE bool is_for_all() const { return period_ < 0; }
   std::int64_t period() const { return period_; }
@@ -85,13 +87,14 @@ class BagDraw {
 // A BagDraw's result as a flag for each row, kept until the next draw.
 class Bag {
  public:
-  Bag(const Dataset& data, const TreeParams& params, Threads threads);
+  Bag(const Dataset& data, std::span<const double> y, const TreeParams& params, Threads threads);
 
   // A flag a row, or empty where all rows are used. Valid until the next call.
   std::span<const std::uint8_t> at(std::int64_t iteration);
 
  private:
   std::span<const Row> ids_;
+  std::span<const double> y_;
   const TreeParams& params_;
   Threads threads_;
   Buffer<std::uint8_t> flags_;

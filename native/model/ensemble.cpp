@@ -75,12 +75,27 @@ Ensemble Ensemble::first(std::size_t n) const {
   return head;
 }
 
-Ensemble Ensemble::step(std::size_t iteration) const {
-  require(iteration < n_iterations(), "the model has fewer iterations");
-  Ensemble one(n_features, link, std::vector<double>(n_outputs()));
-  const auto kept = std::span(trees).subspan(iteration * n_outputs(), n_outputs());
-  one.trees.assign(kept.begin(), kept.end());
-  return one;
+Ensemble Ensemble::picked(const Factors& by_iteration) const {
+  Ensemble some(n_features, link, std::vector<double>(n_outputs()));
+  for (const auto& [iteration, factor] : by_iteration) {
+    require(iteration < n_iterations(), "the model has fewer iterations");
+    for (const auto& tree : std::span(trees).subspan(iteration * n_outputs(), n_outputs()))
+      some.trees.push_back(factor == 1 ? tree : scaled(*tree, factor));
+  }
+  return some;
+}
+
+Ensemble Ensemble::with_leaf_values(const LeafValues& by_tree) const {
+  Ensemble changed = *this;
+  for (const auto& [index, values] : by_tree) {
+    require(index < trees.size() && values.size() == trees[index]->leaves.size(),
+            "each leaf of a tree needs one value");
+    Tree tree = *trees[index];
+    for (std::size_t leaf = 0; leaf < values.size(); ++leaf) tree.leaves[leaf].value = values[leaf];
+    tree.check(n_features);
+    changed.trees[index] = std::make_shared<const Tree>(std::move(tree));
+  }
+  return changed;
 }
 
 Ensemble Ensemble::output(std::size_t k) const {

@@ -24,13 +24,17 @@ struct Ensemble {
 
   // The intercept and the first `n` iterations.
   Ensemble first(std::size_t n) const;
-  // One iteration's trees, with an intercept of zero.
-  Ensemble step(std::size_t iteration) const;
+  // These iterations' trees, each times its factor, with an intercept of zero.
+  using Factors = std::vector<std::pair<std::size_t, double>>;
+  Ensemble picked(const Factors& by_iteration) const;
   // One output's intercept and trees. Sorting is dropped from the link.
   Ensemble output(std::size_t k) const;
   // Appends another model's trees.
   void extend(const Ensemble& more);
 
+  // For some trees, the new value of every leaf.
+  using LeafValues = std::map<std::size_t, std::vector<double>>;
+  Ensemble with_leaf_values(const LeafValues& by_tree) const;
   // The same scores from an intercept of zero, which the first iteration's values take over.
   Ensemble without_intercept() const;
   // For each feature listed, the new code of every level. Ordered levels must keep their order.

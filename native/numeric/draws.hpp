@@ -19,7 +19,8 @@ enum class Purpose : std::uint8_t {
   tree_features,
   node,
   pilot,
-  split_sample
+  split_sample,
+  dropout
 };
 
 class Draws {

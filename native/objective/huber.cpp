@@ -27,7 +27,16 @@ struct Huber {
   double delta;
 };
 
+struct PlainHuber : Huber {
+  static constexpr Hessian kHessian = Hessian::unit;
+  using Huber::Huber;
+};
+
 }  // namespace
+
+std::unique_ptr<Objective> make_plain_huber(const Targets& targets) {
+  return std::make_unique<Regression<PlainHuber>>(targets);
+}
 
 std::unique_ptr<Objective> make_huber(const Targets& targets) {
   return std::make_unique<Regression<Huber>>(targets);

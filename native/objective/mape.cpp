@@ -35,6 +35,20 @@ struct PercentageError {
   double log_factor = 0;
 };
 
+class PlainMape : public Regression<PercentageError> {
+ public:
+  explicit PlainMape(const Targets& targets) : Regression(targets), divided_(targets.n_rows()) {
+    require(targets.n_columns == 1, "objective=\"mape\" takes one target");
+    for (std::size_t row = 0; row < divided_.size(); ++row)
+      divided_[row] = targets.weight(row) / size_of(targets.y[row]);
+  }
+
+  std::span<const double> refit_weights() const final { return divided_; }
+
+ private:
+  std::vector<double> divided_;
+};
+
 // If the targets span orders of magnitude, the gradients of a few tiny ones drown all others. So
 // every second tree chooses its splits from the errors on the logarithmic scale, where every row
 // counts. The leaves are weighted medians in any case.
@@ -43,14 +57,10 @@ struct PercentageError {
 // cost that much there. So with a parameter of 1, a target counts as no further from its score than
 // a few times the score's size. And a leaf whose median hangs on its few tiniest targets raises no
 // score, since new rows there are likely to be tinier still.
-class Mape final : public Regression<PercentageError> {
+class Mape final : public PlainMape {
  public:
-  explicit Mape(const Targets& targets) : Regression(targets), divided_(targets.n_rows()) {
-    for (std::size_t row = 0; row < divided_.size(); ++row)
-      divided_[row] = targets.weight(row) / size_of(targets.y[row]);
-  }
+  using PlainMape::PlainMape;
 
-  std::span<const double> refit_weights() const override { return divided_; }
   const double* refit_targets(std::size_t /*output*/) const override { return near_.data(); }
 
   void prepare(const Scores& scores, Iteration iteration, const Context& context) override {
@@ -107,7 +117,6 @@ class Mape final : public Regression<PercentageError> {
     return {mean_square, log_variance, mean < 0 ? -1 : 1};
   }
 
-  std::vector<double> divided_;
   std::vector<double> near_;
   std::optional<TargetSpread> spread_;
   double noise_ = 0;
@@ -115,8 +124,11 @@ class Mape final : public Regression<PercentageError> {
 
 }  // namespace
 
+std::unique_ptr<Objective> make_plain_mape(const Targets& targets) {
+  return std::make_unique<PlainMape>(targets);
+}
+
 std::unique_ptr<Objective> make_mape(const Targets& targets) {
-  require(targets.n_columns == 1, "objective=\"mape\" takes one target");
   return std::make_unique<Mape>(targets);
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <utility>
 
 #include "numeric/require.hpp"
 #include "numeric/sort.hpp"
@@ -117,6 +119,22 @@ double regression_metric(std::string_view metric, const Objective& scored, const
 }
 
 }  // namespace
+
+std::vector<Row> rank_in_queries(std::span<const double> scores, std::span<const Row> query_ends) {
+  require(std::ranges::is_sorted(query_ends) && !query_ends.empty() &&
+              query_ends.back() == scores.size(),
+          "the queries don't cover the rows");
+  require(std::ranges::none_of(scores, [](double own) { return std::isnan(own); }),
+          "a score is NaN");
+  std::vector<Row> rows(scores.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  Row begin = 0;
+  for (const Row end : query_ends) {
+    std::stable_sort(rows.begin() + std::exchange(begin, end), rows.begin() + end,
+                     [&](Row a, Row b) { return scores[a] > scores[b]; });
+  }
+  return rows;
+}
 
 double measure(std::string_view metric, const Objective& scored, const Scores& scores,
                const Context& context) {

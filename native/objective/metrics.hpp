@@ -17,4 +17,7 @@ namespace silvic {
 double measure(std::string_view metric, const Objective& scored, const Scores& scores,
                const Context& context);
 
+// The rows of each query in turn, from the highest score down. Equal scores keep their order.
+std::vector<Row> rank_in_queries(std::span<const double> scores, std::span<const Row> query_ends);
+
 }  // namespace silvic

@@ -142,14 +142,18 @@ using Differentiate = std::function<void(const Scores&, Iteration, std::span<dou
 std::unique_ptr<Objective> with_given_derivatives(std::unique_ptr<Objective> base,
                                                   Differentiate differentiate);
 
-// Each has a file here that defines make_<name>.
+// Each has a file here that defines make_<name>. A plain one takes LightGBM's steps, and shares the
+// file of the loss that it is named after.
 #define SILVIC_LOSSES(LOSS) \
   LOSS(squared_error)       \
   LOSS(absolute_error)      \
   LOSS(huber)               \
+  LOSS(plain_huber)         \
+  LOSS(fair)                \
   LOSS(quantile)            \
   LOSS(sorted_quantiles)    \
   LOSS(mape)                \
+  LOSS(plain_mape)          \
   LOSS(cross_entropy)       \
   LOSS(poisson)             \
   LOSS(gamma)               \

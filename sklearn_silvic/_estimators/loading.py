@@ -16,7 +16,7 @@ from sklearn_silvic._model.fitted_model import FittedModel
 _KINDS = {kind._task: kind for kind in (SilvicClassifier, SilvicRanker, SilvicRegressor)}
 
 
-def _estimator_of(model: FittedModel) -> Any:
+def estimator_of(model: FittedModel) -> Any:
     return _KINDS[model.settings.task](**model.settings.recorded().parameters)._with(model)
 
 
@@ -38,7 +38,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     ValueError
         If the file is damaged. The message gives the line and the cause.
     """
-    return _estimator_of(read_file(path))
+    return estimator_of(read_file(path))
 
 
 def from_lightgbm(model: Any) -> Any:
@@ -59,14 +59,13 @@ def from_lightgbm(model: Any) -> Any:
     if not hasattr(booster, "dump_model"):
         raise TypeError(
             f"from_lightgbm takes a booster or estimator of the lightgbm package, not this "
-            f"{type(model).__name__}. For a file, use load_model. For an estimator of "
-            "sklearn_silvic.lightgbm, use its booster_.estimator."
+            f"{type(model).__name__}. For a file, use load_model."
         )
     text = booster.model_to_string()
     if not (is_estimator and is_classifier(model)):
-        return _estimator_of(
+        return estimator_of(
             read_text(text, "regressor" if is_estimator and is_regressor(model) else None)
         )
     read = read_text(text, "classifier", np.asarray(model.classes_))
     class_weight = model.class_weight or read.settings.class_weight
-    return _estimator_of(replace(read, settings=read.settings.replace(class_weight=class_weight)))
+    return estimator_of(replace(read, settings=read.settings.replace(class_weight=class_weight)))

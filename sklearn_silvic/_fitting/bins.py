@@ -29,11 +29,11 @@ class Bins:
             sample.ids,
             is_categorical=schema.is_categorical.tolist() + [False] * len(schema.pairs),
             params=params,
-            seed=settings.seed,
+            seed=settings.seed_of_bins,
             n_threads=count_threads(settings.n_jobs),
             shards=sample.shards.collective,
         )
-        return cls(problem, params, settings.seed, data)
+        return cls(problem, params, settings.seed_of_bins, data)
 
     def check(self, settings: Settings, problem: Problem) -> None:
         """Raise ValueError unless a fit with these settings can use the bins for its rows."""
@@ -43,7 +43,7 @@ class Bins:
             name: getattr(wanted, name) == getattr(self.params, name) for name in wanted.names
         } | {
             "min_child_samples": wanted.min_child_samples >= self.params.min_child_samples,
-            "random_state": settings.seed == self.seed,
+            "random_state": settings.seed_of_bins == self.seed,
             "columns": problem.schema.levels is own.schema.levels
             and problem.schema.pairs == own.schema.pairs,
             "rows": problem.training.X is own.training.X
@@ -57,9 +57,8 @@ class Bins:
         """Bin any rows alike. Return None if they have a missing value that has no bin."""
         return self.data.alike(table, sample.rows, sample.ids, n_threads, sample.shards.collective)
 
-    def subset(self, sample: Sample, n_threads: int) -> "Bins":
-        """Return the same bins, for a fit on some of the training rows."""
-        data = self.of_rows(sample, self.problem.table, n_threads)
+    def subset(self, sample: Sample, data: _core.Dataset | None) -> "Bins":
+        """Return the same bins, for a fit on some of the training rows, as `of_rows` gave them."""
         if data is None or sample.X is not self.problem.training.X:
             raise ValueError("These rows are not among those that were binned.")
         return replace(self, problem=replace(self.problem, training=sample), data=data)

@@ -1,7 +1,7 @@
 """The boosting loop. Iterations are separate calls, so Ctrl-C and callbacks act in between."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -39,6 +39,7 @@ class GrowingModel:
     def __init__(self, start: FittedModel) -> None:
         self._start, self._trees = start, start.trees.first(0)
         self._steps: list[_core.Ensemble] = []  # not yet part of _trees
+        self.factors: dict[int, float] = {}  # by which DART has since shrunk some iterations
         self.n_iterations = 0
         self.curves: dict[Series, list[float]] = {}
         self.add_scored(start.trees, start.history)
@@ -58,9 +59,20 @@ class GrowingModel:
         curves = {series: tuple(values[first:]) for series, values in self.curves.items()}
         return History(self.n_iterations, self.device, curves)
 
-    def model(self, history: History | None = None) -> FittedModel:
+    def unshrunk(self) -> _core.Ensemble:
         self._trees, self._steps = self._trees.extended(self._steps), []
-        return replace(self._start, trees=self._trees, history=history or self.history())
+        return self._trees
+
+    def fold_intercept(self) -> None:
+        """Make it a part of the first iteration."""
+        self._trees = self.unshrunk().without_intercept()
+
+    def model(self, history: History | None = None) -> FittedModel:
+        trees = self.unshrunk()
+        if self.factors:
+            factors = [(i, self.factors.get(i, 1)) for i in range(self.n_iterations)]
+            trees = trees.first(0).extended([trees.picked(factors)])
+        return replace(self._start, trees=trees, history=history or self.history())
 
 
 class Run(ABC):
@@ -130,7 +142,8 @@ class _EarlyStopping(Listener):
         self._scores = first_curve(curves) or []
         losses = loss_curve(curves, listed_scorers(settings.scoring))
         self.best = max(run.grown.n_iterations, 1)
-        self._patience = Patience(self._scores, losses, self.best, settings, slack)
+        rounds, tol = settings.n_iter_no_change, settings.tol
+        self._patience = Patience(self._scores, losses, self.best, rounds, tol=tol, slack=slack)
         if warns:
             warn_of_another_loss(settings)
 
@@ -140,6 +153,29 @@ class _EarlyStopping(Listener):
         if stop and self._warns:
             warn_if_never_improved(self._settings, [self._scores])
         return stop
+
+
+def warn_if_diverged(run: Run) -> None:
+    if run.has_diverged():
+        warn(_DIVERGED, ConvergenceWarning)
+
+
+def iterate(
+    advance: Callable[[], object],
+    iterations: range,
+    listeners: Sequence[Listener],
+    scores: Sequence[float] | None = None,
+) -> None:
+    """`advance` appends to the validation `scores`, if there are any."""
+    for iteration in iterations:
+        for listener in listeners:
+            listener.begin_iteration()
+        advance()
+        stop = False
+        for listener in listeners:
+            stop |= listener.end_iteration(iteration + 1, scores[-1] if scores else None)
+        if stop:
+            return
 
 
 def boost(
@@ -153,23 +189,18 @@ def boost(
     """`slack` is that of `Patience`."""
     with closing(run):
         run.start()
-        n_done, scores = run.grown.n_iterations, first_curve(run.grown.curves)
-        if scores and settings.early_stopping:
+        scores = first_curve(run.grown.curves)
+        if scores and settings.stops_early:
             listeners = [_EarlyStopping(settings, run, warns=warns, slack=slack), *listeners]
         for listener in listeners:
             listener.start(run)
-        stop = False
-        while n_done < settings.n_estimators and not stop:
-            for listener in listeners:
-                listener.begin_iteration()
-            run.advance()
-            n_done += 1
-            for listener in listeners:
-                stop |= listener.end_iteration(n_done, scores[-1] if scores else None)
-        if warns and run.has_diverged():
-            warn(_DIVERGED, ConvergenceWarning)
+        left = range(run.grown.n_iterations, settings.n_estimators)
+        iterate(run.advance, left, listeners, scores)
+        if warns:
+            warn_if_diverged(run)
 
-    model = run.grown.model().first(next((own.best for own in listeners if own.best), n_done))
+    n_kept = next((own.best for own in listeners if own.best), run.grown.n_iterations)
+    model = run.grown.model().first(n_kept)
     for listener in listeners:
         listener.finish(model)
     return model

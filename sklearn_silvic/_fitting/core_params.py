@@ -13,7 +13,7 @@ _Params = TypeVar("_Params", _core.TreeParams, _core.BinParams)
 
 def core_params(kind: type[_Params], settings: Settings, schema: Schema) -> _Params:
     """Fill the fields that the core lists. None and "auto" leave a field as the core has it."""
-    values: dict[str, Any] = vars(settings) | {
+    derived: dict[str, Any] = {
         "monotone_constraints": monotone_directions(settings.monotone_constraints, schema),
         "interaction_constraints": interaction_groups(settings.interaction_constraints, schema),
         "linear_tree": bool(settings.linear_tree),
@@ -24,12 +24,15 @@ def core_params(kind: type[_Params], settings: Settings, schema: Schema) -> _Par
     }
     params = kind()
     for name in kind.names:
-        if values[name] not in (None, "auto"):
-            setattr(params, name, values[name])
+        value = derived[name] if name in derived else getattr(settings, name)
+        if value not in (None, "auto"):
+            setattr(params, name, value)
     return params
 
 
 def tree_params(settings: Settings, schema: Schema, loss: LossKind) -> _core.TreeParams:
     if loss.needs_all_rows and settings.split_sample == "auto":
         settings = settings.replace(split_sample=1)
+    if settings.boosting_type == "rf":
+        settings = settings.replace(learning_rate=1)
     return core_params(_core.TreeParams, settings, schema)

@@ -2,8 +2,6 @@
 
 import math
 
-from sklearn_silvic._settings.settings import Settings
-
 
 class Patience:
     """Follows the best iteration, from `earliest` on, of growing histories of scores and losses.
@@ -11,6 +9,8 @@ class Patience:
     Both are higher for a better model. The loss decides between iterations whose scores tie, since
     a score such as AUC can be perfect long before the predictions are any good. Scores tie if they
     are short of the highest by at most `slack`, as a share of what the fit has gained.
+
+    A change is progress if it exceeds `min_delta` plus the share `tol` of the first score.
     """
 
     def __init__(
@@ -18,20 +18,24 @@ class Patience:
         scores: list[float],
         losses: list[float],
         earliest: int,
-        settings: Settings,
-        slack: float,
+        rounds: int,
+        *,
+        tol: float = 0,
+        min_delta: float = 0,
+        slack: float = 0,
     ) -> None:
-        self._scores, self._losses, self._settings, self._slack = scores, losses, settings, slack
-        self._top = self._last_progress = self.best = earliest
+        self._scores, self._losses, self._rounds = scores, losses, rounds
+        self._tol, self._min_delta, self._slack = tol, min_delta, slack
+        self._top = self.last_progress = self.best = earliest
 
-    def _beats(self, latest: int, other: int, tol: float) -> bool:
+    def _beats(self, latest: int, other: int, tol: float = 0, min_delta: float = 0) -> bool:
         top, first = self._scores[self._top], self._scores[0]
         enough = top - (self._slack * abs(top - first) if math.isfinite(top - first) else 0)
         is_tie = min(self._scores[latest], self._scores[other]) >= enough
         history = self._losses if is_tie else self._scores
         # Relative to the first score, so that the units of y don't matter.
         margin = tol * abs(history[0]) if math.isfinite(history[0]) else 0
-        return history[latest] > history[other] + margin
+        return history[latest] > history[other] + margin + min_delta
 
     def is_exhausted(self) -> bool:
         """Take note of the newest score, and say whether to stop."""
@@ -44,8 +48,8 @@ class Patience:
             )
         if scores[latest] > scores[self._top]:
             self._top = latest
-        if self._beats(latest, self.best, 0):
+        if self._beats(latest, self.best):
             self.best = latest
-        if self._beats(latest, self._last_progress, self._settings.tol):
-            self._last_progress = latest
-        return latest - self._last_progress >= self._settings.n_iter_no_change
+        if self._beats(latest, self.last_progress, self._tol, self._min_delta):
+            self.last_progress = latest
+        return latest - self.last_progress >= self._rounds

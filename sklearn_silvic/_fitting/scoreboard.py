@@ -43,15 +43,18 @@ class _ScoredRows:
         self.waiting.clear()
         self.scores.reset()
 
+    def add(self, trees: _core.Ensemble, to: Floats) -> None:
+        if self.binned is None:
+            self.scores.add(_core.Predictor(trees), to)
+        else:
+            self.binned.add_scores(trees, to, self._n_threads)
+
     def read(self) -> Floats:
         values = self.scores.values
         if self.fetch is not None:
             self.fetch(values)
         for trees in self.waiting:
-            if self.binned is None:
-                self.scores.add(_core.Predictor(trees))
-            else:
-                self.binned.add_scores(trees, values, self._n_threads)
+            self.add(trees, values)
         self.waiting.clear()
         return values
 
@@ -105,6 +108,25 @@ class Scoreboard:
         """Return a set's raw scores, which the next trees will change in place."""
         return self._sets[name].read()
 
+    def preview(self, trees: _core.Ensemble) -> Floats:
+        """Return what the training rows' raw scores would be with these trees too."""
+        values = self._training.read().copy()
+        self._training.add(trees, values)
+        return values
+
+    def watch(
+        self,
+        name: str,
+        rows: tuple[Sample, _core.Table],
+        binned: _core.Dataset | None,
+        trees: _core.Ensemble,
+    ) -> None:
+        """Keep the raw scores of further rows from now on. `trees` are all that there are yet."""
+        own = self._sets[name] = _ScoredRows(trees, *rows, self._n_threads)
+        own.add(trees, own.scores.values)
+        own.binned = None if self._settings.linear_tree else binned
+        self._others.append(own)
+
     def measure(self) -> list[float]:
         """Return the latest value of each of the `series`."""
         if self._measure_on_device is not None:
@@ -120,7 +142,7 @@ class Scoreboard:
             rows.reset()
 
     def add(self, trees: _core.Ensemble) -> None:
-        """Add the trees of a model that the fit continues."""
+        """Add trees that don't come from `grow`."""
         for rows in (self._training, *self._others):
             rows.waiting.append(trees)
 
@@ -131,9 +153,11 @@ class Scoreboard:
             rows.read()
         for rows in [] if settings.linear_tree else self._others:
             rows.binned = bins.of_rows(rows.sample, rows.table, self._n_threads)
+        self._training.binned = None if settings.linear_tree else bins.data
         if booster.keeps_scores():
             self._training.fetch = booster.fetch_scores
-        if problem.class_factors is not None:  # the loss that is scored is another one
+        # Unless the next iteration starts from the scores, and from the loss, that are measured.
+        if problem.class_factors is not None or settings.boosting_type != "gbdt":
             return
         for series, (rows, _) in self._monitors.items():
             if rows is self._training:
@@ -155,6 +179,8 @@ class Scoreboard:
             scores.reset()
             scores.add(_core.Predictor(grown.model().trees))
 
+        if self._training.waiting:
+            self._training.read()
         trees = booster.grow(grown, scores.values, restore)
         for rows in self._others:
             rows.waiting.append(trees)

@@ -12,6 +12,7 @@ from sklearn_silvic._fitting.bins import Bins
 from sklearn_silvic._fitting.boosting import GrowingModel, Run
 from sklearn_silvic._fitting.core_params import tree_params
 from sklearn_silvic._fitting.devices import DeviceBooster
+from sklearn_silvic._fitting.modes import Boosting, Dart, Forest
 from sklearn_silvic._fitting.own_loss import custom_derivatives
 from sklearn_silvic._fitting.scoreboard import Scoreboard
 from sklearn_silvic._inputs.constraints import monotone_directions
@@ -39,6 +40,22 @@ def obstacle_to_linear_leaves(settings: Settings, problem: Problem) -> str:
     return obstacle(settings.device, "linear_tree")
 
 
+def _obstacle_to_dart(settings: Settings) -> str:
+    if settings.holds_out_rows:
+        return "early_stopping=True, since later iterations change the earlier ones"
+    if settings.warm_start:
+        return "warm_start=True, since a continued fit would not equal an unbroken one"
+    return obstacle(settings.device, "dart")
+
+
+def _checked_params(settings: Settings, problem: Problem) -> _core.TreeParams:
+    if settings.linear_tree and (other := obstacle_to_linear_leaves(settings, problem)):
+        raise ValueError(f"linear_tree cannot be combined with {other}.")
+    if settings.boosting_type == "dart" and (other := _obstacle_to_dart(settings)):
+        raise ValueError(f'boosting_type="dart" cannot be combined with {other}.')
+    return tree_params(settings, problem.schema, problem.loss.kind)
+
+
 class Training(Run):
     """`start` is the model to continue, for a warm start or after a cluster has lost a worker.
 
@@ -62,34 +79,44 @@ class Training(Run):
         self._settings, self._problem, self._scorer = settings, problem, scorer
         self._n_threads = count_threads(settings.n_jobs)
         sample, loss = problem.training, problem.loss
-        self._params = tree_params(settings, problem.schema, loss.kind)
-        if settings.linear_tree and (other := obstacle_to_linear_leaves(settings, problem)):
-            raise ValueError(f"linear_tree cannot be combined with {other}.")
+        self._params = _checked_params(settings, problem)
         self.training_rows = Shown(sample, problem.classes)
         for held_out, _ in list(problem.validation.values())[:1]:
             self.validation_rows = Shown(held_out, problem.classes)
         self._objective = sample.objective(loss, self._n_threads)
-        if loss.custom:
-            derivatives = partial(custom_derivatives, loss.custom, sample.y)
-            self._objective.take_derivatives_from(derivatives)
+        if problem.intercept is None:
+            self._use_own_loss()
+        empty = self._without_trees(np.zeros(self._objective.n_outputs))
         if start is not None:
-            self._check_warm_start(start.trees)
+            self._check_warm_start(start.trees, empty.link)
         self._constant = self._best_constant()
         # A warm start measures them on the constant model too, so that it equals one unbroken fit.
         self._units = self._objective.units(self._constant_scores())
+        if problem.intercept is not None:
+            self._use_own_loss()
+        fresh = empty if empty.link.averages else self._constant
         self._start = FittedModel(
             settings.recorded(),
             loss.kind.lightgbm_name,
             problem.schema,
             problem.classes,
-            self._constant if start is None else start.trees_for(problem.schema),
+            fresh if start is None else start.trees_for(problem.schema),
             History(0) if start is None else start.history,
             problem.has_init_score,
         )
         self.scoreboard = Scoreboard(settings, problem, self._start.trees, self._score)
 
-    def _check_warm_start(self, start: _core.Ensemble) -> None:
-        if start.link != self._objective.link:
+    def _use_own_loss(self) -> None:
+        if (custom := self._problem.loss.custom) is not None:
+            derivatives = partial(custom_derivatives, custom, self._problem.training.y)
+            self._objective.take_derivatives_from(derivatives)
+
+    def _without_trees(self, intercept: Floats) -> _core.Ensemble:
+        link = _core.Link(self._objective.link.curve, 1, self._settings.boosting_type == "rf")
+        return _core.Ensemble(self._problem.schema.n_features, link, intercept.tolist())
+
+    def _check_warm_start(self, start: _core.Ensemble, link: _core.Link) -> None:
+        if start.link != link:
             raise ValueError(
                 f"warm_start=True cannot continue this model with objective="
                 f"{self._settings.objective!r}: its trees stand for scores of another kind. It "
@@ -103,6 +130,8 @@ class Training(Run):
             )
 
     def _best_constant(self) -> _core.Ensemble:
+        if self._problem.intercept is not None:
+            return self._without_trees(self._problem.intercept)
         sample = self._problem.training
         offsets = np.zeros((self._objective.n_outputs, len(sample.rows)))
         if sample.offsets is not None:
@@ -156,26 +185,41 @@ class Training(Run):
         self.scoreboard.reset()
         self._rewind()
         for iteration in range(n_kept):
-            self._replay(trees.step(iteration))
+            self._replay(trees.picked([(iteration, 1)]))
             self._record()
 
     def start(self) -> None:
-        settings = self._settings
         self._catch_up()
-        bins = self._bins or Bins.learn(settings, self._problem)
+        self._bins = self._bins or Bins.learn(self._settings, self._problem)
+        self.scoreboard.follow(self._open_booster(), self._bins, self._objective)
+        parts, mode = (self.scoreboard, self.grown), self._settings.boosting_type
+        if mode == "rf":
+            self._mode: Boosting = Forest(*parts, self._constant, self._constant_scores())
+        else:
+            self._mode = Dart(*parts) if mode == "dart" else Boosting(*parts)
+
+    def _open_booster(self) -> DeviceBooster:
+        assert self._bins is not None
+        data, settings = self._bins.data, self._settings
         self._booster = DeviceBooster(
-            partial(_core.Booster, bins.data, self._objective, self._units, self._params),
+            partial(_core.Booster, data, self._objective, self._units, self._params),
             settings.device,
-            bins.data.n_dense_values / self._n_threads,
+            data.n_dense_values / self._n_threads,
             settings.n_estimators,
         )
-        self.scoreboard.follow(self._booster, bins, self._objective)
+        return self._booster
+
+    def retune(self, settings: Settings) -> None:
+        """Grow the next trees with other settings, for the same loss, mode and bins on the CPU."""
+        assert self._bins is not None
+        self._bins.check(settings, self._problem)
+        self._params, self._settings = _checked_params(settings, self._problem), settings
+        self._open_booster()
 
     def advance(self) -> _core.Ensemble:
         assert self._booster is not None
         self._end_loan()
-        step = self.scoreboard.grow(self._booster, self.grown)
-        self.grown.add(step, self._booster.device)
+        step = self._mode.advance(self._booster, self._settings)
         self._record()
         return step
 

@@ -109,13 +109,15 @@ class Features:
         column = self._columns[index] = self._column(index)
         return column
 
-    def survey(self, choice: Any) -> Survey:
+    def survey(self, choice: Any, orders_categories: bool = False) -> Survey:
         """`choice` is the setting of `categorical_features`."""
         found = Survey(categorical_mask(choice, self.names, self.n_columns))
         by_type = isinstance(choice, str) and self._frame is not None
         for j in [] if self._is_numeric_matrix else np.flatnonzero(~found.is_categorical).tolist():
             column = self._kept_column(j)
-            if column.is_ordered and (by_type or not _are_rising_numbers(column.categories())):
+            if (orders_categories and not by_type and column.source == "pandas") or (
+                column.is_ordered and (by_type or not _are_rising_numbers(column.categories()))
+            ):
                 found.ordered.add(j)
             elif by_type and column.holds_levels:
                 found.is_categorical[j] = True

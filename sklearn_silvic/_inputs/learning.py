@@ -14,7 +14,7 @@ from sklearn_silvic._types import Rows
 
 
 def _without_levels(features: Features, settings: Settings) -> Schema:
-    found = features.survey(settings.categorical_features)
+    found = features.survey(settings.categorical_features, settings.orders_categories)
     indices = sorted({*np.flatnonzero(found.is_categorical).tolist(), *found.ordered})
     levels = {j: Levels([], "plain", is_ordered=not found.is_categorical[j]) for j in indices}
     times = {j: kind for j, kind in sorted(found.times.items()) if j not in levels}

@@ -47,6 +47,9 @@ class Problem:
     validation: dict[str, tuple[Sample, _core.Table]]  # by the name of each set
     has_init_score: bool = False
     class_factors: Floats | None = None  # on the training rows' weights, by class
+    # If set, the fit starts from this in place of the best constant, and never probes a callable
+    # loss: that is called once an iteration, and the "auto" penalties don't adapt to it.
+    intercept: Floats | None = None
 
     def with_pairs(self, pairs: tuple[Pair, ...]) -> "Problem":
         schema = replace(self.schema, pairs=pairs)

@@ -124,7 +124,7 @@ class FittedModel:
         """Yield the model after each iteration. Until the next, it knows its scores for X."""
         scores = self._start_scores(X, n_threads, init_score)
         for iteration in range(self.trees.n_iterations):
-            scores.add(_core.Predictor(self.trees.step(iteration)))
+            scores.add(_core.Predictor(self.trees.picked([(iteration, 1)])))
             known = KnownScores(X, scores.values)
             yield replace(self, trees=self.trees.first(iteration + 1), known_scores=known)
             known.expire()

@@ -35,8 +35,10 @@ class RunningScores:
         if self._offsets is not None:
             self.values += self._offsets.T
 
-    def add(self, predictor: _core.Predictor) -> None:
-        predictor.add_scores(self._table, self._rows, self.values, self._n_threads)
+    def add(self, predictor: _core.Predictor, to: Floats | None = None) -> None:
+        """`to` takes the place of the own values."""
+        values = self.values if to is None else to
+        predictor.add_scores(self._table, self._rows, values, self._n_threads)
 
 
 class KnownScores:

@@ -46,6 +46,10 @@ interaction_constraints
 label_gain
 class_weight
 importance_type
+boosting boost boosting_type
+drop_rate rate_drop
+max_drop
+skip_drop
 """)
 
 # These carry over in another form.
@@ -60,9 +64,10 @@ multi_error_top_k
 eval_at map_at map_eval_at ndcg_at ndcg_eval_at
 """)
 
-# We lack these, and behave as LightGBM does at the values in NEUTRAL. An empty value is neutral.
+# Our estimators lack these, and behave as LightGBM does if they are empty or as in NEUTRAL.
 LACKING = _table("""
-boosting boost boosting_type
+uniform_drop
+xgboost_dart_mode
 data_sample_strategy
 pos_bagging_fraction pos_bagging pos_sub_row pos_subsample
 neg_bagging_fraction neg_bagging neg_sub_row neg_subsample
@@ -97,7 +102,6 @@ MAIN_NAMES = SHARED | TRANSLATED | LACKING
 DISPENSABLE = ("use_quantized_grad", "weight_column", "input_model")
 
 NEUTRAL: dict[str, object] = {
-    "boosting": "gbdt",
     "data_sample_strategy": "bagging",
     "monotone_constraints_method": "basic",
     "poisson_max_delta_step": 0.7,
@@ -120,8 +124,7 @@ machine_list_filename machine_list machine_list_file mlist
 bagging_seed bagging_fraction_seed data_random_seed data_seed drop_seed feature_fraction_seed
 objective_seed
 
-drop_rate rate_drop max_drop skip_drop uniform_drop xgboost_dart_mode top_rate other_rate
-fair_c cegb_tradeoff refit_decay_rate
+top_rate other_rate fair_c cegb_tradeoff refit_decay_rate
 
 metric_freq output_freq auc_mu_weights
 is_provide_training_metric is_training_metric train_metric training_metric
@@ -161,6 +164,8 @@ binary_logloss binary
 multi_logloss multiclass softmax multiclassova multiclass_ova ova ovr
 cross_entropy xentropy
 kullback_leibler kldiv
+cross_entropy_lambda xentlambda
+map mean_average_precision
 ndcg lambdarank rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart
 custom none null na
 """)

@@ -2,12 +2,13 @@
 
 from typing import Literal
 
-Feature = Literal["linear_tree", "a cluster"]
+Feature = Literal["linear_tree", "dart", "a cluster"]
 
 # With the reason.
 _LACKS: dict[str, dict[Feature, str]] = {
     "cuda": {
         "linear_tree": "keeps only the bins of the values",
+        "dart": "keeps the raw scores to itself",
         "a cluster": "keeps its histograms to itself",
     }
 }

@@ -22,7 +22,7 @@ class LossKind:
     hessian: Literal["unit", "refitted", "varying"]  # see native/objective/objective.hpp
     domain: Literal["any", "non-negative", "positive", "shares"] = "any"  # of a regressor's y
     parameter: str | None = None  # the estimator's parameter that shapes the loss
-    task: Task = "regressor"
+    task: Task | None = "regressor"  # None if only sklearn_silvic.lightgbm offers it
     needs_all_rows: bool = False  # splits chosen from a sample can raise it by several percent
 
     @property
@@ -49,9 +49,12 @@ _KINDS = (
     LossKind("squared_error", "regression", Curve.identity, "unit"),
     LossKind("absolute_error", "regression_l1", Curve.identity, "refitted"),
     LossKind("huber", "huber", Curve.identity, "refitted", parameter="huber_delta"),
+    LossKind("plain_huber", "huber", Curve.identity, "unit", parameter="huber_delta", task=None),
+    LossKind("fair", "fair", Curve.identity, "varying", parameter="fair_c", task=None),
     LossKind("quantile", "quantile", Curve.identity, "refitted", parameter="quantile"),
     LossKind("sorted_quantiles", "quantile", Curve.sorted, "refitted", parameter="quantile"),
     LossKind("mape", "mape", Curve.identity, "refitted", needs_all_rows=True),
+    LossKind("plain_mape", "mape", Curve.identity, "refitted", task=None, needs_all_rows=True),
     LossKind("cross_entropy", "cross_entropy", Curve.sigmoid, "varying", "shares"),
     LossKind("poisson", "poisson", Curve.exp, "varying", "non-negative"),
     LossKind("gamma", "gamma", Curve.exp, "varying", "positive"),
@@ -96,4 +99,5 @@ class Loss:
 
     def count_outputs(self, y: Floats) -> int:
         n_targets = y.shape[1] if y.ndim == 2 else 1
-        return self.n_classes if self.n_classes > 2 else max(len(self.quantiles), n_targets)
+        is_softmax = self.kind.curve == Curve.softmax
+        return self.n_classes if is_softmax else max(len(self.quantiles), n_targets)

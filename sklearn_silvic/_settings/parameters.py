@@ -24,6 +24,7 @@ _AUTO = StrOptions({"auto"})
 _NON_NEGATIVE = Interval(Real, 0, None, closed="left")
 _POSITIVE = Interval(Real, 0, None, closed="neither")
 _SHARE = Interval(Real, 0, 1, closed="right")
+_CHANCE = Interval(Real, 0, 1, closed="both")
 _FRACTION = Interval(Real, 0, 1, closed="neither")
 
 
@@ -131,6 +132,15 @@ class SharedParameters(Declared):
         The chance that a row is used for a tree.""")
     subsample_freq: int = parameter([_integers(0)], default=1, doc="""
         Rows are drawn anew every this many iterations. 0 turns `subsample` off.""")
+    boosting_type: str = parameter([StrOptions({"gbdt", "dart"})], default="gbdt", doc="""
+        "dart" grows each iteration with some earlier ones left out at random, and then shrinks
+        those to make room for it. It cannot stop early, be continued, or run on CUDA or Dask.""")
+    drop_rate: float = parameter([_CHANCE], default=0.1, doc="""
+        For "dart": the chance that an iteration of average weight is left out.""")
+    max_drop: int = parameter([_integers(-(2**31))], default=50, doc="""
+        For "dart": the most iterations that are left out at once. 0 and below set no limit.""")
+    skip_drop: float = parameter([_CHANCE], default=0.5, doc="""
+        For "dart": the chance that an iteration leaves nothing out.""")
     split_sample: float | str = parameter([_AUTO, _SHARE], default="auto", if_absent=1.0, doc="""
         The share of rows from which a tree's splits are chosen. Leaf outputs still come from all
         rows. 1 searches all rows. "auto" samples large data only, and takes more rows as soon as

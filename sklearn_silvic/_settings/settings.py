@@ -22,7 +22,22 @@ def _is_mapping(name: str, value: Any) -> bool:
     return name == "monotone_constraints" and hasattr(value, "keys")
 
 
-class Settings(SharedParameters, RegressorParameters, ClassifierParameters, RankerParameters):
+class LightGBMSettings:
+    """What only sklearn_silvic.lightgbm sets. It also has a `boosting_type` of "rf"."""
+
+    zero_as_missing: bool = False
+    orders_categories: bool = False  # of pandas, if `categorical_features` lists other columns
+    subsample_by_class: tuple[float, ...] = ()  # of two classes. `subsample` is their mean.
+    bin_seed: int | None = None  # in place of the fit's seed, so that all fits can share bins
+    # Variants of DART. LightGBM's always leaves the intercept out with the first iteration.
+    uniform_drop: bool = False
+    xgboost_dart_mode: bool = False
+    drops_intercept: bool = False
+
+
+class Settings(
+    SharedParameters, RegressorParameters, ClassifierParameters, RankerParameters, LightGBMSettings
+):
     """An attribute for each of the task's parameters, and the seed that was drawn. Immutable."""
 
     task: Task
@@ -31,6 +46,7 @@ class Settings(SharedParameters, RegressorParameters, ClassifierParameters, Rank
     def __init__(self, task: Task, seed: int = 0, **given: Any) -> None:
         """Parameters that aren't given get their defaults, and unknown ones are left out."""
         values = {name: given.get(name, own.default) for name, own in DECLARED[task].items()}
+        values |= {name: given[name] for name in LightGBMSettings.__annotations__ if name in given}
         vars(self).update(values, task=task, seed=seed)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -55,6 +71,15 @@ class Settings(SharedParameters, RegressorParameters, ClassifierParameters, Rank
     def holds_out_rows(self) -> bool:
         """Whether a fit without `X_val` takes validation rows from the training rows."""
         return self.early_stopping not in ("auto", False)
+
+    @property
+    def stops_early(self) -> bool:
+        """If there are validation rows. Under DART, an earlier iteration's model is gone."""
+        return bool(self.early_stopping) and self.boosting_type == "gbdt"
+
+    @property
+    def seed_of_bins(self) -> int:
+        return self.seed if self.bin_seed is None else self.bin_seed
 
     def replace(self, **changes: Any) -> Self:
         return type(self)(**vars(self) | changes)

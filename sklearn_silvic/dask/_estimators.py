@@ -81,6 +81,11 @@ class DaskSilvic(BaseSilvic):
         if device := obstacle(settings.device, "a cluster"):
             local = self._local_kind.__name__
             raise ValueError(f"{device}, cannot be used on a cluster. {local} can use one GPU.")
+        if settings.boosting_type == "dart":
+            raise ValueError(
+                'boosting_type="dart" cannot be used on a cluster, since the fit could not resume '
+                f"after losing a worker. {self._local_kind.__name__} can use it."
+            )
         return ClusterTraining(settings, self._find_client(), data, validation, start)
 
     def _compute(self, output: Output, X: Any, **options: Any) -> Any:

@@ -1,31 +1,53 @@
-"""LightGBM's scikit-learn interface on Silvic's estimators: import sklearn_silvic.lightgbm as lgb.
+"""LightGBM's interface on Silvic's trees: import sklearn_silvic.lightgbm as lgb.
 
 It does not need LightGBM. What it cannot do is refused, with one error that lists it.
 """
 
 from typing import NoReturn
 
-from sklearn_silvic.lightgbm._booster import Booster
-from sklearn_silvic.lightgbm._callbacks import (
+from sklearn_silvic.lightgbm._install import install
+from sklearn_silvic.lightgbm.basic import (
+    Booster,
+    Dataset,
+    EvalResult,
+    LightGBMError,
+    register_logger,
+)
+from sklearn_silvic.lightgbm.callback import (
     EarlyStopException,
     early_stopping,
     log_evaluation,
     record_evaluation,
+    reset_parameter,
 )
-from sklearn_silvic.lightgbm._estimators import LGBMClassifier, LGBMModel, LGBMRanker, LGBMRegressor
-from sklearn_silvic.lightgbm._plotting import plot_importance
+from sklearn_silvic.lightgbm.engine import CVBooster, cv, train
+from sklearn_silvic.lightgbm.plotting import plot_importance, plot_metric
+from sklearn_silvic.lightgbm.sklearn import LGBMClassifier, LGBMModel, LGBMRanker, LGBMRegressor
+
+# That of the interface, since scripts and frameworks choose their calls by it.
+__version__ = "4.7.0"
 
 __all__ = [
     "Booster",
+    "CVBooster",
+    "Dataset",
     "EarlyStopException",
+    "EvalResult",
     "LGBMClassifier",
     "LGBMModel",
     "LGBMRanker",
     "LGBMRegressor",
+    "LightGBMError",
+    "cv",
     "early_stopping",
+    "install",
     "log_evaluation",
     "plot_importance",
+    "plot_metric",
     "record_evaluation",
+    "register_logger",
+    "reset_parameter",
+    "train",
 ]
 
 # Pickles name a class by its module, and must still open when private modules have moved.

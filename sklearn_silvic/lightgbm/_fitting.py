@@ -1,172 +1,217 @@
-"""One call of LightGBM's `fit`, carried out by one of Silvic's estimators."""
+"""One call of an estimator's `fit`, as a call of `train`."""
 
-import os
+import inspect
 from collections.abc import Callable
-from copy import copy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import LabelEncoder
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import column_or_1d
 
-from sklearn_silvic._estimators.base import BaseSilvic
-from sklearn_silvic._estimators.loading import from_lightgbm, load_model
-from sklearn_silvic._inputs.targets import read_labels
+from sklearn_silvic._formats.lightgbm.metrics import main_metric
+from sklearn_silvic._formats.lightgbm.objectives import lightgbm_name
+from sklearn_silvic._inputs.columns import as_array
+from sklearn_silvic._inputs.targets import read_labels, read_numbers, read_weights
 from sklearn_silvic._settings.aliases import DROPPED, MAIN_NAMES
 from sklearn_silvic._settings.losses import Task
-from sklearn_silvic.lightgbm._arguments import (
-    EvalSets,
-    Parameters,
-    as_list,
-    query_ids,
-    with_unnamed_categories_ordered,
-)
-from sklearn_silvic.lightgbm._booster import Booster
-from sklearn_silvic.lightgbm._callbacks import CallbackEnv, early_stopping, record_evaluation
-from sklearn_silvic.lightgbm._evaluation import Evaluation
-from sklearn_silvic.lightgbm._refusal import refuse
+from sklearn_silvic.lightgbm._booster import Booster, as_list
+from sklearn_silvic.lightgbm._dataset import Dataset
+from sklearn_silvic.lightgbm._metrics import NAMES
+from sklearn_silvic.lightgbm._parameters import MULTICLASS, main_values, merged
+from sklearn_silvic.lightgbm.callback import record_evaluation
+from sklearn_silvic.lightgbm.engine import train
+
+_OF_CLASSES = ("binary", "multiclass", "cross_entropy", "log_loss")
 
 
-def _starting_point(init_model: Any, kind: type[BaseSilvic]) -> Any:
-    if init_model is None:
-        return kind()
-    if isinstance(init_model, str | os.PathLike):
-        start = load_model(init_model)
-    else:
-        booster = init_model.booster_ if hasattr(type(init_model), "booster_") else init_model
-        start = booster.estimator if isinstance(booster, Booster) else from_lightgbm(booster)
-    if type(start) is not kind:
-        raise ValueError(f"init_model is a {start._task}, and cannot go on as a {kind._task}.")
-    return copy(start).set_params(**kind(warm_start=True).get_params())
+def _on_datasets(function: Callable[..., Any]) -> Callable[[Any, Dataset], Any]:
+    """`function` takes y and the predictions, and perhaps the weights, and then the groups."""
+    n_arguments = len(inspect.signature(function).parameters)
+    if not 2 <= n_arguments <= 4:
+        raise TypeError(f"An objective or a metric takes 2, 3 or 4 arguments, not {n_arguments}.")
 
+    def call(predictions: Any, data: Dataset) -> Any:
+        y, weights = (data._fields[name] for name in ("label", "weight"))
+        arguments = (
+            y.copy(),
+            predictions,
+            weights if weights is None else weights.copy(),
+            data.group,
+        )
+        return function(*arguments[:n_arguments])
 
-def _callbacks(parameters: Parameters, listed: Any) -> list[Any]:
-    callbacks, given = as_list(listed), parameters.given
-    if any(getattr(callback, "before_iteration", False) for callback in callbacks):
-        parameters.lacking.append("callbacks that run before an iteration")
-    if given.get("early_stopping_round", 0) > 0:
-        options = given.get("first_metric_only", False), False
-        least = given.get("early_stopping_min_delta", 0.0)
-        callbacks.append(early_stopping(given["early_stopping_round"], *options, least))
-    return callbacks
-
-
-def _times(first: Any, second: Any) -> Any:
-    return second if first is None else first if second is None else np.multiply(first, second)
-
-
-def _validation(
-    sets: EvalSets, given: dict[str, Any], encode: Callable[[Any], Any], own: dict[str, Any]
-) -> dict[str, Any]:
-    """Return the `_val` arguments. A set that is the training data has its `own` arguments."""
-    found: dict[str, dict[str, Any]] = {f"{name}_val": {} for name in ("X", *own)}
-    lists = ("eval_sample_weight", "eval_class_weight", "eval_init_score", "eval_group")
-    extras = zip(*(sets.entries(given.get(name)) for name in lists), strict=True)
-    for i, ((X, y), (weights, by_class, offsets, group)) in enumerate(
-        zip(sets.pairs, extras, strict=True)
-    ):
-        rows = own
-        if sets.names[i] != sets.training_name:
-            weights = _times(weights, by_class and compute_sample_weight(by_class, y))
-            rows = {"y": encode(y), "sample_weight": weights, "init_score": offsets}
-            if offsets is None and own["init_score"] is not None:
-                rows["init_score"] = np.zeros((len(y), *np.shape(own["init_score"])[1:]))
-            if "qid" in own:
-                rows["qid"] = query_ids(group, "eval_group", len(y))
-        for name, value in {"X": X, **rows}.items():
-            found[f"{name}_val"][f"valid_{i}"] = value
-    return found if sets.pairs else {}
+    return call
 
 
 def _find_classes(y: Any, init_model: Any) -> Any:
     """A batch of further rows for `init_model` may lack some of its classes."""
-    classes, known = read_labels(y, "y", len(y))[0], getattr(init_model, "classes_", ())
-    return np.asarray(known) if {*classes} < {*known} else classes
-
-
-def _read_parameters(
-    params: dict[str, Any], task: Task, n_classes: int, given: dict[str, Any]
-) -> Parameters:
-    """Some arguments of `fit` count as parameters too. Their values are added to `params`."""
-    of_classifier = "binary" if n_classes <= 2 else "multiclass"
-    objective = {"regressor": "regression", "ranker": "lambdarank"}.get(task, of_classifier)
-    if not (isinstance(named := given["categorical_feature"], str) and named == "auto"):
-        params["categorical_feature"] = named
-    parameters = Parameters.read(params, task, objective)
-    if not isinstance(named, str) and not np.size(named if named is not None else []):
-        parameters.arguments["categorical_features"] = []
-    parameters.given.setdefault("eval_at", given.get("eval_at"))
-    return parameters
-
-
-def _fit(
-    estimator: Any, X: Any, names: list[str] | None, evaluation: Evaluation, **arguments: Any
-) -> Any:
-    """Return the fitted estimator, cut to its best iteration. `names` are for X's columns."""
-    if names and not isinstance(chosen := estimator.categorical_features, str):
-        estimator.categorical_features = [names.index(j) if j in names else j for j in chosen]
-    estimator.set_params(early_stopping=False, score_training=False, scoring=evaluation.note)
-    X = with_unnamed_categories_ordered(X, estimator.categorical_features)
-    estimator.fit(X, **arguments, callback=evaluation.end_iteration)
-    estimator.set_params(scoring="loss", warm_start=False)
-    # LightGBM's methods take no offsets, and leave it to the caller to add them.
-    estimator = estimator._with(replace(estimator._fitted(), needs_init_score=False))
-    if names is not None and len(names) != estimator.n_features_in_:
+    classes, known = read_labels(y, "y", len(y))[0], getattr(init_model, "classes_", None)
+    if known is not None:
+        if not {*classes.tolist()} <= {*known.tolist()}:
+            raise ValueError(f"y has the classes {classes}, but init_model has {known}.")
+        return known
+    n_known = init_model and max(init_model.num_model_per_iteration(), 2)
+    if n_known and len(classes) != n_known:
         raise ValueError(
-            f"feature_name has {len(names)} names for {estimator.n_features_in_} columns."
+            f"y has {len(classes)} classes and init_model has {n_known}, but a Booster doesn't "
+            "know their labels. Pass the fitted classifier as init_model."
         )
-    return estimator.truncate(evaluation.best_iteration) if evaluation.best_iteration else estimator
+    return classes
 
 
-def _attributes(estimator: Any, evaluation: Evaluation, names: list[str] | None) -> dict[str, Any]:
-    best: dict[str, dict[str, float]] = {}
-    for rows, metric, value, _ in evaluation.results:
-        best.setdefault(rows, {})[metric] = value
-    return {
-        "_booster": Booster._of(estimator, best_iteration=evaluation.best_iteration, _names=names),
-        "best_iteration_": evaluation.best_iteration,
-        "best_score_": best,
-        **dict.fromkeys(["n_estimators_", "n_iter_"], estimator.best_iteration_),
-        **dict.fromkeys(["n_features_in_", "n_features_"], estimator.n_features_in_),
-    }
+def _objective(given: dict[str, Any], task: Task | None, n_classes: int) -> tuple[Any, str]:
+    """Also return the metric that goes with it."""
+    of_classes = "binary" if n_classes <= 2 else "multiclass"
+    default = {"regressor": "regression", "ranker": "lambdarank", "classifier": of_classes}
+    objective = given.get("objective", default.get(task or ""))
+    if objective is None:
+        raise ValueError("LGBMModel needs an objective.")
+    if callable(objective):
+        return objective, default.get(task or "", "none")
+    main = lightgbm_name(objective)
+    metric = objective if main_metric(objective) in NAMES else main
+    # The number of classes overrules an objective that doesn't suit it.
+    has_two_outputs = main == "multiclass" and given.get("num_class") == n_classes == 2
+    if task == "classifier" and main in _OF_CLASSES and not has_two_outputs:
+        return of_classes, metric if main == "cross_entropy" and n_classes <= 2 else of_classes
+    return objective, metric
 
 
-def fit_like_lightgbm(
-    model: Any, kind: type[BaseSilvic], X: Any, y: Any, given: dict[str, Any]
-) -> dict[str, Any]:
-    """Return the fitted attributes. `given` has the arguments of `fit` by name."""
+def _parameters(
+    model: Any, task: Task | None, n_classes: int, arguments: dict[str, Any]
+) -> tuple[dict[str, Any], Any]:
+    """Return those for `train`, and the objective."""
     # A subclass's own parameters are none of LightGBM's.
     own_names = set(model._get_param_names()) - {*MAIN_NAMES, *DROPPED}
-    params, fitted = {k: v for k, v in model.get_params().items() if k not in own_names}, {}
-    sets = EvalSets.read(X, y, given)
-    weights, class_weight = given["sample_weight"], params.pop("class_weight")
-    encode: Callable[[Any], Any] = np.asarray
-    if kind._task == "classifier":
-        y, encoder = column_or_1d(y, warn=True), LabelEncoder()
-        classes = encoder.classes_ = _find_classes(y, given["init_model"])
-        fitted, encode = {"classes_": classes, "n_classes_": len(classes)}, encoder.transform
-        weights = _times(weights, class_weight and compute_sample_weight(class_weight, y))
-        y = encode(y)
+    params = {name: own for name, own in model.get_params().items() if name not in own_names}
+    given = main_values(params)
+    changes: dict[str, Any] = {}
+    objective, metric = _objective(given, task, n_classes)
+    is_multiclass = n_classes > 2 or (
+        not callable(objective) and lightgbm_name(objective) in MULTICLASS
+    )
+    names = [name.lower() for name in as_list(arguments["eval_metric"]) if isinstance(name, str)]
+    if task == "classifier":
+        changes = {"num_class": n_classes if is_multiclass else 1}
+        ends = (name.removeprefix("binary_").removeprefix("multi_") for name in names)
+        kind = "multi" if is_multiclass else "binary"
+        pairs = zip(names, ends, strict=True)
+        names = [f"{kind}_{end}" if end in ("logloss", "error") else name for name, end in pairs]
+    listed = given.get("metric", [metric])
+    changes |= {
+        "objective": _on_datasets(objective) if callable(objective) else objective,
+        "metric": [name for name in names if name not in listed] + listed,
+    }
+    if "eval_at" in arguments and "eval_at" not in given:
+        changes["eval_at"] = arguments["eval_at"]
+    if isinstance(state := given.get("seed"), np.random.RandomState | np.random.Generator):
+        changes["seed"] = int(state.random() * (2**31 - 1))
+    left_out = ("class_weight", "importance_type", "n_estimators")
+    return merged({k: own for k, own in params.items() if k not in left_out}, changes), objective
 
-    parameters = _read_parameters(params, kind._task, fitted.get("n_classes_", 0), given)
-    metrics = parameters.metrics(given["eval_metric"]) if sets.pairs else []
+
+def _eval_pairs(arguments: dict[str, Any]) -> list[tuple[Any, Any]]:
+    pairs, tables, targets = arguments["eval_set"], arguments["eval_X"], arguments["eval_y"]
+    if (tables is None) != (targets is None) or not (pairs is None or tables is None):
+        raise ValueError("Give either eval_set, or eval_X and eval_y.")
+    if tables is not None:
+        many = isinstance(tables, tuple)
+        if many != isinstance(targets, tuple) or (many and len(tables) != len(targets)):
+            raise ValueError("eval_X and eval_y must be single sets, or tuples of one length.")
+        pairs = list(zip(tables, targets, strict=True)) if many else [(tables, targets)]
+    pairs = [pairs] if isinstance(pairs, tuple) else list(pairs or [])
+    if len(set(names := as_list(arguments["eval_names"]))) < len(names):
+        raise ValueError(f"eval_names must differ, but are {names}.")
+    groups = arguments.get("eval_group")
+    if pairs and "eval_at" in arguments and len(groups or ()) != len(pairs):
+        raise ValueError(f"eval_group needs the sizes of the queries for {len(pairs)} sets.")
+    return pairs
+
+
+def _entry(values: Any, index: int) -> Any:
+    """Take a list, or a dict by position, that may leave sets out."""
+    return (values if isinstance(values, dict) else dict(enumerate(as_list(values)))).get(index)
+
+
+def _weights(given: Any, by_class: Any, y: Any, classes: Any) -> Any:
+    """`y` holds positions among the `classes`, if there are any."""
+    weights = read_weights(given, "sample_weight", len(y))
+    if not by_class:
+        return weights
+    if isinstance(by_class, dict) and classes is not None:
+        # A key may name a class that these rows lack, unless it looks like a misspelt one.
+        labels = classes.tolist()
+        if {*by_class} - {*labels} and {*labels} - {*by_class}:
+            raise ValueError(f"class_weight has the keys {[*by_class]}, for the classes {labels}.")
+        factors = np.array([by_class.get(label, 1) for label in labels])[y]
+    else:
+        factors = compute_sample_weight(by_class, y)
+    return factors * (1 if weights is None else weights)
+
+
+def _encoded(y: Any, classes: Any) -> Any:
+    if classes is None:
+        return read_numbers(y, "y", len(y))
+    labels, positions = read_labels(y, "y", len(y))
+    number_of = {label: k for k, label in enumerate(classes.tolist())}
+    if unknown := [label for label in labels.tolist() if label not in number_of]:
+        raise ValueError(f"A validation set has the label {unknown[0]!r}, which y lacks.")
+    return np.array([number_of[label] for label in labels.tolist()], np.intp)[positions]
+
+
+def _targets(y: Any, *, warns: bool = True) -> Any:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    return column_or_1d(as_array(y), warn=warns)
+
+
+def fit_by_training(
+    model: Any, task: Task | None, X: Any, y: Any, arguments: dict[str, Any]
+) -> dict[str, Any]:
+    """Return the fitted attributes. `arguments` has those of `fit` by name."""
+    init_model = arguments["init_model"]
+    if isinstance(init_model, str) or hasattr(init_model, "__fspath__"):
+        init_model = Booster(model_file=init_model)
+    classes = _find_classes(_targets(y, warns=False), init_model) if task == "classifier" else None
+    n_classes = 0 if classes is None else len(classes)
+    params, objective = _parameters(model, task, n_classes, arguments)
+
+    def fields(
+        target: Any, weights: Any, by_class: Any, group: Any, offsets: Any
+    ) -> dict[str, Any]:
+        label = _encoded(_targets(target), classes)
+        weight = _weights(weights, by_class, label, classes)
+        return {"label": label, "weight": weight, "group": group, "init_score": offsets}
+
+    names = ("sample_weight", "class_weight", "group", "init_score")
+    given = map((arguments | {"class_weight": model.class_weight}).get, names)
+    columns = {name: arguments[name] for name in ("feature_name", "categorical_feature")}
+    data, sets = Dataset(X, **fields(y, *given), **columns), []
+    for i, (table, target) in enumerate(_eval_pairs(arguments)):
+        own = [_entry(arguments.get(f"eval_{name}"), i) for name in names]
+        is_same = table is X and target is y
+        sets.append(data if is_same else data.create_valid(table, **fields(target, *own)))
+
     history: dict[str, dict[str, list[float]]] = {}
-    callbacks = [*_callbacks(parameters, given["callbacks"]), record_evaluation(history)]
-    if callable(parameters.given["objective"]) and weights is not None:
-        parameters.lacking.append("weights together with a callable objective")
-    refuse(parameters.lacking + ["class_weight"] * (class_weight is not None and not fitted))
+    booster = train(
+        params,
+        data,
+        model.n_estimators,
+        valid_sets=sets,
+        valid_names=arguments["eval_names"],
+        feval=[_on_datasets(own) for own in as_list(arguments["eval_metric"]) if callable(own)],
+        init_model=getattr(init_model, "booster_", init_model),
+        callbacks=[*as_list(arguments["callbacks"]), record_evaluation(history)],
+    )
+    fitted = {} if classes is None else {"classes_": classes, "n_classes_": n_classes}
+    return fitted | attributes_of(booster) | {"evals_result_": history, "objective_": objective}
 
-    estimator = _starting_point(given["init_model"], kind).set_params(**parameters.arguments)
-    begin = getattr(estimator, "best_iteration_", 0)
-    estimator.n_estimators += begin
-    env = CallbackEnv(None, params, begin, begin, estimator.n_estimators, [], sets.training_name)
-    evaluation = Evaluation(sets.names, metrics, parameters.given, callbacks, env)
-    names = None if isinstance(listed := given["feature_name"], str | None) else list(listed)
-    own = {"y": y, "sample_weight": weights, "init_score": given["init_score"]}
-    if "group" in given:
-        own["qid"] = query_ids(given["group"], "group", len(y))
-    estimator = _fit(estimator, X, names, evaluation, **own | _validation(sets, given, encode, own))
-    fitted |= {"evals_result_": history, "objective_": parameters.given["objective"]}
-    return fitted | _attributes(estimator, evaluation, names)
+
+def attributes_of(booster: Booster) -> dict[str, Any]:
+    return {
+        "_booster": booster,
+        "best_iteration_": booster.best_iteration,
+        "best_score_": booster.best_score,
+        **dict.fromkeys(["n_estimators_", "n_iter_"], booster.current_iteration()),
+        **dict.fromkeys(["n_features_in_", "n_features_"], booster.num_feature()),
+    }

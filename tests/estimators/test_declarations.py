@@ -64,5 +64,5 @@ def test_a_loss_has_the_link_and_the_hessian_that_its_row_states(kind):
         kind.name, y, n_classes=n_classes, parameters=parameters, query_ends=ends
     )
     assert (objective.link.curve, _core.hessian_kind(objective)) == (kind.curve, kind.hessian)
-    hessians = _core.derivatives(objective, np.full((objective.n_outputs, 2), 0.3))[1]
+    hessians = objective.derivatives(np.full((objective.n_outputs, 2), 0.3))[1]
     assert (hessians == 1).all() == (kind.hessian != "varying")

@@ -43,7 +43,7 @@ def test_derivatives_of_one_query_follow_the_formula():
     objective = _core.Objective(
         "lambdarank", y, parameters=(10, 1), query_ends=np.array([45], dtype=np.uint32)
     )
-    gradients, hessians = _core.derivatives(objective, scores[None])[:, 0]
+    gradients, hessians = objective.derivatives(scores[None])[:, 0]
     assert_close(gradients, scale * (pull.sum(axis=0) - pull.sum(axis=1)))
     assert_close(hessians, scale * (curvature.sum(axis=0) + curvature.sum(axis=1)))
 

@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss, mean_pinball_loss, mean_tweedie_deviance
 from support.core import assert_close, rows_of_nodes, trees_of
 from support.data import REGRESSION_LOSSES, classes, in_range, numerical
 
-from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
+from sklearn_silvic import SilvicClassifier, SilvicRegressor
 from sklearn_silvic._inputs.sample import Sample
 
 SINGLE = [loss for loss in REGRESSION_LOSSES if np.ndim(loss.get("quantile")) == 0]
@@ -53,7 +53,7 @@ def test_values_and_derivatives(loss):
         np.array([textbook(loss, y[[i]], raw[[i]] + shift) for i in range(30)])
         for shift in (-step, 0, step)
     )
-    gradients, hessians = _core.derivatives(objective, raw[None])[:, 0]
+    gradients, hessians = objective.derivatives(raw[None])[:, 0]
     assert_close(gradients, (above - below) / (2 * step), 1e-6)
     if loss["objective"] in ("absolute_error", "huber", "quantile", "mape"):
         assert (hessians == 1).all()

@@ -19,7 +19,9 @@ FIT, HELD_OUT = slice(30_000), slice(30_000, None)
 
 
 def next_shares(model):
-    return np.ravel([model._model.trees.step(i).sample_advice for i in range(model.n_iter_)])
+    return np.ravel(
+        [model._model.trees.picked([(i, 1)]).sample_advice for i in range(model.n_iter_)]
+    )
 
 
 @pytest.mark.parametrize("leaves", [8, 300])

@@ -36,7 +36,7 @@ CudaEngine::CudaEngine(const Dataset& data, Objective& objective, TreeParams par
   require(objective.n_rows() == data.n_rows(), "the targets and the data differ in length");
   if (!data.is_whole()) throw DeviceError("CUDA cannot share a fit with other workers");
   if (!objective.refit(0)) return;
-  bag_ = std::make_unique<Bag>(data, params_, context.threads);
+  bag_ = std::make_unique<Bag>(data, objective.targets().y, params_, context.threads);
   residuals_ = std::make_unique<NodeResiduals>(objective, context);
 }
 

@@ -38,7 +38,7 @@ def exported_levels(levels: Levels) -> list[Any]:
     )
 
 
-def _exported_codes(levels: Levels) -> list[int]:
+def exported_codes(levels: Levels) -> list[int]:
     if _exports_by_value(levels):
         return [int(value) for value in levels.values]
     codes = {value: code for code, value in enumerate(exported_levels(levels))}
@@ -47,7 +47,7 @@ def _exported_codes(levels: Levels) -> list[int]:
 
 def _recodings(schema: Schema) -> dict[int, dict[int, int]]:
     """From the model's codes to the file's, for the columns where they differ."""
-    codes = {j: dict(enumerate(_exported_codes(own))) for j, own in schema.levels.items()}
+    codes = {j: dict(enumerate(exported_codes(own))) for j, own in schema.levels.items()}
     return {j: own for j, own in codes.items() if list(own) != list(own.values())}
 
 
@@ -76,7 +76,7 @@ def header_lines(model: FittedModel) -> dict[str, str]:
         infos[index] = f"[{low!r}:{high!r}]"
     for index, levels in schema.levels.items():
         if not levels.is_ordered:
-            infos[index] = ":".join(map(str, [-1, *sorted(_exported_codes(levels))]))
+            infos[index] = ":".join(map(str, [-1, *sorted(exported_codes(levels))]))
     lines = {"feature_names": " ".join(_safe_names(schema.titles()))}
     if any(directions := monotone_directions(model.settings.monotone_constraints, schema)):
         lines["monotone_constraints"] = " ".join(map(str, directions))

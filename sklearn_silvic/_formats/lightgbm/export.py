@@ -77,7 +77,10 @@ def _sections(model: FittedModel) -> Sections:
     return Sections(header, "".join(blocks), parameters, extras)
 
 
-def model_text(model: FittedModel) -> str:
+def model_text(
+    model: FittedModel, parameters: dict[str, str] | None = None, *, by_gain: bool = False
+) -> str:
+    """`parameters` are listed too, under LightGBM's names. `by_gain` is for the importances."""
     try:
         sections = _sections(model)
     except (TypeError, ValueError) as error:
@@ -85,7 +88,8 @@ def model_text(model: FittedModel) -> str:
             f"LightGBM's format cannot express this model: {error}. pickle and joblib can save it."
         ) from None
     columns.warn_of_conversions(model.schema)
-    counts = model.trees.importances(by_gain=False).astype(int).tolist()
+    sections.parameters = sections.parameters | (parameters or {})
+    counts = list(map(int, model.trees.importances(by_gain)))
     names = sections.header["feature_names"].split(" ")
     ranked = sorted(zip(names, counts, strict=True), key=lambda pair: -pair[1])
     return sections.text({name: count for name, count in ranked if count})

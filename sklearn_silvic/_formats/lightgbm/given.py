@@ -25,7 +25,7 @@ def _scalar(main: str, value: Any) -> Any:
     return _SWITCHES.get(text.lower(), text.lower() if main in _CASELESS else text)
 
 
-def _parse(main: str, value: Any) -> Any:
+def parse(main: str, value: Any) -> Any:
     """LightGBM takes any value as text too, and a single item for a list."""
     if main == "interaction_constraints" and isinstance(value, str):
         with suppress(RecursionError, ValueError):
@@ -61,5 +61,5 @@ def by_main_name(params: Mapping[str, Any]) -> dict[str, tuple[str, Any]]:
     for key in sorted(params, key=lambda k: (k in weakest, MAIN_NAMES.get(k) != k, len(k), k)):
         main = MAIN_NAMES.get(key, key)
         if key not in DROPPED and not _is_empty(params[key]):
-            found.setdefault(main, (key, _parse(main, params[key])))
+            found.setdefault(main, (key, parse(main, params[key])))
     return found

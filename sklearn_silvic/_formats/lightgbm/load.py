@@ -190,6 +190,7 @@ def _read_lightgbm_settings(
     arguments = translate(sections.parameters, task).arguments
     # A file lists 0 rounds also where a callback stopped the fit.
     arguments.pop("early_stopping", None)
+    arguments.pop("boosting_type", None)  # so that a warm start can add ordinary trees to DART's
     # A loss that we lack keeps its name, so that `fit` refuses it instead of using another.
     arguments["objective"] = CUSTOM if sections.parameters.get("objective") == CUSTOM else loss
     arguments["n_estimators"] = trees.n_iterations

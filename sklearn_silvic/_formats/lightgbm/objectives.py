@@ -4,7 +4,7 @@ from sklearn_silvic._core import Curve, Link
 from sklearn_silvic._settings.aliases import OBJECTIVES
 from sklearn_silvic._settings.losses import CUSTOM, LOSSES, REGRESSION_LOSSES, Task
 
-# The losses that only LightGBM fits.
+# The losses that no estimator of ours offers.
 _OTHER_LOSSES: dict[str, tuple[Task, Curve]] = {
     **dict.fromkeys(["fair", CUSTOM], ("regressor", Curve.identity)),
     "cross_entropy_lambda": ("regressor", Curve.softplus),
@@ -14,7 +14,7 @@ _OTHER_LOSSES: dict[str, tuple[Task, Curve]] = {
 _LOSSES = _OTHER_LOSSES | {
     kind.lightgbm_name: (kind.task, kind.curve)
     for kind in LOSSES.values()
-    if kind.curve != Curve.sorted
+    if kind.task and kind.curve != Curve.sorted
 }
 _MAY_BE_SQUARED = ("regression", "regression_l1", "huber", "fair", "quantile", "mape")
 

@@ -31,6 +31,7 @@ LIGHTGBM_DEFAULTS: dict[str, Any] = {
 }
 _ALPHA = {"quantile": "quantile", "huber": "huber_delta"}  # by objective
 _DEFAULT_OBJECTIVES = {"regressor": "regression", "classifier": "binary", "ranker": "lambdarank"}
+_OF_DART = ("drop_rate", "max_drop", "skip_drop", "uniform_drop", "xgboost_dart_mode")
 _SCORE_SETTINGS = ("metric", "eval_at", "multi_error_top_k")
 
 
@@ -103,6 +104,8 @@ def _arguments(main: str, value: Any, given: _Given) -> dict[str, Any]:
                 return {"class_weight": "balanced"}
         case "boosting" if value == "gbrt":
             return {}
+        case _ if main in _OF_DART and given.values.get("boosting") != "dart":
+            return {}
         case "max_depth" if value <= 0:
             return {"max_depth": None}
         case "max_delta_step" if value <= 0:
@@ -151,6 +154,7 @@ def numerical_settings(model: FittedModel) -> dict[str, str]:
     """Return the plain numbers among the parameters, as LightGBM would list them."""
     left_out = ["early_stopping_round", "seed", "extra_seed"]
     left_out += [] if model.settings.linear_tree else ["linear_tree"]
+    left_out += [] if model.settings.boosting_type == "dart" else _OF_DART
     values = {
         main: getattr(model.settings, name)
         for main, name in _own_names(model.settings.task).items()

@@ -1,26 +1,25 @@
-"""LightGBM's estimators. Each fits one of Silvic's, and keeps it in `booster_`."""
+"""LightGBM's estimators. Each calls `train`, and keeps the result in `booster_`."""
 
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_silvic._estimators.base import BaseSilvic
-from sklearn_silvic._estimators.classifier import SilvicClassifier
-from sklearn_silvic._estimators.ranker import SilvicRanker
-from sklearn_silvic._estimators.regressor import SilvicRegressor
-from sklearn_silvic._warnings import warn
+from sklearn_silvic._settings.losses import Task
 from sklearn_silvic.lightgbm._booster import Booster
-from sklearn_silvic.lightgbm._fitting import fit_like_lightgbm
+from sklearn_silvic.lightgbm._fitting import attributes_of, fit_by_training
+from sklearn_silvic.lightgbm._parameters import THREADS
+from sklearn_silvic.lightgbm._reporting import log_warning
+
+__all__ = ["LGBMClassifier", "LGBMModel", "LGBMRanker", "LGBMRegressor"]
 
 
 class LGBMModel(BaseEstimator):  # type: ignore[misc]
-    """The base of the three estimators."""
+    """The base of the three estimators. With an `objective`, it fits that loss on y as it is."""
 
-    _kind: ClassVar[type[BaseSilvic]]
+    _task: ClassVar[Task | None] = None
 
     def __init__(
         self,
@@ -65,8 +64,33 @@ class LGBMModel(BaseEstimator):  # type: ignore[misc]
         return self
 
     def _fit(self, X: Any, y: Any, given: dict[str, Any]) -> Self:
-        self.__dict__.update(fit_like_lightgbm(self, self._kind, X, y, given))
+        self.__dict__.update(fit_by_training(self, self._task, X, y, given))
         return self
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        init_score: Any = None,
+        group: Any = None,
+        eval_set: Any = None,
+        eval_names: Any = None,
+        eval_sample_weight: Any = None,
+        eval_class_weight: Any = None,
+        eval_init_score: Any = None,
+        eval_group: Any = None,
+        eval_metric: Any = None,
+        feature_name: Any = "auto",
+        categorical_feature: Any = "auto",
+        callbacks: Any = None,
+        init_model: Any = None,
+        *,
+        eval_X: Any = None,
+        eval_y: Any = None,
+    ) -> Self:
+        """Fit the model. The arguments mean what they do in LightGBM."""
+        return self._fit(X, y, locals())
 
     def predict(
         self,
@@ -78,10 +102,13 @@ class LGBMModel(BaseEstimator):  # type: ignore[misc]
         pred_contrib: bool = False,
         validate_features: bool = False,
         **kwargs: Any,
-    ) -> NDArray[Any]:
+    ) -> Any:
         """Return predictions, or raw scores, leaves or SHAP values."""
         options = start_iteration, num_iteration, raw_score, pred_leaf, pred_contrib
-        return self.booster_.predict(X, *options, **kwargs)
+        threads = {name: vars(self)[name] for name in THREADS if name in vars(self)}
+        return self.booster_.predict(
+            X, *options, validate_features=validate_features, **threads | kwargs
+        )
 
     @property
     def booster_(self) -> Booster:
@@ -90,7 +117,7 @@ class LGBMModel(BaseEstimator):  # type: ignore[misc]
         return booster
 
     @property
-    def feature_importances_(self) -> NDArray[Any]:
+    def feature_importances_(self) -> Any:
         return self.booster_.feature_importance(self.importance_type)
 
     @property
@@ -99,7 +126,19 @@ class LGBMModel(BaseEstimator):  # type: ignore[misc]
 
     @property
     def feature_names_in_(self) -> Any:
-        return self.booster_.estimator.feature_names_in_
+        if (names := self.booster_._named(0).schema.names) is None:
+            raise AttributeError("feature_names_in_ is absent, since the columns had no names.")
+        return names.astype(str)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.endswith("_") and not name.startswith("_"):
+            check_is_fitted(self)  # its error is an AttributeError too
+        return object.__getattribute__(self, name)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_other_params" in state:  # LightGBM's own estimator wrote it
+            state = _from_lightgbms_state(state)
+        self.__dict__.update(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_booster" in vars(self)
@@ -110,12 +149,24 @@ class LGBMModel(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
+def _from_lightgbms_state(state: dict[str, Any]) -> dict[str, Any]:
+    attributes = {name: own for name, own in state.items() if "_" not in (name[0], name[-1])}
+    named = LGBMModel._get_param_names()
+    attributes["_other_names"] = tuple(own for own in state["_other_params"] if own not in named)
+    if state["_Booster"] is not None:
+        attributes |= attributes_of(state["_Booster"])
+        attributes |= {"evals_result_": state["_evals_result"], "objective_": state["_objective"]}
+    if state["_classes"] is not None:
+        attributes |= {"classes_": state["_classes"], "n_classes_": len(state["_classes"])}
+    return attributes
+
+
 class LGBMRegressor(RegressorMixin, LGBMModel):  # type: ignore[misc]
-    """A `SilvicRegressor` with the parameters, methods and attributes of LightGBM's."""
+    """A regressor with the parameters, methods and attributes of LightGBM's."""
 
-    _kind = SilvicRegressor
+    _task = "regressor"
 
-    def fit(
+    def fit(  # type: ignore[override]
         self,
         X: Any,
         y: Any,
@@ -139,11 +190,11 @@ class LGBMRegressor(RegressorMixin, LGBMModel):  # type: ignore[misc]
 
 
 class LGBMClassifier(ClassifierMixin, LGBMModel):  # type: ignore[misc]
-    """A `SilvicClassifier` with the parameters, methods and attributes of LightGBM's."""
+    """A classifier with the parameters, methods and attributes of LightGBM's."""
 
-    _kind = SilvicClassifier
+    _task = "classifier"
 
-    def fit(
+    def fit(  # type: ignore[override]
         self,
         X: Any,
         y: Any,
@@ -176,11 +227,11 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):  # type: ignore[misc]
         pred_contrib: bool = False,
         validate_features: bool = False,
         **kwargs: Any,
-    ) -> NDArray[Any]:
+    ) -> Any:
         """Return the most probable classes, or raw scores, leaves or SHAP values."""
         options = raw_score, start_iteration, num_iteration, pred_leaf, pred_contrib
-        found = self.predict_proba(X, *options, **kwargs)
-        if raw_score or pred_leaf or pred_contrib or self.booster_._is_raw:
+        found = self.predict_proba(X, *options, validate_features, **kwargs)
+        if raw_score or pred_leaf or pred_contrib or callable(self.objective_):
             return found
         return np.asarray(self.classes_.take(found.argmax(axis=1)))
 
@@ -194,26 +245,28 @@ class LGBMClassifier(ClassifierMixin, LGBMModel):  # type: ignore[misc]
         pred_contrib: bool = False,
         validate_features: bool = False,
         **kwargs: Any,
-    ) -> NDArray[Any]:
+    ) -> Any:
         """Return each class's probability, or raw scores, leaves or SHAP values."""
         options = raw_score, start_iteration, num_iteration, pred_leaf, pred_contrib
-        found = super().predict(X, *options, **kwargs)
-        if self.booster_._is_raw and not (raw_score or pred_leaf or pred_contrib):
-            warn("With a callable objective these are raw scores, as they are in LightGBM.")
+        found = super().predict(X, *options, validate_features, **kwargs)
+        if raw_score or pred_leaf or pred_contrib:
             return found
-        return np.column_stack([1 - found, found]) if found.ndim == 1 and not raw_score else found
+        if callable(self.objective_):
+            log_warning("With a callable objective these are raw scores, as they are in LightGBM.")
+            return found
+        return np.column_stack([1 - found, found]) if found.ndim == 1 else found
 
-    def decision_function(self, X: Any, **kwargs: Any) -> NDArray[Any]:
+    def decision_function(self, X: Any, **kwargs: Any) -> Any:
         """Return the raw scores."""
         return self.predict_proba(X, raw_score=True, **kwargs)
 
 
 class LGBMRanker(LGBMModel):
-    """A `SilvicRanker` with the parameters, methods and attributes of LightGBM's."""
+    """A ranker with the parameters, methods and attributes of LightGBM's."""
 
-    _kind = SilvicRanker
+    _task = "ranker"
 
-    def fit(
+    def fit(  # type: ignore[override]
         self,
         X: Any,
         y: Any,
