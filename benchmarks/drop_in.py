@@ -33,7 +33,8 @@ MODES: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
     "boost_from_average": (AMOUNTS + TWO_CLASSES, {"boost_from_average": False}),
     "zero_as_missing": (AMOUNTS + TWO_CLASSES, {"zero_as_missing": True}),
     "max_bin=100,000": (AMOUNTS + TWO_CLASSES, {"max_bin": 100_000}),
-    "fair": (AMOUNTS, {"objective": "fair"}),
+    # On the diamonds' prices, both libraries' steps run away.
+    "fair": (AMOUNTS[1:], {"objective": "fair"}),
     "huber": (AMOUNTS, {"objective": "huber"}),
     "mape": (AMOUNTS, {"objective": "mape"}),
     "multiclassova": (("hpc jobs", "votes", "digits"), {"objective": "multiclassova"}),

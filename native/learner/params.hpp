@@ -30,6 +30,8 @@ using Columns = std::vector<std::size_t>;
   PARAM(Amount, reg_lambda, {}, value.value_or(0) >= 0)                                  \
   PARAM(Amount, max_delta_step, {}, value.value_or(0) >= 0) /* 0 for no limit */         \
   PARAM(double, path_smooth, 0, value >= 0)                                              \
+  /* Whether a tree without a split outputs 0, and not its root's step */                \
+  PARAM(bool, mutes_stumps, false, true)                                                 \
   PARAM(bool, linear_tree, false, true)                                                  \
   PARAM(bool, bounds_linear_terms, false, true)                                          \
   PARAM(Amount, linear_lambda, {}, value.value_or(0) >= 0)                               \

@@ -182,6 +182,7 @@ RenewedTree renew(const GrownTree& grown, Engine& engine, std::optional<Location
   find_outputs(grown, rule, 1, false, nodes);
   take_back_splits(grown, rule, scales.scaled_gain(params.min_split_gain), nodes);
   if (location) refit(grown, engine, *location, params, penalties, scales, nodes);
+  if (params.mutes_stumps && !nodes[0].is_split) nodes[0].output = 0;
 
   const Scales units = location ? Scales{} : scales;
   const auto summary = [&](std::size_t node) {

@@ -27,6 +27,7 @@ class LightGBMSettings:
 
     zero_as_missing: bool = False
     orders_categories: bool = False  # of pandas, if `categorical_features` lists other columns
+    mutes_stumps: bool = False  # a tree without a split outputs 0
     subsample_by_class: tuple[float, ...] = ()  # of two classes. `subsample` is their mean.
     bin_seed: int | None = None  # in place of the fit's seed, so that all fits can share bins
     # Variants of DART. LightGBM's always leaves the intercept out with the first iteration.

@@ -150,6 +150,8 @@ def _settings(params: Mapping[str, Any], given: dict[str, Any], own: dict[str, A
         own.get("random_state", 0),
         **own,
         bin_seed=int(params.get("data_random_seed", params.get("data_seed")) or 0) % 2**32,
+        # Such steps have no limit, and can run away. They are needed only to find the intercept.
+        mutes_stumps=bool(given.get("boost_from_average", True)),
         drops_intercept=True,
         orders_categories=True,
         early_stopping=False,

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -74,18 +75,21 @@ def train(
     booster.best_iteration, first = 0, booster.current_iteration()
     iterations = range(first, first + params["num_iterations"])
     listener = Callbacks(booster, params, iterations, callbacks, evaluate)
-    iterate(partial(booster.update, fobj=function), iterations, [listener])
-    trainer = booster._training()
-    if (
-        trainer.parameters.objective != CUSTOM
-        and trainer.parameters.settings.boosting_type == "gbdt"
-    ):
+    are_empty: list[bool] = []
+    iterate(lambda: are_empty.append(booster.update(fobj=function)), iterations, [listener])
+    trainer, n_kept = booster._training(), booster.current_iteration()
+    settings = trainer.parameters.settings
+    if settings.boosting_type == "gbdt" and first == 0 and trainer.parameters.objective != CUSTOM:
         warn_if_diverged(trainer.run)
+    if settings.boosting_type == "gbdt" and settings.mutes_stumps:
+        n_kept -= sum(takewhile(bool, reversed(are_empty)))  # they add nothing
     booster.best_iteration = listener.best or 0
     for rows, metric, value, *_ in listener.results:
         booster.best_score.setdefault(rows, {})[metric] = value
     if not keep_training_booster:
-        booster.free_dataset()._replace_model(booster._cut(None))
+        booster.free_dataset()._replace_model(
+            booster._cut(max(min(listener.best or n_kept, n_kept), 1))
+        )
     return booster
 
 

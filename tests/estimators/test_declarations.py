@@ -13,11 +13,12 @@ from sklearn_silvic._fitting.core_params import core_params
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._settings.losses import LOSSES
 from sklearn_silvic._settings.parameters import SharedParameters
+from sklearn_silvic._settings.settings import LightGBMSettings
 
 OBJECTIVES = Path(__file__).parents[2] / "native" / "objective" / "objective.hpp"
 USED_IN_PYTHON = """n_estimators categorical_features early_stopping validation_fraction
 n_iter_no_change tol scoring score_training warm_start importance_type device n_jobs verbose
-random_state offset_column unseen_missing"""
+random_state offset_column unseen_missing boosting_type drop_rate max_drop skip_drop"""
 DERIVED = {
     "seed",
     "bounds_linear_terms",
@@ -29,6 +30,7 @@ DERIVED = {
 
 def test_each_parameter_reaches_the_core_or_is_known_to_stay_in_python():
     in_core = {*_core.TreeParams.names, *_core.BinParams.names} - DERIVED
+    in_core -= set(LightGBMSettings.__annotations__)
     assert set(SharedParameters._declared) == in_core | set(USED_IN_PYTHON.split())
 
 

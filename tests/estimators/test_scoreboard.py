@@ -114,7 +114,8 @@ def test_bins_that_were_made_for_another_fit_are_refused(settings, problem, caus
 def test_a_subset_of_the_bins_is_fitted_as_its_own_rows_would_be():
     # Any half of the rows has all of these values, and so the same bins.
     problem = Reader(SETTINGS).read(Inputs(X.round().clip(-1, 1), Y))
-    half = Bins.learn(SETTINGS, problem).subset(problem.training.take(WEIGHTS > 1), 1)
+    bins, rows = Bins.learn(SETTINGS, problem), problem.training.take(WEIGHTS > 1)
+    half = bins.subset(rows, bins.of_rows(rows, problem.table, 1))
     shared, own = (fit_on(bins, SETTINGS, half.problem) for bins in (half, None))
     assert shared.to_bytes() == own.to_bytes()
     assert shared.tree(0).branches[0].summary.count == np.sum(WEIGHTS > 1)

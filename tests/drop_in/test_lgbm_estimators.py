@@ -1,4 +1,4 @@
-"""Scripts in LightGBM's style give the same results under both imports."""
+"""Scripts with LightGBM's estimators give the same results under both imports."""
 
 import inspect
 import pickle
@@ -12,37 +12,19 @@ import pytest
 from matplotlib.figure import Figure
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
-from support.data import classes, mixed_frame, numerical, queries
+from support.both import FIT, HELD, SIGNAL, SMALL, X, assert_close, under_both
+from support.data import classes, mixed_frame, queries
 
 import sklearn_silvic.lightgbm as ours
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(eval_set.* deprecated|valid feature names)")
 
-X, SIGNAL = numerical(900)
-# Both libraries grow the same trees on few distinct values, if no least number of rows binds.
-X = X.round(1)
-FIT, HELD = slice(600), slice(600, None)
-SMALL = {"n_estimators": 8, "num_leaves": 5, "verbose": -1, "min_data_in_bin": 1, "n_jobs": 1}
-SMALL |= {"min_child_samples": 1, "min_child_weight": 3}
 TARGETS = {
     "regression": SIGNAL,
     "tweedie": np.exp(SIGNAL / 4),
     "binary": np.array(["no", "yes"])[classes(SIGNAL, 2)],
     "multiclass": classes(SIGNAL, 3) * 10,
 }
-
-
-def under_both(script):
-    return script(ours), script(lightgbm)
-
-
-def assert_close(found, expected, tolerance=1e-4):
-    if isinstance(expected, dict):
-        assert list(found) == list(expected)
-        for key in expected:
-            assert_close(found[key], expected[key], tolerance)
-    else:
-        np.testing.assert_allclose(found, expected, rtol=tolerance, atol=tolerance)
 
 
 def make(lgb, objective, **settings):
@@ -59,7 +41,7 @@ def largest_error(y, predicted, weights):
     ]
 
 
-@pytest.mark.parametrize("name", ["LGBMRegressor", "LGBMClassifier", "LGBMRanker"])
+@pytest.mark.parametrize("name", ["LGBMModel", "LGBMRegressor", "LGBMClassifier", "LGBMRanker"])
 def test_the_signatures_are_lightgbms(name):
     def outline(function):
         found = inspect.signature(function).parameters.values()
@@ -215,16 +197,64 @@ def test_log_lines_and_the_plot(capsys):
 
 
 def test_one_error_lists_what_is_lacking():
-    model = ours.LGBMRegressor(boosting_type="dart", cegb_penalty_split=1)
-    schedule = lightgbm.reset_parameter(learning_rate=[0.1] * 100)
+    model = ours.LGBMRegressor(monotone_penalty=2, cegb_penalty_split=1)
     with pytest.raises(ValueError, match="does not support") as error:
-        model.fit(X, SIGNAL, eval_set=[(X, SIGNAL)], eval_metric="fair", callbacks=[schedule])
-    for word in ("dart", "cegb_penalty_split", "fair", "before an iteration"):
+        model.fit(X, SIGNAL, eval_set=[(X, SIGNAL)], eval_metric="xentlambda")
+    for word in ("monotone_penalty", "cegb_penalty_split", "cross_entropy_lambda"):
         assert word in str(error.value)
-    with pytest.raises(ValueError, match="start_iteration=2, pred_early_stop"):
-        make(ours, "regression").fit(X, SIGNAL).predict(X, start_iteration=2, pred_early_stop=True)
-    with pytest.raises(AttributeError, match="has no 'train'"):
-        _ = ours.train
+    with pytest.raises(ValueError, match="predict_raw_score, leaf_index"):
+        make(ours, "regression").fit(X, SIGNAL).predict(X, predict_raw_score=True, leaf_index=True)
+    with pytest.raises(AttributeError, match="has no 'plot_tree'"):
+        _ = ours.plot_tree
+
+
+@pytest.mark.parametrize(("n_classes", "present"), [(4, [0, 2, 3]), (2, [1])])
+def test_continuing_without_a_class(n_classes, present):
+    y = classes(SIGNAL, n_classes)
+    first, rows = make(ours, "binary").fit(X, y), np.isin(y, present)
+    with pytest.raises(ValueError, match="doesn't know their labels"):
+        make(ours, "binary").fit(X[rows], y[rows], init_model=first.booster_)
+    with pytest.raises(ValueError, match="init_model has"):
+        make(ours, "binary").fit(X, y + 1, init_model=first)
+    more = make(ours, "binary").fit(X[rows], y[rows], init_model=first)
+    assert list(more.classes_) == list(range(n_classes))
+    assert more.score(X[rows], y[rows]) >= first.score(X[rows], y[rows])
+
+
+@pytest.mark.parametrize(
+    ("settings", "y", "arguments"),
+    [
+        ({}, ["only"] * 900, {}),
+        ({"objective": "multiclass", "num_class": 2}, TARGETS["binary"], {}),
+        ({"objective": "ovr"}, TARGETS["multiclass"], {}),
+        ({"class_weight": {}}, TARGETS["multiclass"], {"init_score": np.arange(2700) / 900}),
+        ({"class_weight": {"1": 3}}, classes(SIGNAL, 3).astype(str), {}),
+    ],
+)
+def test_classifiers_of_every_shape(settings, y, arguments):
+    def script(lgb):
+        model = make(lgb, "binary").set_params(**settings).fit(X, y, **arguments)
+        return {"p": model.predict_proba(X), "y": model.predict(X).tolist(), "n": model.n_iter_}
+
+    assert_close(*under_both(script))
+
+
+def test_a_callable_objective_applies_the_weights_itself():
+    def squared(y, raw, weights):
+        return weights * (raw - y), weights
+
+    def script(lgb):
+        return make(lgb, squared).fit(X, SIGNAL + 5, 1.0 + np.arange(900) % 3).predict(X)
+
+    assert_close(*under_both(script))
+
+
+def test_lightgbms_own_early_stopping_passes_over_the_training_set():
+    noisy = SIGNAL + 4 * np.random.default_rng(0).normal(size=900)
+    sets = [(X[FIT], noisy[FIT]), (X[HELD], noisy[HELD])]
+    model = make(ours, "regression", n_estimators=40, learning_rate=0.5)
+    model.fit(*sets[0], eval_set=sets, callbacks=[lightgbm.early_stopping(99, verbose=False)])
+    assert model.best_iteration_ == 1 + np.argmin(model.evals_result_["valid_1"]["l2"]) < 20
 
 
 def test_lightgbms_own_callbacks_and_one_that_uses_the_model(capsys):
