@@ -55,8 +55,8 @@ class PartitionedFeatures:
         if shards.any(any(header[:2] != headers[0][:2] for header in headers)):
             raise ValueError("The partitions of X differ in their columns.")
 
-    def survey(self, choice: Any) -> Survey:
-        own = self._join(part.survey(choice) for part in self._parts)
+    def survey(self, choice: Any, orders_categories: bool) -> Survey:
+        own = self._join(part.survey(choice, orders_categories) for part in self._parts)
         return self._join(self._shards.share(own))
 
     def _join(self, surveys: Iterable[Survey]) -> Survey:

@@ -10,7 +10,6 @@ from sklearn_silvic.lightgbm.basic import (
     Booster,
     Dataset,
     EvalResult,
-    LightGBMError,
     register_logger,
 )
 from sklearn_silvic.lightgbm.callback import (
@@ -37,7 +36,6 @@ __all__ = [
     "LGBMModel",
     "LGBMRanker",
     "LGBMRegressor",
-    "LightGBMError",
     "cv",
     "early_stopping",
     "install",

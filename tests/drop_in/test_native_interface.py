@@ -392,9 +392,9 @@ def test_columns_count_by_position_unless_one_has_moved():
     frame = pd.DataFrame(X, columns=list("abcde"))
     booster, renamed = fit(ours, data=frame), frame.rename(columns={"b": "z"})
     np.testing.assert_array_equal(booster.predict(renamed), booster.predict(frame))
-    with pytest.raises(ours.LightGBMError, match="'z'"):
+    with pytest.raises(ours.basic.LightGBMError, match="'z'"):
         booster.predict(renamed, validate_features=True)
-    with pytest.raises(ours.LightGBMError, match="order"):
+    with pytest.raises(ours.basic.LightGBMError, match="order"):
         booster.predict(frame[list("bacde")])
 
 
@@ -418,7 +418,7 @@ def test_columns_count_by_position_unless_one_has_moved():
     ],
 )
 def test_what_cannot_be_trained_is_named(y, params, cause):
-    with pytest.raises(ours.LightGBMError, match=cause):
+    with pytest.raises(ours.basic.LightGBMError, match=cause):
         fit(ours, y, **params)
 
 

@@ -65,7 +65,7 @@ def test_settings_keep_their_meaning(params, expected):
 
 def test_all_that_is_unsupported_is_listed_at_once():
     params = {
-        "boosting_type": "dart",
+        "boosting_type": "rf",
         "max_bin": 70_000,
         "typo": 0,
         "objective": "binary",

@@ -26,8 +26,8 @@ DASK = """\
 estimators have, the parameter `client` and the method `to_local()`. See [Dask](distributed.md)."""
 LIGHTGBM = """\
 `sklearn_silvic.lightgbm` has `LGBMRegressor`, `LGBMClassifier`, `LGBMRanker`, `LGBMModel`,
-`Dataset`, `Booster`, `CVBooster`, `EvalResult`, `EarlyStopException`, `LightGBMError` and the
-functions below. See [Switching](switching.md)."""
+`Dataset`, `Booster`, `CVBooster`, `EvalResult`, `EarlyStopException` and the functions below.
+See [Switching](switching.md)."""
 
 
 def summary(function):
