@@ -141,6 +141,7 @@ def test_rows_stay_on_their_workers(client):
         ({}, {"y": da.from_array(Y[1:], 100)}, "y has 599 entries for 600 rows"),
         ({}, {"sample_weight": 0 * Y}, "zero for every row"),
         ({"early_stopping": True, "scoring": "r2"}, {}, 'needs scoring="loss"'),
+        ({"boosting_type": "dart"}, {}, "dart.* cannot be used on a cluster"),
         ({"client": "tcp://127.0.0.1"}, {}, "'client' parameter"),
     ],
 )

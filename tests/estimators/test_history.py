@@ -125,7 +125,7 @@ def test_a_generator_seeds_the_fit():
         (lambda: SilvicRegressor(min_data_in_leaf=5), "use min_child_samples"),
         (lambda: SilvicClassifier(gamma=1), "use min_split_gain"),
         (lambda: SilvicRegressor(early_stopping_rounds=5), "n_iter_no_change"),
-        (lambda: SilvicRegressor(top_rate=0.3), "no counterpart"),
+        (lambda: SilvicRegressor(zero_as_missing=True), "no counterpart"),
         (lambda: SilvicRegressor().set_params(eta=0.1), "use learning_rate"),
         (lambda: SilvicAutoRegressor(nthread=2), "use n_jobs"),
         (lambda: SilvicRegressor().fit(X, Y, eval_set=[]), "use X_val and y_val"),
