@@ -69,6 +69,7 @@ class Booster(ModelMethods):
     _train_data_name = "training"
     _model: FittedModel | None = None  # None while the trainer has a newer one
     _trainer: Trainer | None = None
+    _n_retries = 0
 
     def __init__(
         self,
@@ -162,13 +163,20 @@ class Booster(ModelMethods):
 
     def rollback_one_iter(self) -> Self:
         """Remove the last iteration."""
-        return self._replace_model(self._whole().first(max(self.current_iteration() - 1, 0)))
+        model = self._whole().first(max(self.current_iteration() - 1, 0))
+        if self._trainer is None:
+            return self._replace_model(model)
+        self._n_retries += 1
+        self._restart(Parameters.read(self.params, self._n_retries), self.train_set, model)
+        return self
 
     def reset_parameter(self, params: dict[str, Any]) -> Self:
         """Change parameters for the iterations to come."""
         changed = merged(self.params, params)
-        if self._trainer is not None and not self._trainer.retune(new := Parameters.read(changed)):
-            self._restart(new, self.train_set, self._whole())
+        if self._trainer is not None:
+            new = Parameters.read(changed, self._n_retries)
+            if not self._trainer.retune(new):
+                self._restart(new, self.train_set, self._whole())
         self.params = changed
         return self
 

@@ -1,6 +1,7 @@
 """LightGBM's Dataset: a table, and the fields that have an entry for each row or query."""
 
 from copy import deepcopy
+from inspect import signature
 from numbers import Integral
 from typing import Any, Self
 
@@ -18,7 +19,7 @@ from sklearn_silvic._settings.aliases import MAIN_NAMES
 from sklearn_silvic._types import Rows
 from sklearn_silvic.lightgbm._parameters import main_values, merged
 from sklearn_silvic.lightgbm._reporting import LightGBMError, as_lightgbm_errors, refuse
-from sklearn_silvic.lightgbm._tables import Source, plain_name
+from sklearn_silvic.lightgbm._tables import Source, plain_name, with_categories_of
 
 # With the type in which LightGBM returns each. Training reads the values as they were given.
 _FIELDS = {"label": np.float32, "weight": np.float32, "init_score": np.float64, "group": np.int32}
@@ -48,7 +49,7 @@ def _read_field(name: str, values: Any, n_rows: int) -> NDArray[Any] | None:
         if sizes.sum() != n_rows or (sizes < 0).any() or (sizes % 1).any():
             raise ValueError(f"group must list the sizes of the queries, which add up to {n_rows}.")
         return sizes.astype(np.intp)
-    if name == "init_score" and array.ndim == 1 and len(array) > n_rows > len(array) % n_rows == 0:
+    if name == "init_score" and array.ndim == 1 and len(array) > n_rows and not len(array) % n_rows:
         array = array.reshape(-1, n_rows).T  # one class after another
     numbers = read_numbers(array, name, n_rows, allow_2d=name == "init_score").copy()
     return None if name == "weight" and (numbers == 1).all() else numbers
@@ -119,6 +120,15 @@ class Dataset:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_shared": {}}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_source" in state:
+            vars(self).update(state)
+        else:  # LightGBM's own, which can be pickled only before it is constructed
+            Dataset.__init__(
+                self, **{name: state.get(name) for name in signature(Dataset).parameters}
+            )
+            self.used_indices = state.get("used_indices")
+
     def _constructed(self) -> Source:
         if self._source is None:
             raise LightGBMError("Call construct() on the Dataset first.")
@@ -139,7 +149,8 @@ class Dataset:
     def _read_data(self) -> tuple[Source, Rows, dict[str, Any]]:
         source = self._shared.get("source")
         if source is None or self._shared["data"] is not self.data:
-            source = Source(self.data)
+            reference = self.reference and self.reference._constructed().data
+            source = Source(with_categories_of(reference, self.data))
             self._shared.update(source=source, data=self.data)
         return source, np.arange(source.n_rows, dtype=np.uint32), {}
 

@@ -42,6 +42,8 @@ def _listed(params: dict[str, Any]) -> dict[str, str]:
         items = value if isinstance(value, list) else [value]
         if name in MAIN_NAMES and items and all(map(is_number, items)):
             listed[name] = ",".join(repr(float(own)).removesuffix(".0") for own in items)
+        elif name == "interaction_constraints" and items:
+            listed[name] = ",".join(f"[{','.join(map(str, group))}]" for group in items)
         elif name in _LISTED_WORDS and all(str(own).isidentifier() for own in items):
             listed[name] = ",".join(items)
     return listed
@@ -51,7 +53,8 @@ class ModelMethods:
     # Models that were stored before an attribute existed have its value here.
     best_iteration = -1
     params: dict[str, Any]
-    _is_raw = False  # a classifier with a callable objective had a link, which `predict` skips
+    # True only in pickles of 0.2.0, where a classifier with a callable objective had a link.
+    _is_raw = False
     _names: list[str] | None = None  # given in place of the table's own
     # Both are worked out from the model, and keep it so as to notice a new one.
     _part: tuple[FittedModel, range, FittedModel] | None = None

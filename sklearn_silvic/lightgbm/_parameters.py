@@ -21,6 +21,12 @@ MULTICLASS = ("multiclass", "multiclassova")
 
 _MOST_BINS = 65_535
 _SEEDS = ("bagging_seed", "bagging_fraction_seed", "feature_fraction_seed", "drop_seed")
+_WITHOUT_DRAWS = {
+    "bagging_freq": 0,
+    "feature_fraction": 1,
+    "feature_fraction_bynode": 1,
+    "extra_trees": False,
+}
 _SWITCHES = ("zero_as_missing", "uniform_drop", "xgboost_dart_mode")
 # These are carried out in this package, so the estimators' translation never sees them.
 _OF_THIS_LAYER = (
@@ -133,11 +139,16 @@ def _translated(
     return found.arguments | {"objective": objective, "boosting_type": mode}, lacking
 
 
-def _settings(params: Mapping[str, Any], given: dict[str, Any], own: dict[str, Any]) -> Settings:
+def _settings(
+    params: Mapping[str, Any], given: dict[str, Any], own: dict[str, Any], n_retries: int
+) -> Settings:
     """`own` has the arguments of an estimator."""
     own = own | {name: bool(given.get(name)) for name in _SWITCHES}
     # Silvic has one seed for all draws, so a change in any of LightGBM's changes them all.
-    if seeds := [int(params[name]) for name in _SEEDS if params.get(name) is not None]:
+    seeds = [int(params[name]) for name in _SEEDS if params.get(name) is not None]
+    if n_retries and any(given.get(name, off) != off for name, off in _WITHOUT_DRAWS.items()):
+        seeds.append(n_retries)
+    if seeds:
         own["random_state"] = crc32(repr([own.get("random_state"), *seeds]).encode())
     if "goss" in (given.get("boosting"), given.get("data_sample_strategy")):
         share = float(params.get("top_rate", 0.2)) + float(params.get("other_rate", 0.1))
@@ -150,7 +161,7 @@ def _settings(params: Mapping[str, Any], given: dict[str, Any], own: dict[str, A
         own.get("random_state", 0),
         **own,
         bin_seed=int(params.get("data_random_seed", params.get("data_seed")) or 0) % 2**32,
-        # Such steps have no limit, and can run away. They are needed only to find the intercept.
+        # A tree without a split is needed only to find the intercept, and its steps can run away.
         mutes_stumps=bool(given.get("boost_from_average", True)),
         drops_intercept=True,
         orders_categories=True,
@@ -189,7 +200,8 @@ class Parameters:
     metrics: list[str]
 
     @classmethod
-    def read(cls, params: Mapping[str, Any]) -> "Parameters":
+    def read(cls, params: Mapping[str, Any], n_retries: int = 0) -> "Parameters":
+        """`n_retries` counts the iterations that were taken back. Each changes the draws."""
         given = main_values(params)
         given |= {name: params[name] for name in ("fair_c", "auc_mu_weights") if name in params}
         objective, n_outputs = objective_of(given), given.get("num_class", 1)
@@ -201,7 +213,7 @@ class Parameters:
         for name in _metrics.NAMES.intersection(metrics):
             if (name in _metrics.MULTICLASS) != (n_outputs > 1):
                 raise LightGBMError(f"The metric {name!r} doesn't suit num_class={n_outputs}.")
-        settings = _settings(params, given, own)
+        settings = _settings(params, given, own, n_retries)
         if settings.boosting_type == "rf":
             _check_forest(settings, given)
         loss = _loss(settings, n_outputs, float(given.get("fair_c", 1)))

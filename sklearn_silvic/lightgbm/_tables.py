@@ -10,7 +10,7 @@ from scipy import sparse
 
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.bins import Bins
-from sklearn_silvic._formats.lightgbm.columns import exported_codes
+from sklearn_silvic._formats.lightgbm.columns import category_lists, exported_codes
 from sklearn_silvic._inputs.columns import as_array
 from sklearn_silvic._inputs.doubts import warn_of
 from sklearn_silvic._inputs.features import Features, read_table
@@ -22,9 +22,9 @@ from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._settings.losses import LOSSES, Loss
 from sklearn_silvic._settings.settings import Settings
-from sklearn_silvic.lightgbm._reporting import refuse
+from sklearn_silvic.lightgbm._reporting import LightGBMError, refuse
 
-_OF_BINS = (
+_SETTINGS_OF_BINS = (
     *("categorical_features", "max_bin", "min_data_in_bin", "subsample_for_bin"),
     *("min_child_samples", "zero_as_missing", "bin_seed"),
 )
@@ -66,13 +66,50 @@ def _suited(data: Any, schema: Schema) -> Schema:
     return replace(schema, names=None, other_labels=labels)
 
 
+def _categories_of(data: Any) -> dict[int, Any]:
+    """By the position of each pandas category column."""
+    dtypes = data.dtypes if is_pandas_dataframe(data) else ()
+    return {j: own.categories for j, own in enumerate(dtypes) if own.name == "category"}
+
+
+def _with_columns(frame: Any, columns: dict[int, Any]) -> Any:
+    frame = frame.copy(deep=False) if columns else frame
+    for j, column in columns.items():
+        frame.isetitem(j, column)
+    return frame
+
+
+def with_categories_of(reference: Any, data: Any) -> Any:
+    """Give a frame's category columns the codes that they have in another frame."""
+    own = _categories_of(data)
+    changed = {
+        j: data.iloc[:, j].cat.set_categories(listed)
+        for j, listed in _categories_of(reference).items()
+        if j in own and not listed.equals(own[j])
+    }
+    return _with_columns(data, changed)
+
+
+def _as_trained(data: Any, schema: Schema) -> Any:
+    """A model that was trained on an array has no lists of categories, and so takes codes."""
+    may_be_of_array = schema.labels is None or schema.origin is not None
+    if not may_be_of_array or not (found := _categories_of(data)) or category_lists(schema):
+        return data
+    if schema.labels is not None:
+        raise LightGBMError(
+            "The data has category columns, but the model was trained without any. Convert them "
+            "to the numbers that it was trained on: their values, or their cat.codes."
+        )
+    return _with_columns(data, {j: data.iloc[:, j].cat.codes.replace(-1, np.nan) for j in found})
+
+
 def refuse_files(data: Any) -> None:
     refuse(["data in a file"] if isinstance(data, str) or hasattr(data, "__fspath__") else [])
 
 
 def read_like(data: Any, schema: Schema) -> _core.Table:
     refuse_files(data)
-    return read_table(data, _suited(data, schema))
+    return read_table(_as_trained(data, schema), _suited(data, schema))
 
 
 def _with_whole_lists(schema: Schema, data: Any) -> Schema:
@@ -92,6 +129,8 @@ class Source:
         refuse_files(data)
         if isinstance(data, list) and data and all(np.ndim(own) == 2 for own in data[:1]):
             data = np.vstack(data)
+        if is_pandas_dataframe(data):  # so that a column which is added later is no feature
+            data = data.copy(deep=False)
         features = Features(data, "data", None)
         self.data, self.labels = data, features.labels
         self.n_rows, self.n_columns = features.n_rows, features.n_columns
@@ -109,7 +148,7 @@ class Source:
         return read[1]
 
     def _learn_schema(self, settings: Settings, earlier: Schema | None) -> Schema:
-        data = self.data
+        data = self.data if earlier is None else _as_trained(self.data, earlier)
         suited = earlier and _suited(data, earlier)
         if earlier and suited and any(suited.levels[j] is not v for j, v in earlier.levels.items()):
             return earlier  # codes cannot name new levels
@@ -125,7 +164,7 @@ class Source:
         # Dropping the columns that could never fill a leaf saves much only on sparse data.
         if not sparse.issparse(self.data):
             settings = settings.replace(min_child_samples=0)
-        return settings, [getattr(settings, name) for name in _OF_BINS]
+        return settings, [getattr(settings, name) for name in _SETTINGS_OF_BINS]
 
     def bins_alike(self, first: Settings, second: Settings) -> bool:
         return self._for_bins(first)[1] == self._for_bins(second)[1]

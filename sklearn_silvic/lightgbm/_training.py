@@ -142,9 +142,10 @@ class Trainer:
         bins = self._bins
         if not np.array_equal(sample.rows, bins.problem.training.rows):
             bins = bins.subset(sample, data._binned(bins, sample, self._n_threads))
-        self._shared: dict[str, Any] = {"data": data}  # no cycle, so memory is freed at once
+        # The custom objective and its Dataset. Holding `self` instead would delay freeing memory.
+        self._call: dict[str, Any] = {"data": data}
         if parameters.objective == CUSTOM:
-            problem = replace(problem, loss=replace(problem.loss, custom=_caller(self._shared)))
+            problem = replace(problem, loss=replace(problem.loss, custom=_caller(self._call)))
         self._problem = replace(problem, intercept=_intercept(problem, parameters))
         self._settings = settings
         if start is not None:
@@ -156,10 +157,10 @@ class Trainer:
         self.run.start()
         self._link = self.run.grown.unshrunk().link
         # By each Dataset and its version: its name on the scoreboard, and its metrics.
-        self._names: dict[tuple[Dataset, int], str] = {}
+        self._watched: dict[tuple[Dataset, int], str] = {}
         self._measurers: dict[tuple[Dataset, int], Measurer] = {}
         if len(sample.rows) == data.num_data():
-            self._names[data, data.version] = TRAINING
+            self._watched[data, data.version] = TRAINING
 
     @as_lightgbm_errors()
     def retune(self, parameters: Parameters) -> bool:
@@ -177,7 +178,7 @@ class Trainer:
 
     def advance(self, objective: Objective | None) -> bool:
         """Return whether any of the new trees has a split."""
-        self._shared["objective"] = objective
+        self._call["objective"] = objective
         return bool(self.run.advance().importances(by_gain=False).any())
 
     @as_lightgbm_errors()
@@ -199,12 +200,12 @@ class Trainer:
 
     def evaluate(self, data: Dataset, functions: list[Any]) -> Iterator[tuple[str, float, bool]]:
         key = data, data.version
-        if key not in self._names:
-            self._watch(data, name := str(len(self._names)))
-            self._names[key] = name
+        if key not in self._watched:
+            self._watch(data, name := str(len(self._watched)))
+            self._watched[key] = name
         if key not in self._measurers:
             self._measurers[key] = self._measurer(data)
-        raw, link = self.run.scoreboard.raw(self._names[key]), self._link
+        raw, link = self.run.scoreboard.raw(self._watched[key]), self._link
 
         @cache
         def predict() -> Floats:
@@ -219,9 +220,9 @@ class Trainer:
             yield from found if isinstance(found, list) else [found]
 
 
-def _caller(shared: dict[str, Any]) -> Callable[[Floats, Floats], tuple[Any, Any]]:
+def _caller(call: dict[str, Any]) -> Callable[[Floats, Floats], tuple[Any, Any]]:
     def differentiate(_: Floats, raw: Floats) -> tuple[Any, Any]:
-        gradients, hessians = map(np.asarray, shared["objective"](raw, shared["data"]))
+        gradients, hessians = map(np.asarray, call["objective"](raw, call["data"]))
         if not gradients.size == hessians.size == raw.size:
             raise LightGBMError(
                 f"The objective returned {gradients.size} gradients and {hessians.size} Hessians "

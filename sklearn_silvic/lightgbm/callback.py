@@ -147,6 +147,11 @@ class _Stop:
     _followed: list[_Followed] = field(default_factory=list)
     _results: list[list[Any]] = field(default_factory=list)  # by iteration
 
+    @property
+    def enabled(self) -> bool:
+        """False if it can never stop the present fit."""
+        return self.stopping_rounds > 0 and bool(self._followed or not self._results)
+
     def _margins(self, results: list[Any]) -> dict[str, float]:
         metrics = list(dict.fromkeys(own[1] for own in results))
         given = self.min_delta if isinstance(self.min_delta, list) else [self.min_delta]

@@ -19,7 +19,7 @@ from sklearn_silvic._formats.lightgbm.given import by_main_name
 from sklearn_silvic._settings.aliases import MAIN_NAMES
 from sklearn_silvic._settings.losses import CUSTOM
 from sklearn_silvic.lightgbm._booster import Booster, as_list, check_dataset, starting_point
-from sklearn_silvic.lightgbm._dataset import Dataset
+from sklearn_silvic.lightgbm._dataset import Dataset, of_bins
 from sklearn_silvic.lightgbm._listening import Callbacks
 from sklearn_silvic.lightgbm._parameters import main_values, merged, objective_of
 from sklearn_silvic.lightgbm._reporting import log_warning
@@ -37,12 +37,13 @@ def _settled(params: dict[str, Any], n_rounds: int) -> tuple[dict[str, Any], Obj
     chosen["num_iterations"] = found.get("num_iterations", ("", n_rounds))[1]
     if chosen["num_iterations"] <= 0:
         raise ValueError(f"There must be at least one round, not {chosen['num_iterations']}.")
-    if len({own for key, own in params.items() if MAIN_NAMES.get(key) == names[1]} - {None}) > 1:
-        log_warning(f"The spellings of num_iterations differ, and {chosen[names[1]]} counts.")
+    spelt = {own for key, own in params.items() if MAIN_NAMES.get(key) == "num_iterations"}
+    if len(spelt - {None}) > 1:
+        log_warning(f"The spellings of num_iterations differ: {chosen['num_iterations']} counts.")
     function = chosen["objective"] if callable(chosen.get("objective")) else None
     settled = merged(params, chosen | ({"objective": "none"} if function else {}))
-    if settled.get(names[2], 0) is None:
-        del settled[names[2]]
+    if settled.get("early_stopping_round", 0) is None:
+        del settled["early_stopping_round"]
     return deepcopy(settled), function
 
 
@@ -63,6 +64,8 @@ def train(
     params, function = _settled(params, num_boost_round)
     booster = Booster._continuing(params, train_set, starting_point(init_model))
     names = as_list(valid_names)
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"valid_names must hold text, not {names!r}.")
     for i, data in enumerate(sets):
         if data is not train_set:
             booster.add_valid(data, names[i] if i < len(names) else f"valid_{i}")
@@ -208,6 +211,7 @@ def cv(
     elif hasattr(folds, "split"):
         folds = _split(folds, data)
 
+    data.params = merged(data.params or {}, of_bins(params))  # it stays binned so
     team, start = CVBooster(), starting_point(init_model)
     for rows in folds:
         (training, held_out), own = map(data.subset, rows), params

@@ -433,3 +433,67 @@ def test_the_logger_and_the_plot_of_metrics(monkeypatch, caplog):
     assert texts[1] == f"[2]\ttraining's l2: {history['training']['l2'][1]:g}"
     ax = ours.plot_metric(history, ax=Figure().subplots())
     assert (ax.get_ylabel(), list(ax.lines[0].get_ydata())) == ("l2", history["training"]["l2"])
+
+
+CODES = np.arange(900) % 6
+BY_LEVEL = SIGNAL + 5 * (CODES % 2)
+
+
+def with_levels(levels):
+    return pd.DataFrame({"a": X[:, 0], "k": pd.Categorical.from_codes(CODES, levels)})
+
+
+@pytest.mark.parametrize("levels", [range(1, 7), list("pqrstu")])
+@pytest.mark.parametrize("categorical", [[1], []])
+def test_a_model_of_an_array_reads_a_frames_codes(levels, categorical):
+    def script(lgb):
+        frame, array = with_levels(levels), np.column_stack([X[:, 0], CODES])
+        rows = lgb.Dataset(array, BY_LEVEL, categorical_feature=categorical)
+        booster = lgb.train(BASE, rows, 8, valid_sets=[lgb.Dataset(frame, BY_LEVEL, rows)])
+        assert_close(booster.predict(frame), booster.predict(array))
+        loss = np.mean((booster.predict(array) - BY_LEVEL) ** 2)
+        assert_close(booster.best_score["valid_0"]["l2"], loss)
+
+    under_both(script)
+
+
+def test_training_rows_take_the_codes_of_their_reference():
+    def script(lgb):
+        frame = with_levels(list("pqrstu"))
+        part = frame[CODES > 0].assign(k=lambda own: own.k.cat.remove_unused_categories())
+        whole = lgb.Dataset(frame, BY_LEVEL, params=BASE).construct()
+        rows = lgb.Dataset(part, BY_LEVEL[CODES > 0], whole)
+        booster = lgb.train(BASE, rows, 8)
+        assert_close(booster.predict(np.column_stack([X[:, 0], CODES])), booster.predict(frame))
+        return booster.pandas_categorical
+
+    assert_close(*under_both(script))
+
+
+def test_a_column_that_is_added_later_is_no_feature():
+    frame = pd.DataFrame(X)
+    rows = ours.Dataset(frame, SIGNAL).construct()
+    frame["target"] = SIGNAL
+    assert ours.train(BASE, rows, 2).num_feature() == X.shape[1]
+
+
+def test_an_iteration_that_is_taken_back_is_tried_with_other_draws():
+    booster, roots = ours.Booster(BASE | {"feature_fraction": 0.2}, ours.Dataset(X, SIGNAL)), set()
+    for _ in range(8):
+        booster.reset_parameter({"learning_rate": 0.2}).update()
+        roots.add(booster.feature_importance().argmax())
+        booster.rollback_one_iter()
+    assert len(roots) > 1
+
+
+def test_a_saved_model_lists_its_interaction_constraints():
+    text = fit(ours, interaction_constraints=[[0, 1], [2]]).model_to_string()
+    found = under_both(lambda lgb: lgb.Booster(model_str=text).params["interaction_constraints"])
+    assert found == ([[0, 1], [2]], [[0, 1], [2]])
+
+
+def test_a_dataset_that_lightgbm_pickled_is_trained_on():
+    rows = object.__new__(ours.Dataset)
+    rows.__setstate__(vars(lightgbm.Dataset(X, SIGNAL, weight=WEIGHTS)))
+    expected = fit(ours, fields={"weight": WEIGHTS}).predict(X)
+    assert_close(ours.train(BASE, rows, 8).predict(X), expected, 0)
