@@ -1,4 +1,4 @@
-"""mlforecast's LightGBMCV, and a year of weekly forecasts with the number of trees that it finds."""
+"""mlforecast's LightGBMCV, and a year of weekly forecasts with as many trees as it finds."""
 
 import lightgbm as lgb
 import numpy as np

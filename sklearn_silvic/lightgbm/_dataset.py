@@ -124,9 +124,8 @@ class Dataset:
         if "_source" in state:
             vars(self).update(state)
         else:  # LightGBM's own, which can be pickled only before it is constructed
-            Dataset.__init__(
-                self, **{name: state.get(name) for name in signature(Dataset).parameters}
-            )
+            given: Any = {name: state.get(name) for name in signature(Dataset).parameters}
+            Dataset.__init__(self, **given)
             self.used_indices = state.get("used_indices")
 
     def _constructed(self) -> Source:

@@ -413,7 +413,7 @@ def test_columns_count_by_position_unless_one_has_moved():
         (
             SIGNAL,
             {"objective": "xendcg", "cegb_penalty_split": 1, "metric": "xentlambda"},
-            "not support: cegb_penalty_split=1, objective='rank_xendcg', the metric 'cross_entropy_l",
+            "support: cegb_penalty_split=1, objective='rank_xendcg', the metric 'cross_entropy_l",
         ),
     ],
 )

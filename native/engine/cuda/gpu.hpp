@@ -1,7 +1,7 @@
 // The first GPU that the driver shows, with the kernels loaded and one stream of work.
 //
-// Work runs in the order in which it is given, and only `download` and a large `upload` wait for it.
-// Any thread may call, one at a time, and its own CUDA context is left as it was.
+// Work runs in the order in which it is given, and only `download` and a large `upload` wait for
+// it. Any thread may call, one at a time, and its own CUDA context is left as it was.
 #pragma once
 
 #include <functional>
