@@ -115,7 +115,7 @@ reference: .venv/built .venv/extra-test
 docs: .venv/extra-docs
 	$(BIN)/mkdocs build --strict
 
-# Takes an hour or two. Each script also runs alone, and says how.
+# Takes a few hours. Each script also runs alone, and says how.
 bench: .venv/built .venv/extra-bench .venv/lleaves bench-kernel
 	$(BIN)/python -m benchmarks.converged
 	$(BIN)/python -m benchmarks.speed
@@ -128,6 +128,8 @@ bench: .venv/built .venv/extra-bench .venv/lleaves bench-kernel
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.cores
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.raw_tables
+	$(BIN)/python -m benchmarks.tuned
 	$(BIN)/python -m benchmarks.robustness
 	$(BIN)/python -m benchmarks.smoothing
 

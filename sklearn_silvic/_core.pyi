@@ -40,11 +40,20 @@ class Table:
     ) -> Table: ...
     @staticmethod
     def stack(tables: list[Table], n_columns: int, /) -> Table: ...
+    @staticmethod
+    def beside(tables: list[Table], /) -> Table: ...
     def with_pairs(self, pairs: Sequence[tuple[int, str, int]], /) -> Table:
         """Add a column for each of the pairs, such as (0, "/", 3). Nothing is copied."""
 
     def column(self, index: int, rows: Rows, /) -> Floats: ...
+    def nonzero(self) -> tuple[Floats, NDArray[np.int64], NDArray[np.int64]]:
+        """Return compressed rows: the values, their columns, and where each row starts."""
+
     n_rows: Final[int]
+    is_sparse: Final[bool]
+
+def calendar_parts(seconds: Floats, /) -> NDArray[np.float32]:
+    """Return a row for each part that native/data/calendar.hpp lists."""
 
 def hash_rows(table: Table, rows: Rows, /) -> NDArray[np.uint64]: ...
 def chance_of_equal_rows(table: Table, rows: Rows, /) -> float:

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "bindings/bindings.hpp"
+#include "data/calendar.hpp"
 #include "data/copies.hpp"
 #include "data/row_sample.hpp"
 #include "engine/binned_scores.hpp"
@@ -49,14 +50,35 @@ BoundTable table_from_sparse_rows(const py::array& values, const py::array& colu
           {values, columns, starts}};
 }
 
-BoundTable stack_tables(const std::vector<BoundTable>& parts, std::size_t n_columns) {
+template <class Join>
+BoundTable join_tables(const std::vector<BoundTable>& parts, const Join& join) {
   std::vector<Table> tables;
   std::vector<py::array> arrays;
   for (const BoundTable& part : parts) {
     tables.push_back(part.table);
     arrays.insert(arrays.end(), part.arrays.begin(), part.arrays.end());
   }
-  return {Table::stack(tables, n_columns), std::move(arrays)};
+  return {join(tables), std::move(arrays)};
+}
+
+BoundTable stack_tables(const std::vector<BoundTable>& parts, std::size_t n_columns) {
+  return join_tables(parts, [&](const auto& tables) { return Table::stack(tables, n_columns); });
+}
+
+py::tuple nonzero_values(const BoundTable& self) {
+  std::vector<double> values;
+  std::vector<std::int64_t> columns;
+  std::vector<std::int64_t> starts{0};
+  for (Row row = 0; row < self.table.n_rows(); ++row) {
+    self.table.for_each_stored(row, [&](std::size_t column, double value) {
+      if (value == 0) return;
+      values.push_back(value);
+      columns.push_back(static_cast<std::int64_t>(column));
+    });
+    starts.push_back(std::ssize(values));
+  }
+  return py::make_tuple(copy_to_array<double>(values), copy_to_array<std::int64_t>(columns),
+                        copy_to_array<std::int64_t>(starts));
 }
 
 BoundTable with_pairs(const BoundTable& self, const py::sequence& listed) {
@@ -132,7 +154,13 @@ void bind_data(py::module_& module) {
       .def_static("from_columns", table_from_columns)
       .def_static("from_sparse_rows", table_from_sparse_rows)
       .def_static("stack", stack_tables)
+      .def_static(
+          "beside",
+          [](const std::vector<BoundTable>& parts) { return join_tables(parts, Table::beside); })
       .def("with_pairs", with_pairs)
+      .def("nonzero", nonzero_values)
+      .def_property_readonly("is_sparse",
+                             [](const BoundTable& self) { return self.table.is_sparse(); })
       .def("column", read_column)
       .def_property_readonly("n_rows", [](const BoundTable& self) { return self.table.n_rows(); });
   SILVIC_BIND_PARAMS(module, BinParams, SILVIC_BIN_PARAMS);
@@ -144,6 +172,11 @@ void bind_data(py::module_& module) {
       .def_property_readonly("n_dense_values", count_dense_values);
   module.def("hash_rows", [](const BoundTable& table, const Array<Row>& rows) {
     return copy_to_array<std::uint64_t>(examine_rows<hash_rows>(table, rows));
+  });
+  module.def("calendar_parts", [](const Array<double>& seconds) {
+    Array<float> parts({kCalendarParts, view(seconds).size()});
+    calendar_parts(view(seconds), parts.mutable_data());
+    return parts;
   });
   module.def("chance_of_equal_rows", examine_rows<chance_of_equal_rows>);
   module.def("hold_out", hold_out, "ids"_a, "strata"_a, "wanted"_a, "seed"_a,

@@ -43,8 +43,9 @@ BinMapper BinMapper::numerical(FeatureSample sample, const BinParams& params) {
   const int nan_bins = has_nan_bin ? 1 : 0;
   const std::int64_t min_rows =
       params.min_data_in_bin.value_or(params.max_bin ? kUsualRowsInBin : 1);
-  mapper.bounds_ = find_upper_bounds(values, params.max_bin ? Spacing::even : Spacing::dense_tails,
-                                     params.max_bin.value_or(kAutoBins) - nan_bins, min_rows);
+  const Spacing spacing = params.max_bin || sample.is_even ? Spacing::even : Spacing::dense_tails;
+  mapper.bounds_ =
+      find_upper_bounds(values, spacing, params.max_bin.value_or(kAutoBins) - nan_bins, min_rows);
   mapper.has_nan_bin_ = has_nan_bin;
   mapper.is_zero_missing_ = params.zero_as_missing;
   mapper.n_bins_ = mapper.bounds_.size() + nan_bins;

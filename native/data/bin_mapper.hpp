@@ -24,6 +24,8 @@ using Bin = std::uint16_t;
   PARAM(std::int64_t, min_child_samples, 0, value >= 0)                                         \
   /* The table's columns that are no features */                                                \
   PARAM(std::vector<std::size_t>, unused_columns, {}, true)                                     \
+  /* Those whose bins get no narrower towards the ends */                                       \
+  PARAM(std::vector<std::size_t>, even_columns, {}, true)                                       \
   PARAM(bool, zero_as_missing, false, true)                                                     \
   PARAM(std::int64_t, subsample_for_bin, 200'000, value >= 1)
 
@@ -38,6 +40,7 @@ struct FeatureSample {
   // Of the training rows, sampled or not:
   std::int64_t n_all_rows = 0;
   std::int64_t n_all_nan = 0;
+  bool is_even = false;  // see `even_columns`
 };
 
 class BinMapper {

@@ -233,8 +233,9 @@ std::vector<BinMapper> fit_bin_mappers(const Selection& selection,
         if (extreme != 0) samples.append(j, extreme);
         ++n_values;
       }
+      const bool is_even = std::ranges::count(params.even_columns, column) > 0;
       mappers[column] = BinMapper::numerical(
-          {samples.columns[j], n_values, n_rows, survey[column].n_nan}, params);
+          {samples.columns[j], n_values, n_rows, survey[column].n_nan, is_even}, params);
     });
   }
   return mappers;

@@ -45,7 +45,7 @@ Table Table::from_columns(std::vector<Strided> columns) {
   for (const Strided& column : columns) {
     require(column.size == table.n_rows_, "the columns of X differ in length");
   }
-  table.parts_.push_back({0, table.n_rows_, std::move(columns), {}, {}, {}});
+  table.blocks_.emplace_back().parts.push_back({0, table.n_rows_, std::move(columns), {}, {}, {}});
   return table;
 }
 
@@ -70,25 +70,43 @@ Table Table::from_sparse_rows(Strided values, Strided columns, Strided starts,
       least = column + 1;
     }
   }
-  table.parts_.push_back({0, table.n_rows_, {}, values, columns, starts});
+  table.blocks_.push_back({0, true, {{0, table.n_rows_, {}, values, columns, starts}}});
   return table;
 }
 
 Table Table::stack(std::span<const Table> tables, std::size_t n_columns) {
-  std::vector<Part> parts;
+  std::vector<Block> blocks(tables.empty() ? 0 : tables.front().blocks_.size());
   std::size_t n_rows = 0;
   for (const Table& table : tables) {
-    require(table.n_columns_ == n_columns, "the partitions of X differ in their columns");
-    require(table.is_sparse() == tables.front().is_sparse(),
-            "some partitions of X are sparse and others are dense");
-    for (const Part& part : table.parts_) {
-      parts.push_back(part);
-      parts.back().first_row = std::exchange(n_rows, n_rows + part.n_rows);
+    require(table.n_columns_ == n_columns && table.blocks_.size() == blocks.size(),
+            "the partitions of X differ in their columns");
+    for (std::size_t b = 0; b < blocks.size(); ++b) {
+      const Block& own = table.blocks_[b];
+      if (blocks[b].parts.empty()) blocks[b] = {own.first_column, own.is_sparse, {}};
+      require(own.first_column == blocks[b].first_column && own.is_sparse == blocks[b].is_sparse,
+              "some partitions of X are sparse and others are dense");
+      for (const Part& part : own.parts) blocks[b].parts.emplace_back(part).first_row += n_rows;
     }
+    n_rows += table.n_rows_;
   }
   Table stacked(n_rows, n_columns);
-  stacked.parts_ = std::move(parts);
+  stacked.blocks_ = std::move(blocks);
   return stacked;
+}
+
+Table Table::beside(std::span<const Table> tables) {
+  require(!tables.empty(), "X has no columns");
+  std::vector<Block> blocks;
+  std::size_t n_columns = 0;
+  for (const Table& table : tables) {
+    require(table.n_rows_ == tables.front().n_rows_ && table.pairs_.empty(),
+            "tables with other rows, or with pairs, cannot be joined");
+    for (const Block& block : table.blocks_) blocks.emplace_back(block).first_column += n_columns;
+    n_columns += table.n_columns_;
+  }
+  Table joined(tables.front().n_rows_, n_columns);
+  joined.blocks_ = std::move(blocks);
+  return joined;
 }
 
 Table Table::with_pairs(std::vector<ColumnPair> pairs) const {
@@ -107,12 +125,7 @@ std::vector<double> Table::column(std::size_t index, std::span<const Row> rows) 
   require(index < n_columns(), "the table has no such column");
   check(rows);
   std::vector<double> values(rows.size());
-  if (!is_sparse()) read(index, rows, values.data());
-  for (std::size_t i = 0; i < rows.size() && is_sparse(); ++i) {
-    for_each_stored(rows[i], [&](std::size_t own, double value) {
-      if (own == index) values[i] = value;
-    });
-  }
+  read(index, rows, values.data());
   return values;
 }
 
@@ -128,8 +141,15 @@ void Table::read(std::size_t column, std::span<const Row> rows, double* out) con
   }
 }
 
+const Table::Block& Table::block_of(std::size_t column) const {
+  return *(std::ranges::upper_bound(blocks_, column, {}, &Block::first_column) - 1);
+}
+
 double Table::find(Row row, std::size_t column) const {
-  const Part& part = part_of(row);
+  const Block& block = block_of(column);
+  const Part& part = block.part_of(row);
+  column -= block.first_column;
+  if (!block.is_sparse) return part.columns[column].real(row - part.first_row);
   std::size_t begin = part.starts.index(row - part.first_row);
   std::size_t end = part.starts.index(row - part.first_row + 1);
   while (begin < end) {
@@ -146,13 +166,20 @@ double Table::find(Row row, std::size_t column) const {
 }
 
 void Table::read_given(std::size_t column, std::span<const Row> rows, double* out) const {
+  if (rows.empty()) return;  // a table without rows may have no block
+  const Block& block = block_of(column);
+  if (block.is_sparse) {
+    for (const Row row : rows) *out++ = find(row, column);
+    return;
+  }
   while (!rows.empty()) {
-    const Part& part = part_of(rows.front());
+    const Part& part = block.part_of(rows.front());
     const std::size_t first = part.first_row;
     const auto is_outside = [&](Row row) { return row - first >= part.n_rows; };
-    const std::size_t n =
-        parts_.size() == 1 ? rows.size() : std::ranges::find_if(rows, is_outside) - rows.begin();
-    const Strided source = part.columns[column];
+    const std::size_t n = block.parts.size() == 1
+                              ? rows.size()
+                              : std::ranges::find_if(rows, is_outside) - rows.begin();
+    const Strided source = part.columns[column - block.first_column];
     const bool is_run = n >= 16 && vectorized<are_consecutive>(rows.first(n));
     source.with_type([&]<class T>(T) {
       if (is_run) return read_run<T>(source, rows[0] - first, {out, n});
@@ -167,7 +194,12 @@ void Table::read_given(std::size_t column, std::span<const Row> rows, double* ou
 
 std::size_t Table::n_stored() const {
   std::size_t total = n_rows_ * pairs_.size();
-  for (const Part& part : parts_) total += part.starts.index(part.n_rows) - part.starts.index(0);
+  for (const Block& block : blocks_) {
+    for (const Part& part : block.parts) {
+      total += block.is_sparse ? part.starts.index(part.n_rows) - part.starts.index(0)
+                               : part.n_rows * part.columns.size();
+    }
+  }
   return total;
 }
 

@@ -75,36 +75,46 @@ struct ColumnPair {
 };
 
 // Categorical columns hold level codes; anything negative or NaN is missing there.
+//
+// A table is a row of blocks, each of which is dense or sparse, and then its pairs. It counts as
+// sparse if any block is.
 class Table {
  public:
   static Table from_columns(std::vector<Strided> columns);
   // Compressed sparse rows, with ascending column indices in each row.
   static Table from_sparse_rows(Strided values, Strided columns, Strided starts,
                                 std::size_t n_columns);
-  // The tables' rows, one table after another. They are all dense or all sparse, and may be none.
+  // The tables' rows, one table after another. They have the same blocks, and may be none.
   static Table stack(std::span<const Table> tables, std::size_t n_columns);
+  // The tables' columns, one table after another. They have the same rows, and no pairs.
+  static Table beside(std::span<const Table> tables);
   // This table, which has no pairs yet, with a further column for each.
   Table with_pairs(std::vector<ColumnPair> pairs) const;
 
   std::size_t n_rows() const { return n_rows_; }
   std::size_t n_columns() const { return n_columns_ + pairs_.size(); }
-  bool is_sparse() const { return !parts_.empty() && parts_.front().columns.empty(); }
+  bool is_sparse() const { return std::ranges::any_of(blocks_, &Block::is_sparse); }
 
-  // Any table. It is slow on a sparse one.
   std::vector<double> column(std::size_t index, std::span<const Row> rows) const;
 
-  // Dense tables only.
+  // It searches each row for a column of a sparse block.
   void read(std::size_t column, std::span<const Row> rows, double* out) const;
 
-  // Sparse tables only.
   std::size_t n_stored() const;
-  // `use(column, value)` for each stored value of the row.
+  // `use(column, value)` for each stored value of the row, in order. Dense blocks store their
+  // zeros.
   template <class Use>
   void for_each_stored(Row row, const Use& use) const {
-    const Part& part = part_of(row);
-    const std::size_t end = part.starts.index(row - part.first_row + 1);
-    for (std::size_t i = part.starts.index(row - part.first_row); i < end; ++i) {
-      use(part.indices.index(i), part.values.real(i));
+    for (const Block& block : blocks_) {
+      const Part& part = block.part_of(row);
+      const std::size_t own = row - part.first_row;
+      const std::size_t first = block.first_column;
+      for (std::size_t j = 0; j < part.columns.size(); ++j)
+        use(first + j, part.columns[j].real(own));
+      if (!block.is_sparse) continue;
+      const std::size_t end = part.starts.index(own + 1);
+      for (std::size_t i = part.starts.index(own); i < end; ++i)
+        use(first + part.indices.index(i), part.values.real(i));
     }
     for (std::size_t k = 0; k < pairs_.size(); ++k) {
       use(n_columns_ + k, pairs_[k].of(find(row, pairs_[k].first), find(row, pairs_[k].second)));
@@ -125,21 +135,28 @@ class Table {
     Strided starts;
   };
 
+  // Consecutive columns.
+  struct Block {
+    std::size_t first_column = 0;
+    bool is_sparse = false;
+    std::vector<Part> parts;
+
+    const Part& part_of(Row row) const {
+      return *(std::ranges::upper_bound(parts.begin() + 1, parts.end(), std::size_t{row}, {},
+                                        &Part::first_row) -
+               1);
+    }
+  };
+
   Table(std::size_t n_rows, std::size_t n_columns);
 
-  const Part& part_of(Row row) const {
-    return *(std::ranges::upper_bound(parts_.begin() + 1, parts_.end(), std::size_t{row}, {},
-                                      &Part::first_row) -
-             1);
-  }
-
-  // In a sparse table.
+  const Block& block_of(std::size_t column) const;
   double find(Row row, std::size_t column) const;
   void read_given(std::size_t column, std::span<const Row> rows, double* out) const;
 
   std::size_t n_rows_;
   std::size_t n_columns_;  // without the pairs
-  std::vector<Part> parts_;
+  std::vector<Block> blocks_;
   std::vector<ColumnPair> pairs_;
 };
 

@@ -48,7 +48,8 @@ n_features_in_, feature_names_in_, categories_, feature_importances_
 
 
 def _describe(outcome: Outcome) -> dict[str, Any]:
-    titles = outcome.model.schema.pair_titles()
+    schema = outcome.model.schema
+    titles = schema.feature_titles()[schema.n_features - len(schema.pairs) :]
     models = outcome.best_trial.models if outcome.best_trial else []
     return {
         "best_params_": outcome.members[0][0].choice,
@@ -84,6 +85,8 @@ class AutoEstimator(StoredEstimator):
         scorer, or None for the `score` method.""")
     # fmt: on
     categorical_features: Any = same_as(SharedParameters, "categorical_features")
+    derive_features: bool = same_as(SharedParameters, "derive_features")
+    text_features: Any = same_as(SharedParameters, "text_features")
     offset_column: str | int | None = same_as(SharedParameters, "offset_column")
     unseen_missing: str = same_as(SharedParameters, "unseen_missing")
     monotone_constraints: Any = same_as(SharedParameters, "monotone_constraints")
@@ -131,14 +134,14 @@ class AutoEstimator(StoredEstimator):
             Offsets to the raw scores. Pass them to the prediction methods and `score` too.
         """
         self._validate_params()
-        ordinary, data = self._ordinary({}), Inputs(X, y, sample_weight, init_score)
+        ordinary, data = self._ordinary({}), Inputs(X, y, sample_weight, init_score, groups=groups)
         settings = ordinary._settings()
         sets = validation_sets(Inputs(X_val, y_val, sample_weight_val, init_score_val))
         if len(sets) > 1:
             raise ValueError(f"{type(self).__name__} takes one validation set, not {list(sets)}.")
         problem = Reader(settings).read(data, sets)
         n_splits = EFFORTS[self.effort].count_splits(problem)
-        folds = make_folds(settings, problem, data, self.cv, groups, n_splits)
+        folds = make_folds(settings, problem, data, self.cv, n_splits)
         outcome = Search(settings, self.effort, problem, folds, ordinary._score_model).run()
         found = _describe(outcome)
         best = self._ordinary(found["best_params_"] | {"random_state": settings.seed})
@@ -170,6 +173,10 @@ class AutoEstimator(StoredEstimator):
     def explain(self, X: Any, *, init_score: Any = None) -> Any:
         """Return `best_estimator_`'s SHAP values as a `shap.Explanation`."""
         return self._best().explain(X, init_score=init_score)
+
+    def to_features(self, X: Any) -> Any:
+        """Return the numerical matrix that the trees of `save_model`'s file read."""
+        return self._best().to_features(X)
 
     def model_to_string(self) -> str:
         """Return the model in LightGBM's text format. Raise ValueError if that cannot hold it."""

@@ -17,6 +17,7 @@ from sklearn_silvic._fitting.boosting import Listener, Run, boost
 from sklearn_silvic._fitting.progress import Callback, Caller, Printer
 from sklearn_silvic._fitting.training import Training
 from sklearn_silvic._formats.lightgbm.params import LIGHTGBM_DEFAULTS, translate
+from sklearn_silvic._inputs.derived.learned import completed
 from sklearn_silvic._inputs.problem import Reader
 from sklearn_silvic._inputs.sample import Inputs, validation_sets
 from sklearn_silvic._model.fitted_model import FittedModel
@@ -34,7 +35,7 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
     # Requested by default, so that Pipeline(transform_input=["X_val"]) needs no further set-up.
     __metadata_request__fit: ClassVar = dict.fromkeys(
         ["X_val", "y_val", "sample_weight_val", "init_score_val"], True
-    )
+    ) | {"groups": False}  # which a search usually has only for its splitter
 
     @classmethod
     def from_lightgbm_params(cls, params: Mapping[str, Any]) -> Self:
@@ -66,6 +67,7 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
         y: Any,
         sample_weight: Any = None,
         *,
+        groups: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
@@ -84,6 +86,9 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
             column of 0 and 1 for each of several labels.
         sample_weight : array-like of shape (n_samples,), default=None
             Factors on each row's loss. A row of weight zero is as if absent.
+        groups : array-like of shape (n_samples,), default=None
+            Rows that belong together, such as one customer's. `level_statistics` and `word_model`
+            then give a training row only what other groups show.
         X_val, y_val, sample_weight_val : default=None
             Validation data, in the same forms. For several sets, give dicts by name: the first set
             decides when to stop. See `early_stopping`.
@@ -96,7 +101,7 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
             1. The score is None without validation. A true result stops the fit.
         """
         return self._fit(
-            Inputs(X, y, sample_weight, init_score),
+            Inputs(X, y, sample_weight, init_score, groups=groups),
             Inputs(X_val, y_val, sample_weight_val, init_score_val),
             callback,
         )
@@ -147,8 +152,11 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
         validation: dict[str, Inputs],
         start: FittedModel | None,
     ) -> Run:
-        reader = Reader(settings, start.schema, start.classes) if start else Reader(settings)
-        return Training(settings, reader.read(data, validation), start, self._score_model)
+        schema, classes = (start.schema, start.classes) if start else (None, None)
+        problem = completed(
+            Reader(settings, schema, classes).read(data, validation), settings, schema
+        )
+        return Training(settings, problem, start, self._score_model)
 
     def _score_model(
         self, model: FittedModel, scorer: Any, X: Any, y: Any, **metadata: Any

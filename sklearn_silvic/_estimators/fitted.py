@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_silvic._estimators.stored import StoredEstimator
 from sklearn_silvic._formats.files import write_atomically
-from sklearn_silvic._formats.lightgbm.columns import exported_levels
+from sklearn_silvic._formats.lightgbm.columns import exported_features, exported_levels
 from sklearn_silvic._formats.lightgbm.export import model_text
 from sklearn_silvic._formats.pickles import to_state
 from sklearn_silvic._model import outputs
@@ -192,6 +192,15 @@ class FittedEstimator(StoredEstimator, SharedParameters):
         table = TreeTable(self._fitted())
         rows = [row for index in range(table.n_trees) for row in table.nodes(index)]
         return pd.DataFrame(rows, columns=COLUMNS)
+
+    def to_features(self, X: Any) -> Any:
+        """Return the numerical matrix that the trees of `save_model`'s file read.
+
+        Its first columns are those of X, with categories as their codes and dates as seconds. Any
+        derived features follow, in the order of the file's `feature_names`. It holds float64, and
+        is a sparse matrix of compressed rows if X is sparse or if the model reads words.
+        """
+        return exported_features(self._fitted(), X)
 
     def model_to_string(self) -> str:
         """Return the model in LightGBM's text format. Raise ValueError if that cannot hold it."""

@@ -49,7 +49,7 @@ class SilvicRanker(RankerParameters, BaseSilvic):
     __metadata_request__score: ClassVar = {"qid": True}
 
     @explaining_other_names
-    def fit(
+    def fit(  # type: ignore[override]
         self,
         X: Any,
         y: Any,

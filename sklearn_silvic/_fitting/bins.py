@@ -27,7 +27,7 @@ class Bins:
             problem.table,
             sample.rows,
             sample.ids,
-            is_categorical=schema.is_categorical.tolist() + [False] * len(schema.pairs),
+            is_categorical=schema.is_categorical.tolist() + [False] * len(schema.derived_features),
             params=params,
             seed=settings.seed_of_bins,
             n_threads=count_threads(settings.n_jobs),
@@ -45,7 +45,7 @@ class Bins:
             "min_child_samples": wanted.min_child_samples >= self.params.min_child_samples,
             "random_state": settings.seed_of_bins == self.seed,
             "columns": problem.schema.levels is own.schema.levels
-            and problem.schema.pairs == own.schema.pairs,
+            and problem.schema.derived == own.schema.derived,
             "rows": problem.training.X is own.training.X
             and np.array_equal(problem.training.rows, own.training.rows)
             and np.array_equal(problem.training.ids, own.training.ids),

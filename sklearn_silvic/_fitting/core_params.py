@@ -3,7 +3,11 @@
 from typing import Any, TypeVar
 
 from sklearn_silvic import _core
-from sklearn_silvic._inputs.constraints import interaction_groups, monotone_directions
+from sklearn_silvic._inputs.constraints import (
+    interaction_groups,
+    monotone_directions,
+    unused_features,
+)
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._settings.losses import LossKind
 from sklearn_silvic._settings.settings import Settings
@@ -19,7 +23,9 @@ def core_params(kind: type[_Params], settings: Settings, schema: Schema) -> _Par
         "linear_tree": bool(settings.linear_tree),
         "bounds_linear_terms": settings.linear_tree == "bounded",
         "coded_columns": list(schema.levels),
-        "unused_columns": [] if schema.offset_column is None else [schema.offset_column],
+        "unused_columns": unused_features(settings, schema),
+        # A narrow last bin would hold a few hours, whose luck all later dates would then share.
+        "even_columns": [j for j, kind in schema.times.items() if kind != "durations"],
         "reads_unseen_missing_as_zero": settings.unseen_missing == "zero",
     }
     params = kind()

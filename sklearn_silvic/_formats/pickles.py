@@ -13,6 +13,7 @@ import numpy as np
 from narwhals.dependencies import get_pandas
 
 from sklearn_silvic import _core
+from sklearn_silvic._inputs.derived.kinds import from_stored, to_stored
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._model.fitted_model import FittedModel
@@ -35,7 +36,7 @@ _CHECKED = (
     "_labels",
     "_pairs",
 )
-_CHECKED_FROM_FORMAT_3 = ("_offset_column", "_needs_init_score")
+_CHECKED_FROM_FORMAT_3 = ("_offset_column", "_needs_init_score", "_derived", "_spelled")
 
 
 def to_state(attributes: State, model: FittedModel | None) -> State:
@@ -47,7 +48,8 @@ def to_state(attributes: State, model: FittedModel | None) -> State:
             "_levels": {j: (own.values, own.source, own.listed) for j, own in levels.items()},
             "_times": model.schema.times,
             "_labels": model.schema.other_labels,
-            "_pairs": model.schema.pairs,
+            "_derived": to_stored(model.schema.derived),
+            "_spelled": sorted(model.schema.spelled),
             "_offset_column": model.schema.offset_column,
             "_needs_init_score": model.needs_init_score,
             "_origin": model.schema.origin,
@@ -79,7 +81,7 @@ def from_state(state: State, task: Task) -> State:
             if found == 1:
                 _migrate_format_1(attributes, task)
             if found < 3:
-                attributes.update(_offset_column=None, _needs_init_score=False)
+                _migrate_format_2(attributes)
             attributes["_model"] = _take_model(attributes, task)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
@@ -136,6 +138,11 @@ def _migrate_format_1(attributes: State, task: Task) -> None:
     ]
 
 
+def _migrate_format_2(attributes: State) -> None:
+    derived = [("pair", *own) for own in attributes.pop("_pairs")]
+    attributes.update(_offset_column=None, _needs_init_score=False, _derived=derived, _spelled=[])
+
+
 def _take_model(attributes: State, task: Task) -> FittedModel:
     """Remove the private entries, and return the model that they describe."""
     trees = _core.Ensemble.from_bytes(attributes["_model"])
@@ -144,8 +151,9 @@ def _take_model(attributes: State, task: Task) -> FittedModel:
     levels = {j: Levels(*own, is_ordered=not mask[j]) for j, own in stored}
     classes, origin = attributes.get("classes_"), attributes.pop("_origin")
     n_names = len(mask if names is None else names)
-    pairs = tuple(map(tuple, attributes.pop("_pairs")))
-    if not trees.n_features - len(pairs) == attributes["n_features_in_"] == len(mask) == n_names:
+    derived = from_stored(attributes.pop("_derived"))
+    n_derived = sum(len(own.features()) for own in derived)
+    if not trees.n_features - n_derived == attributes["n_features_in_"] == len(mask) == n_names:
         raise ValueError("its parts disagree on the number of features")
     # A model from LightGBM may take a categorical feature's values as its codes.
     unlisted = set(mask.nonzero()[0].tolist()) - set(levels)
@@ -155,10 +163,11 @@ def _take_model(attributes: State, task: Task) -> FittedModel:
         raise ValueError("its trees don't match its classes")
     curves = {Series(*series): own for *series, own in attributes.pop("_curves")}
     times, labels = attributes.pop("_times"), attributes.pop("_labels")
+    offset_column, spelled = attributes.pop("_offset_column"), frozenset(attributes.pop("_spelled"))
     return FittedModel(
         Settings.from_stored(task, attributes.pop("_seed"), attributes.pop("_parameters")),
         attributes.pop("_loss"),
-        Schema(names, mask, levels, origin, times, labels, pairs, attributes.pop("_offset_column")),
+        Schema(names, mask, levels, origin, times, labels, derived, offset_column, spelled),
         classes,
         trees,
         History(attributes["n_iter_"], attributes["device_"], curves),

@@ -1,7 +1,6 @@
 """How many rows have each value of a column that may hold levels."""
 
 import heapq
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -10,26 +9,14 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sklearn_silvic._inputs import times
 from sklearn_silvic._inputs.columns import Column, Source, is_missing, is_number
+from sklearn_silvic._inputs.spelling import KINDS, LOOKS
 from sklearn_silvic._types import Rows
 
-# Only to warn. No text is ever converted.
-_DATE = r"""
-    (?: \d{4}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/]\d\d?[-/]\d{2,4} | \d\d?\.\d\d?\.\d{4}
-      | \d{4}[-/]\d\d | \d\d/\d{4} | \d{4}-?q[1-4] | (?:-?\d+\ days?,?\ \+?)?\d\d?:\d\d(?::\d\d\S*)?
-      | (?:[a-z]+,\ )?(?:\d\d?[ -]?)?(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*
-        [ -]?(?:\d\d?,?\ )?\d{2,4}
-    )(?:[ T].*)?"""
-_NUMBER = r"""
-    [-+(\N{MINUS SIGN}]?(?:[$€£]\s?-?)?(?:\d+(?:[,.'\s]\d{3})*(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?
-    \s?[%$€£)]?"""
-_GAP = r"\W* | \#.* | n/?a | nan | null | none | missing | unknown"
-_LOOKS = re.compile(
-    rf"\s*(?:(?P<dates>{_DATE})|(?P<numbers>{_NUMBER})|(?P<gaps>{_GAP}))\s*",
-    re.VERBOSE | re.IGNORECASE,
-)
+_MOST_LEVELS = 65_535  # that get a bin in the core
+_MOST_EXAMINED = 1000
 
 
 def plain(value: Any) -> Any:
@@ -41,25 +28,20 @@ def plain(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _look_of(value: Any) -> str:
-    if isinstance(value, str):
-        return (found.lastgroup or "") if (found := _LOOKS.fullmatch(value[:100])) else "words"
-    return "numbers" if is_number(value) else "dates" if times.measure(value) else "words"
-
-
-def _examine_text(present: list[tuple[Any, int]]) -> tuple[Counter[str], list[Any]]:
-    looks: Counter[str] = Counter()
-    strays = []
-    # If a sample holds only words, as with ids, skip examining every value.
-    sample = {_look_of(value) for value, _ in present[:: len(present) // 500 + 1]}
-    if len(present) > 500 and sample == {"words"}:
-        return Counter(words=sum(n for _, n in present)), []
-    if any(isinstance(value, str) for value, _ in present):
-        for value, n in present:
-            looks[look := _look_of(value)] += n
-            if look in ("gaps", "words"):
-                strays.append(value)
-    return looks, _a_few(strays)
+def _examine_text(column: Column, counts: NDArray[np.intp]) -> tuple[Counter[str], list[Any]]:
+    """`counts` has the rows of each distinct value."""
+    if not column.has_text:
+        return Counter(), []
+    places = column.readings[0][:-1]
+    totals = np.bincount(places, counts, len(LOOKS)).astype(np.intp)
+    looks = Counter(dict(zip(LOOKS, totals.tolist(), strict=True)))
+    # The strays of a column of words would be nearly all its values, and are never shown.
+    if 2 * (looks["words"] + looks["codes"]) > counts.sum() > _MOST_EXAMINED:
+        return looks, []
+    usual = max((*KINDS, "other numbers", "other dates"), key=looks.__getitem__)
+    is_stray = (places != LOOKS.index(usual)) & (places != LOOKS.index("missing"))
+    values = column.factorized[0]
+    return looks, _a_few(values[i] for i in np.flatnonzero(is_stray & (counts > 0)).tolist())
 
 
 def _a_few(strays: Iterable[Any]) -> list[Any]:
@@ -91,9 +73,14 @@ class Census:
     counts: dict[Any, int]  # may leave out values that are too rare to be levels
     n_rows: int  # that have a value
     categories: list[Any] | None = None
-    # Only for text: how many rows look like "numbers", "dates", "gaps" or "words".
+    # Only for text: how many rows have each of `spelling.LOOKS`.
     looks: Counter[str] = field(default_factory=Counter)
-    strays: list[Any] = field(default_factory=list)  # a few of the gaps and words
+    strays: list[Any] = field(default_factory=list)  # a few values of the less common looks
+
+    def count_rare(self, min_rows: int) -> int:
+        """Return how many rows have a value that is too rare to be a level."""
+        frequent = (n for n in self.counts.values() if n >= min_rows)
+        return self.n_rows - sum(heapq.nlargest(_MOST_LEVELS, frequent))
 
     @classmethod
     def of(cls, column: Column, rows: Rows, least: int, *, allow_negative: bool) -> "Census":
@@ -108,7 +95,7 @@ class Census:
             {plain(value): n for value, n in present if n >= least},
             sum(n for _, n in present),
             None if categories is None else [plain(value) for value in categories],
-            *_examine_text(present),
+            *_examine_text(column, counts),
         )
 
     @classmethod

@@ -1,7 +1,9 @@
 """One column of X, from any kind of table, read as numbers or as levels."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property
@@ -12,9 +14,9 @@ import numpy as np
 from narwhals.dependencies import get_pandas
 from numpy.typing import NDArray
 
-from sklearn_silvic._inputs import arrow, times
-from sklearn_silvic._inputs.times import Kind
-from sklearn_silvic._types import Floats
+from sklearn_silvic._inputs import arrow, spelling, times
+from sklearn_silvic._inputs.times import Kind, Zone
+from sklearn_silvic._types import Floats, Rows
 
 # What levels came from: a pandas category, another type that lists its levels, or any other column.
 # "renumbered" is a pandas category whose own codes the model doesn't keep.
@@ -27,6 +29,7 @@ Factorized = tuple[list[Any], NDArray[np.integer]]
 FEW_ROWS = 32
 
 _KINDS: dict[str, Kind] = {"M": "dates", "m": "durations", **dict.fromkeys("biuf", "numbers")}
+_PLACES = {look: i for i, look in enumerate(spelling.LOOKS)}
 _CORE_DTYPES = tuple(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "u2", "i1", "u1")))
 
 
@@ -75,6 +78,17 @@ def is_missing(value: Any) -> bool:
     return bool(differs) if isinstance(differs, bool | np.bool_) else differs is value
 
 
+def read_value(value: Any) -> tuple[str, float]:
+    """Return one of `spelling.LOOKS`, with the number or the seconds if it is a kind."""
+    if isinstance(value, str):
+        return spelling.read(value)
+    if type(value) is float or is_number(value):
+        return "missing" if is_missing(value) else "numbers", float(value)
+    if is_missing(value):
+        return "missing", math.nan
+    return times.measure(value) or ("objects", math.nan)
+
+
 class Column(ABC):
     """A subclass says what the column's type declares. The rest follows from its values."""
 
@@ -82,6 +96,7 @@ class Column(ABC):
     is_ordered = False
     _has_text_type = False
     _declared_kind: Kind | None = None  # if set, `_array` gives the values
+    _declared_zone: Any = None
 
     def __init__(self, label: object) -> None:
         self.label = label
@@ -106,53 +121,91 @@ class Column(ABC):
 
     @property
     def holds_levels(self) -> bool:
-        return self.source != "plain" or self._has_text_type or self._has_text()
+        return self.source != "plain" or self._has_text_type or self.has_text
 
-    def _has_text(self) -> bool:
+    @cached_property
+    def has_text(self) -> bool:
         return not self._declared_kind and any(isinstance(own, str) for own in self.factorized[0])
+
+    @cached_property
+    def readings(self) -> tuple[NDArray[np.uint8], Floats]:
+        """For each distinct value and last for missing: its place in `LOOKS`, and its number."""
+        read = spelling.read if self._has_text_type else read_value
+        looks, floats = zip(*map(read, self.factorized[0]), read_value(None), strict=True)
+        return np.array(list(map(_PLACES.__getitem__, looks)), np.uint8), np.array(floats)
+
+    @cached_property
+    def _examples(self) -> dict[str, Any]:
+        """A value for each look that a row has, other than missing and gaps."""
+        values, positions = self.factorized
+        rows = np.full(len(spelling.LOOKS), -1)
+        rows[self.readings[0][positions][::-1]] = positions[::-1]
+        found = zip(spelling.LOOKS, rows.tolist(), strict=True)
+        return {look: values[i] for look, i in found if i >= 0 and look not in ("missing", "gaps")}
 
     @property
     def kind(self) -> Kind | None:
         """None if neither the type nor any value shows it."""
-        return self._declared_kind or self._measured[0]
-
-    def numbers(self, expected: Kind) -> NDArray[Any]:
-        """Return the values in a type that the core reads, with NaN for missing."""
-        if expected != "numbers" and self._has_text():
-            refuse_kind(self.label, "text", expected)
-        if self._declared_kind is None:
-            values = self._measured[1].take(self.factorized[1])
-        elif (values := self._array()).dtype.kind in "mM":
-            values = times.array_seconds(values)
-        if self.kind != expected and not np.isnan(values).all():
-            refuse_kind(self.label, self.kind, expected)
-        return values.astype(core_dtype(values.dtype), copy=False)
-
-    @cached_property
-    def _measured(self) -> tuple[Kind | None, Floats]:
-        """The kind, and a number for each distinct value and last for missing."""
-        values, positions = self.factorized
-        floats, kinds = np.full(len(values) + 1, np.nan), set()
-        for i in np.unique(positions[positions >= 0]).tolist():
-            if not is_missing(values[i]):
-                kind, floats[i] = self._measure(values[i])
-                kinds.add(kind)
+        if self._declared_kind:
+            return self._declared_kind
+        kinds = [kind for kind in spelling.KINDS if kind in self._examples]
         if len(kinds) > 1:
             mixture = " and ".join(sorted(kinds))
             raise ValueError(f"Column {self.label!r} of X mixes {mixture}. Convert it to one kind.")
-        return next(iter(kinds), None), floats
+        return next(iter(kinds), None)
 
-    def _measure(self, value: Any) -> tuple[Kind, float]:
-        if is_number(value):
-            return "numbers", float(value)
-        if isinstance(value, str | bytes):
+    def numbers(self, expected: Kind, *, has_strays: bool = False) -> NDArray[Any]:
+        """Return the values in a type that the core reads, with NaN for missing.
+
+        With `has_strays`, text that spells nothing of the kind is missing too.
+        """
+        if self._declared_kind is None:
+            for look, value in self._examples.items():
+                lacks_zone = {look, expected} == {"dates", "dates with a time zone"}
+                if look != expected and (lacks_zone or not (has_strays and isinstance(value, str))):
+                    self._refuse_value(value, look, expected)
+            looks, floats = self.readings
+            return np.where(looks == _PLACES[expected], floats, np.nan).take(self.factorized[1])
+        if (values := self._array()).dtype.kind in "mM":
+            values = times.array_seconds(values)
+        if self._declared_kind != expected and not np.isnan(values).all():
+            refuse_kind(self.label, self._declared_kind, expected)
+        return values.astype(core_dtype(values.dtype), copy=False)
+
+    def _given(self, rows: Rows) -> Iterable[Any]:
+        """Return these rows' values. Factorizing may have moved them to UTC."""
+        values, positions = self.factorized
+        return map(values.__getitem__, positions[rows].tolist())
+
+    def zones(self, rows: Rows) -> Counter[Zone]:
+        """Count these rows by their time zone."""
+        if self._declared_zone and (zone := times.name_of_zone(self._declared_zone)) is not None:
+            return Counter({zone: len(rows)})
+        positions = self.factorized[1]
+        rows = rows[self.readings[0][positions[rows]] == _PLACES["dates with a time zone"]]
+        _, first, n_rows = np.unique(positions[rows], return_index=True, return_counts=True)
+        counts: Counter[Zone] = Counter()
+        for value, n in zip(self._given(rows[first]), n_rows.tolist(), strict=True):
+            moment = datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
+            counts[times.zone_of(moment)] += n
+        return counts
+
+    def _refuse_value(self, value: Any, look: str, expected: Kind) -> NoReturn:
+        if look in spelling.KINDS:
+            refuse_kind(self.label, look, expected)
+        if not isinstance(value, str | bytes):
+            self._refuse(type(value).__name__)
+        if expected != "numbers":
             raise ValueError(
-                f"Column {self.label!r} of X holds text such as {value!r}, but is not a "
-                "categorical feature. Convert it to numbers or dates, or name it in "
-                'categorical_features. After a transformer, set_output(transform="pandas") keeps '
-                "the columns' types."
+                f"Column {self.label!r} of X holds text such as {value[:40]!r}, but the model "
+                f"reads it as {expected}. Only ISO text is read, such as 2024-03-31T14:30."
             )
-        return times.measure(value) or self._refuse(type(value).__name__)
+        raise ValueError(
+            f"Column {self.label!r} of X holds text such as {value[:40]!r}, but is not a "
+            "categorical feature. Convert it to numbers or dates, or name it in "
+            'categorical_features. After a transformer, set_output(transform="pandas") keeps '
+            "the columns' types."
+        )
 
     def _refuse(self, kind: object) -> NoReturn:
         raise TypeError(
@@ -203,6 +256,9 @@ class ArrayColumn(Column):
 
     def _array(self) -> NDArray[Any]:
         return self._values
+
+    def _given(self, rows: Rows) -> Iterable[Any]:
+        return self._values[rows]
 
     def _factorize(self) -> Factorized:
         letter = self._values.dtype.kind

@@ -1,17 +1,18 @@
 """The warning that a column is lost, or is probably not what its owner takes it for."""
 
-import heapq
+from collections import Counter
 
 import numpy as np
 
 from sklearn_silvic._inputs.census import Census
 from sklearn_silvic._inputs.columns import Column
 from sklearn_silvic._inputs.levels import Levels
+from sklearn_silvic._inputs.spelling import LOOKS
+from sklearn_silvic._inputs.times import Kind
 from sklearn_silvic._warnings import warn
 
 # In a smaller batch, every row could have an unknown level by chance.
 SIZEABLE_BATCH = 30
-_MOST_LEVELS = 65_535  # that get a bin in the core
 _MOST_SHOWN = 20
 
 
@@ -19,16 +20,17 @@ def _shown(value: object) -> str:
     return repr(value[:40]) if isinstance(value, str) else str(value)
 
 
-def describe_loss(census: Census, levels: Levels, min_rows: int, *, is_named: bool) -> str | None:
+def describe_loss(census: Census, min_rows: int, *, is_named: bool) -> str | None:
     """Say what is wrong with a categorical column in a fit, if anything."""
-    frequent = (n for n in census.counts.values() if n >= min_rows)
-    n_rare = census.n_rows - sum(heapq.nlargest(_MOST_LEVELS, frequent))
+    n_rare = census.count_rare(min_rows)
     is_lost = 2 * n_rare > census.n_rows
-    is_declared = is_named or levels.source != "plain"
-    looks = census.looks
+    is_declared = is_named or census.source != "plain"
+    looks: Counter[str] = Counter()
+    for look, n in census.looks.items():
+        looks["dates" if "dates" in look or look == "times of day" else look.split()[-1]] += n
     kind = "dates" if looks["dates"] > looks["numbers"] else "numbers"
     # Marks such as "-" may stand for missing numbers, or be levels like "0".
-    n_others = looks["words"] + (0 if n_rare else looks["gaps"])
+    n_others = looks["words"] + looks["codes"] + (0 if n_rare else looks["gaps"])
     if looks[kind] > n_others and (is_lost or not is_declared):
         strays = ", ".join(map(_shown, census.strays))
         return (
@@ -44,6 +46,29 @@ def describe_loss(census: Census, levels: Levels, min_rows: int, *, is_named: bo
             "column, group its levels, or make numbers of it."
         )
     return None
+
+
+def describe_strays(column: Column, kind: Kind, levels: Levels | None) -> list[str]:
+    """For a column whose text is read as numbers or dates. Plain words are taken for gaps."""
+    if not column.has_text:
+        return []
+    (values, positions), looks = column.factorized, column.readings[0]
+    harmless = [LOOKS.index(look) for look in (kind, "missing", "gaps")]
+    strays = [values[i] for i in np.unique(positions[~np.isin(looks, harmless)[positions]])]
+    is_all = len(positions) >= SIZEABLE_BATCH and harmless[0] not in looks[positions]
+    doubtful = [
+        own
+        for own in strays
+        if (is_all or any(map(str.isdigit, str(own)))) and not (levels and levels.code_of(own) >= 0)
+    ]
+    if not doubtful:
+        return []
+    remedy = "as 1234.5" if kind == "numbers" else "in ISO form, as 2024-03-31T14:30"
+    return [
+        f"Column {column.label!r} is read as {kind}, but has cells such as "
+        f"{', '.join(map(_shown, sorted(doubtful, key=str)[:6]))}, which count as missing. Spell "
+        f"them {remedy}."
+    ]
 
 
 def describe_unseen(column: Column, levels: Levels, *, is_frame: bool) -> list[str]:

@@ -1,8 +1,8 @@
 """X, in any of its forms, turned into a table that the core reads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,18 @@ from sklearn.utils.validation import check_array
 from sklearn_silvic import _core
 from sklearn_silvic._inputs import columns, doubts, records, sparse_rows
 from sklearn_silvic._inputs.census import Census
-from sklearn_silvic._inputs.constraints import categorical_mask
+from sklearn_silvic._inputs.constraints import is_mask, named_columns
+from sklearn_silvic._inputs.derived.kinds import Source, extend
+from sklearn_silvic._inputs.derived.words import Bag
 from sklearn_silvic._inputs.frames import Frame, as_frame
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.schema import Schema, read_names
+from sklearn_silvic._inputs.shards import WHOLE
 from sklearn_silvic._inputs.times import Kind
+from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Rows
+
+_T = TypeVar("_T")
 
 # Even an empty column takes about 150 bytes during a fit.
 _MAX_SHAPE = {"rows": _core.MAX_ROWS, "columns": 2**25}
@@ -66,11 +72,13 @@ class Features:
     names: NDArray[Any] | None = None
     _frame: Frame | None = None
     _matrix: Any = None
+    shards = WHOLE
 
     def __init__(self, X: Any, name: str, schema: Schema | None) -> None:
         _check_size(X, name)
         self._name = name
         self._columns: dict[int, columns.Column] = {}  # that remember what they have worked out
+        self._bags: dict[int, Bag] = {}
         if _is_ready(X):
             self._matrix = X
         elif (rows := records.as_records(X)) is not None:
@@ -103,27 +111,45 @@ class Features:
             return column
         if self._frame is not None:
             return self._frame.column(index)
+        if sparse.issparse(self._matrix):
+            return columns.ArrayColumn(index, self._matrix[:, [index]].toarray().ravel())
         return columns.ArrayColumn(index, self._matrix[:, index])
 
     def _kept_column(self, index: int) -> columns.Column:
         column = self._columns[index] = self._column(index)
         return column
 
-    def survey(self, choice: Any, orders_categories: bool = False) -> Survey:
-        """`choice` is the setting of `categorical_features`."""
-        found = Survey(categorical_mask(choice, self.names, self.n_columns))
-        by_type = isinstance(choice, str) and self._frame is not None
+    def survey(self, settings: Settings) -> Survey:
+        found, choice = Survey(np.zeros(self.n_columns, bool)), settings.categorical_features
+        for parameter in ("categorical_features", "text_features"):
+            named = named_columns(parameter, settings, self.names, self.n_columns)
+            found.is_categorical[list(named)] = True
+        is_frame = self._frame is not None
+        by_type = is_frame and isinstance(choice, str)
+        # A list names further columns. A mask, an empty list and None say that no other is one.
+        by_text = is_frame and choice is not None and not is_mask(choice)
         for j in [] if self._is_numeric_matrix else np.flatnonzero(~found.is_categorical).tolist():
             column = self._kept_column(j)
-            if (orders_categories and not by_type and column.source == "pandas") or (
+            if (settings.orders_categories and not by_type and column.source == "pandas") or (
                 column.is_ordered and (by_type or not _are_rising_numbers(column.categories()))
             ):
                 found.ordered.add(j)
-            elif by_type and column.holds_levels:
+            elif (by_type and column.holds_levels) or (by_text and column.has_text):
                 found.is_categorical[j] = True
             elif column.kind not in (None, "numbers"):
                 found.times[j] = column.kind
         return found
+
+    def examine(
+        self, j: int, rows: Rows, function: Callable[[columns.Column, Rows], _T]
+    ) -> list[_T]:
+        """Return the function's result for each part of X, of which a cluster has several."""
+        return [function(self._kept_column(j), rows)]
+
+    def bag(self, j: int) -> Bag:
+        if j not in self._bags:
+            self._bags[j] = Bag.of(self._column(j))
+        return self._bags[j]
 
     def take_censuses(self, indices: list[int], rows: Rows, least: int = 1) -> Iterator[Census]:
         """Values that fewer than `least` rows have may be left out.
@@ -160,23 +186,34 @@ class Features:
         return schema.levels
 
     def _arrays(self, schema: Schema, levels: dict[int, Levels], warns: bool) -> Iterator[Any]:
-        unseen = []
+        problems, is_frame = [], self._frame is not None
         for j in range(self.n_columns):
-            column = self._columns.pop(j, None) or self._column(j)
+            is_open = j in schema.read_further
+            column = self._kept_column(j)
+            if not is_open:
+                del self._columns[j]
             if j in levels:
-                codes = levels[j].encode(column)
-                if warns and self.n_rows >= doubts.SIZEABLE_BATCH and not (codes >= 0).any():
-                    unseen += doubts.describe_unseen(
-                        column, levels[j], is_frame=self._frame is not None
-                    )
-                yield codes
+                values = levels[j].encode(column, takes_any_kind=is_open)
+                is_checked = warns and not is_open and self.n_rows >= doubts.SIZEABLE_BATCH
+                if is_checked and not (values >= 0).any():
+                    problems += doubts.describe_unseen(column, levels[j], is_frame=is_frame)
             else:
-                yield column.numbers(schema.times.get(j, "numbers"))
-        doubts.warn_of(unseen, self._name)
+                values = column.numbers(schema.kind_of(j), has_strays=j in schema.spelled)
+            if j in schema.spelled or (j in schema.readings and warns):
+                kind = schema.readings.get(j, schema.kind_of(j))
+                problems += doubts.describe_strays(column, kind, levels.get(j))
+            yield values
+        doubts.warn_of(problems, self._name)
 
     def table(self, schema: Schema, *, warns: bool = True) -> _core.Table:
         """Replace levels by their codes, and times by seconds. Other floats are not copied."""
-        return schema.with_pairs(self._given_table(schema, warns))
+        table = self._given_table(schema, warns)
+        readings = {
+            j: self._column(j).numbers(kind, has_strays=True) for j, kind in schema.readings.items()
+        }
+        table = extend(Source(table, self.bag, readings), schema.derived)
+        self._columns = {}
+        return table
 
     def _given_table(self, schema: Schema, warns: bool) -> _core.Table:
         matrix, levels = self._matrix, self.place_levels(schema)
@@ -197,6 +234,6 @@ class Features:
 
 def read_table(X: Any, schema: Schema) -> _core.Table:
     """For predictions."""
-    if type(X) is not np.ndarray and (rows := records.look_up(X, schema)):
-        return schema.with_pairs(_core.Table.from_matrix(np.array(rows, np.float64)))
+    if type(X) is not np.ndarray and (table := records.look_up(X, schema)):
+        return table
     return Features(X, "X", schema).table(schema)

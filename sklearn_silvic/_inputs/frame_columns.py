@@ -1,5 +1,6 @@
 """The columns of pandas, polars and Arrow."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn_silvic._inputs.columns import (
     Factorized,
     factorize_objects,
 )
+from sklearn_silvic._types import Rows
 
 
 class _ArrowColumn(Column):
@@ -30,7 +32,8 @@ class _ArrowColumn(Column):
         ):
             self._declared_kind = "numbers"
         elif types.is_timestamp(kind) or types.is_date(kind):
-            self._declared_kind = "dates with a time zone" if getattr(kind, "tz", None) else "dates"
+            self._declared_zone = getattr(kind, "tz", None)
+            self._declared_kind = "dates with a time zone" if self._declared_zone else "dates"
         elif types.is_duration(kind):
             self._declared_kind = "durations"
         elif types.is_dictionary(kind):
@@ -72,8 +75,8 @@ class PolarsColumn(Column):
         if dtype.is_numeric() or dtype == pl.Boolean:
             self._declared_kind = "numbers"
         elif isinstance(dtype, pl.Datetime | pl.Date):
-            has_zone = getattr(dtype, "time_zone", None)
-            self._declared_kind = "dates with a time zone" if has_zone else "dates"
+            self._declared_zone = getattr(dtype, "time_zone", None)
+            self._declared_kind = "dates with a time zone" if self._declared_zone else "dates"
         elif isinstance(dtype, pl.Duration):
             self._declared_kind = "durations"
         elif isinstance(dtype, pl.Categorical | pl.Enum):
@@ -115,7 +118,7 @@ class _PandasColumn(Column):
         elif dtype.kind in "biuf":
             self._declared_kind = "numbers"
         elif getattr(dtype, "tz", None):
-            self._declared_kind = "dates with a time zone"
+            self._declared_kind, self._declared_zone = "dates with a time zone", dtype.tz
         else:
             self._has_text_type = dtype.type is str
 
@@ -134,6 +137,9 @@ class _PandasColumn(Column):
             return factorize_objects([array[i] for i in range(len(array))])
         positions, values = array.factorize()
         return list(values.tolist()), positions.astype(np.int32)
+
+    def _given(self, rows: Rows) -> Iterable[Any]:
+        return list(self._values[rows].tolist())
 
     def categories(self) -> list[Any] | None:
         return self._values.categories.tolist() if self.source == "pandas" else None

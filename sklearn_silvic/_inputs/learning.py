@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from sklearn_silvic._inputs import doubts
-from sklearn_silvic._inputs.constraints import find_columns
+from sklearn_silvic._inputs.constraints import find_offset_column, named_columns
+from sklearn_silvic._inputs.derived.choice import Chooser
 from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.schema import Origin, Schema
@@ -14,24 +15,20 @@ from sklearn_silvic._types import Rows
 
 
 def _without_levels(features: Features, settings: Settings) -> Schema:
-    found = features.survey(settings.categorical_features, settings.orders_categories)
+    found = features.survey(settings)
     indices = sorted({*np.flatnonzero(found.is_categorical).tolist(), *found.ordered})
     levels = {j: Levels([], "plain", is_ordered=not found.is_categorical[j]) for j in indices}
     times = {j: kind for j, kind in sorted(found.times.items()) if j not in levels}
     other_labels = features.labels if features.names is None else None
-    schema = Schema(features.names, found.is_categorical, levels, None, times, other_labels)
-    j = _find_offset_column(settings, schema)
-    if j is not None and (j in levels or j in times):
-        held = times.get(j, "categories")
+    return Schema(features.names, found.is_categorical, levels, None, times, other_labels)
+
+
+def _with_offset_column(schema: Schema, settings: Settings) -> Schema:
+    j = find_offset_column(settings, schema)
+    if j is not None and (j in schema.levels or j in schema.times):
+        held = schema.times.get(j, "categories")
         raise ValueError(f"offset_column {schema.label(j)!r} must hold numbers, not {held}.")
     return replace(schema, offset_column=j)
-
-
-def _find_offset_column(settings: Settings, schema: Schema) -> int | None:
-    if settings.offset_column is None:
-        return None
-    (j,) = find_columns("offset_column", [settings.offset_column], schema.names, schema.n_columns)
-    return j
 
 
 def _with_levels(schema: Schema, levels: dict[int, Levels]) -> Schema:
@@ -49,21 +46,27 @@ def _with_levels(schema: Schema, levels: dict[int, Levels]) -> Schema:
 def learn_schema(
     features: Features, rows: Rows, settings: Settings, earlier: Schema | None
 ) -> tuple[Schema, list[str]]:
-    """Also return what is wrong with any columns."""
-    schema = earlier or _without_levels(features, settings)
-    if _find_offset_column(settings, schema) != schema.offset_column:
+    """Also return what is wrong with any columns. A warm start derives no further features."""
+    schema, min_rows = earlier or _without_levels(features, settings), settings.min_level_rows
+    if earlier and find_offset_column(settings, schema) != schema.offset_column:
         raise ValueError("warm_start=True cannot continue a model with another offset_column.")
-    min_rows, is_named = (
-        3 if settings.min_data_in_bin == "auto" else int(settings.min_data_in_bin),
-        not isinstance(settings.categorical_features, str),
-    )
-    levels, problems = dict(features.place_levels(schema)), []
+    named = named_columns("categorical_features", settings, schema.names, schema.n_columns)
+    levels = dict(features.place_levels(schema))
     # A model from LightGBM must keep its codes, so its ordered categories can't take new levels.
     indices = [j for j, own in levels.items() if not (schema.origin and own.is_ordered)]
-    for j, census in zip(indices, features.take_censuses(indices, rows, min_rows), strict=True):
+    censuses = dict(zip(indices, features.take_censuses(indices, rows, min_rows), strict=True))
+    chooser = Chooser(features, rows, settings)
+    if earlier is None:
+        schema = _with_offset_column(chooser.extended(schema, censuses, named), settings)
+        levels = dict(schema.levels)
+    problems: list[str | None] = [*chooser.problems]
+    for j, census in censuses.items():
+        if j not in levels:
+            continue
         if levels[j].is_ordered:
             levels[j] = levels[j].with_ordered(census)
         else:
             levels[j] = levels[j].with_frequent(census, min_rows)
-            problems.append(doubts.describe_loss(census, levels[j], min_rows, is_named=is_named))
+            if j not in schema.read_further:
+                problems.append(doubts.describe_loss(census, min_rows, is_named=j in named))
     return _with_levels(schema, levels), list(filter(None, problems))

@@ -1,17 +1,18 @@
 """The levels of a categorical feature, and the codes that stand for them in the core."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
-from typing import Any, NoReturn, get_args
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sklearn_silvic._inputs import times
+from sklearn_silvic._inputs import spelling, times
 from sklearn_silvic._inputs.census import Census, common_order, plain
-from sklearn_silvic._inputs.columns import Column, Source, is_missing, is_number
+from sklearn_silvic._inputs.columns import Column, Source, is_missing, is_number, read_value
 
 # A pandas category column with more levels than this keeps its rare ones out of the model.
 MOST_LISTED = 1000
@@ -26,8 +27,26 @@ def _loose_form(value: Any) -> Any:
     return times.measure(value)
 
 
-def _kind_of(value: Any) -> object:
-    return measured[0] if (measured := times.measure(value)) else is_number(value)
+def _twin_form(value: Any) -> tuple[bool, Any]:
+    """Return whether it is text, and a key that it shares with its other form, or None.
+
+    A file gives 2 in one batch and "2" in the next, and JSON has dates only as text.
+    """
+    if not isinstance(value, str):
+        if isinstance(value, bool | np.bool_):
+            return False, str(value).lower()
+        return False, plain(value) if is_number(value) else _loose_form(value)
+    look, number = spelling.read(value)
+    if look == "numbers":
+        return True, Decimal(value) if number.is_integer() else number
+    truth = value.lower() if value.lower() in ("true", "false") else None
+    return True, (look, number) if look in spelling.KINDS else truth
+
+
+def _kinds_of(values: list[Any]) -> set[str]:
+    """Text that spells a number or a date counts as both."""
+    looks = {read_value(value)[0] for value in values} & {*spelling.KINDS, "objects"}
+    return looks | {"text" for value in values if isinstance(value, str)}
 
 
 class Levels:
@@ -59,6 +78,9 @@ class Levels:
         Rarer ones could get no bin, and leaving them out keeps names and ids out of the model.
         """
         frequent = [value for value, n in census.counts.items() if n >= min_rows]
+        # Reading a large file in chunks can give 1 in some rows and "1" in others.
+        texts = {value for value in frequent if isinstance(value, str)}
+        frequent = [own for own in frequent if own in texts or str(own) not in texts]
         new = [value for value in frequent if self.code_of(value) < 0]
         try:
             new.sort(key=lambda value: (isinstance(value, str), value))
@@ -69,7 +91,6 @@ class Levels:
             ) from error
         self._check_kind(census.label, new, is_any_known=len(new) < len(frequent))
         values = self.values + new
-        _refuse_other_forms(census.label, new, values)
         if census.source != "pandas" or census.categories is None:
             listed = self.listed and list(dict.fromkeys(self.listed + new))
             return Levels(values, self.source if self.values else census.source, listed)
@@ -102,14 +123,26 @@ class Levels:
         """Whether all levels are numbers without an order, of which 0 is the first."""
         return all(map(is_number, self.values)) and self.codes.get(0) == 0 and not self.is_ordered
 
+    @cached_property
+    def _twins(self) -> dict[tuple[bool, Any], list[int]]:
+        """The codes that a value of the other form could stand for."""
+        found = defaultdict(list)
+        for code, (is_text, form) in enumerate(map(_twin_form, self.values)):
+            if form is not None:
+                found[not is_text, form].append(code)
+        return dict(found)
+
     def code_of(self, value: Any) -> int:
         """Return -1 for a missing or unknown value."""
         code = self.codes.get(value, -1)
-        if code < 0 and self._loose_codes:
-            return self._loose_codes.get(_loose_form(value), -1)
-        return code
+        if code >= 0 or not self.values or (type(value) is str and self._types == {str}):
+            return code
+        if (code := self._loose_codes.get(_loose_form(value), -1)) >= 0 or is_missing(value):
+            return code
+        twins = self._twins.get(_twin_form(value), ())
+        return twins[0] if len(twins) == 1 else -1
 
-    def encode(self, column: Column) -> NDArray[Any]:
+    def encode(self, column: Column, *, takes_any_kind: bool = False) -> NDArray[Any]:
         """Return each row's code. A missing or unknown value gets -1, or among ordered ones NaN."""
         values, positions = column.factorized
         codes = [*map(self.code_of, values), -1]
@@ -117,7 +150,8 @@ class Levels:
         if self.values and codes.count(-1) > 1:
             used = (values[i] for i in np.unique(positions[found < 0]).tolist() if i >= 0)
             unknown = [value for value in used if not is_missing(value)]
-            self._check_kind(column.label, unknown, is_any_known=found.max(initial=-1) >= 0)
+            is_any_known = takes_any_kind or found.max(initial=-1) >= 0
+            self._check_kind(column.label, unknown, is_any_known=is_any_known)
         return np.where(found < 0, np.nan, found) if self.is_ordered else found
 
     @cached_property
@@ -126,34 +160,25 @@ class Levels:
 
     def encode_one(self, value: Any) -> float:
         """Return the value's code. Raise KeyError if it needs the fuller checks of `encode`."""
-        if value in self.codes or not (
-            is_missing(value) or {type(value)} == self._types <= {str, int}
-        ):
-            return self.codes[value]
-        return math.nan
+        if (code := self.code_of(value)) >= 0:
+            return code
+        if is_missing(value) or {type(value)} == self._types <= {str, int}:
+            return math.nan
+        raise KeyError(value)
 
     def _check_kind(self, label: object, unknown: list[Any], *, is_any_known: bool) -> None:
         """Tell numbers in place of text, and the like, from levels that are merely new."""
-        if not unknown or not self.values:
+        if not unknown or not self.values or {*map(type, unknown)} == self._types == {str}:
             return
-        if not is_any_known and set(map(_kind_of, unknown)).isdisjoint(map(_kind_of, self.values)):
-            _refuse(label, unknown[0], self.values[0])
-        _refuse_other_forms(label, unknown, self.values)
-
-
-def _refuse_other_forms(label: object, values: list[Any], levels: list[Any]) -> None:
-    """Refuse a 1 beside a level "1", and the reverse: they may or may not mean the same."""
-    if len({isinstance(value, str) for value in (*values, *levels)}) < 2:
-        return
-    by_form = {(str(level), isinstance(level, str)): level for level in levels}
-    for value in values:
-        twin = by_form.get((str(plain(value)), not isinstance(value, str)))
-        if twin is not None:
-            _refuse(label, value, twin)
-
-
-def _refuse(label: object, value: Any, level: Any) -> NoReturn:
-    raise ValueError(
-        f"Column {label!r} of X holds values such as {value!r}, but its levels are such as "
-        f"{level!r}. Pass each level in one form, the same in fit as afterwards."
-    )
+        if not is_any_known and _kinds_of(unknown).isdisjoint(_kinds_of(self.values)):
+            raise ValueError(
+                f"Column {label!r} of X holds values such as {unknown[0]!r}, but its levels are "
+                f"such as {self.values[0]!r}. Pass each level in one form, the same in fit as "
+                "afterwards."
+            )
+        for value in unknown:
+            if twins := self._twins.get(_twin_form(value)):
+                raise ValueError(
+                    f"Column {label!r} of X holds {value!r}, which could be the level "
+                    f"{self.values[twins[0]]!r} or {self.values[twins[-1]]!r}. Pass it as text."
+                )

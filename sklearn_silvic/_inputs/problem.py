@@ -1,7 +1,7 @@
 """All the arguments of one fit, checked against each other and against the settings."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,17 +13,20 @@ from sklearn_silvic import _core
 from sklearn_silvic._inputs.columns import as_array
 from sklearn_silvic._inputs.constraints import warn_of_positions_that_are_labels
 from sklearn_silvic._inputs.counts import with_repeated_rows
+from sklearn_silvic._inputs.derived.kinds import Pair, with_pairs
+from sklearn_silvic._inputs.derived.words import Bag
 from sklearn_silvic._inputs.doubts import warn_of
 from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.frames import as_frame
 from sklearn_silvic._inputs.learning import learn_schema
 from sklearn_silvic._inputs.offsets import add_column_offsets
 from sklearn_silvic._inputs.sample import Inputs, Sample, suffix_of
-from sklearn_silvic._inputs.schema import Pair, Schema
+from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._inputs.shards import WHOLE, Shards
 from sklearn_silvic._inputs.targets import (
     MAX_OUTPUTS,
     read_amounts,
+    read_groups,
     read_indicators,
     read_labels,
     read_offsets,
@@ -50,11 +53,15 @@ class Problem:
     # If set, the fit starts from this in place of the best constant, and never probes a callable
     # loss: that is called once an iteration, and the "auto" penalties don't adapt to it.
     intercept: Floats | None = None
+    # For each of the tables, the words of its texts by column.
+    bags: Mapping[_core.Table, Callable[[int], Bag]] = field(default_factory=dict)
 
     def with_pairs(self, pairs: tuple[Pair, ...]) -> "Problem":
-        schema = replace(self.schema, pairs=pairs)
-        sets = {name: (own, schema.with_pairs(t)) for name, (own, t) in self.validation.items()}
-        return replace(self, schema=schema, table=schema.with_pairs(self.table), validation=sets)
+        if not pairs:
+            return self
+        schema = replace(self.schema, derived=self.schema.derived + pairs)
+        sets = {name: (own, with_pairs(t, pairs)) for name, (own, t) in self.validation.items()}
+        return replace(self, schema=schema, table=with_pairs(self.table, pairs), validation=sets)
 
 
 @dataclass
@@ -75,11 +82,18 @@ class Reader:
         features = self._features(data.X, "X")
         training, held_out = self._sample(data, "", features.n_rows), None
         if not validation and settings.holds_out_rows:
+            if data.groups is not None:
+                raise ValueError(
+                    "early_stopping=True would hold out rows regardless of groups. Pass X_val and "
+                    "y_val, with groups of their own."
+                )
             training, held_out = training.split(
                 settings.validation_fraction, settings.seed, stratify=self._loss().n_classes > 0
             )
-        self.schema, problems = learn_schema(features, training.rows, settings, self.schema)
+        earlier = self.schema and self.schema.as_read()
+        self.schema, problems = learn_schema(features, training.rows, settings, earlier)
         table = features.table(self.schema, warns=False)
+        bags = {table: features.bag} if self.schema.read_further else {}
         if settings.repeats_rows:
             training = with_repeated_rows(training, table)
         sets = {} if held_out is None else {VALIDATION: (held_out, table)}
@@ -93,6 +107,7 @@ class Reader:
                 raise ValueError(f"y{suffix} and y differ in their number of columns.")
             _check_target_order(data.y, inputs.y, f"y{suffix}")
             sets[name] = held_out, features.table(self.schema, warns=self.warns)
+            bags |= {sets[name][1]: features.bag} if bags else {}
         if self.warns:
             warn_of(problems, "X")
             warn_of_positions_that_are_labels(settings, self.schema)
@@ -105,6 +120,7 @@ class Reader:
             {name: (self._with_column_offsets(*own), own[1]) for name, own in sets.items()},
             has_init_score=data.init_score is not None,
             class_factors=self._class_factors,
+            bags=bags,
         )
 
     def _with_column_offsets(self, sample: Sample, table: _core.Table) -> Sample:
@@ -144,6 +160,8 @@ class Reader:
         else:
             y = read_relevance(data.y, f"y{suffix}", n_rows, weights, self._loss())
             queries = read_queries(data.qid, f"qid{suffix}", n_rows)
+        if (groups := data.groups if queries is None else data.qid) is not None:
+            groups = read_groups(groups, n_rows)
         if data.init_score is not None:
             shape = n_rows, self._loss().count_outputs(y)
             offsets = read_offsets(
@@ -156,6 +174,7 @@ class Reader:
             sample_weight=sample_weight,
             offsets=offsets,
             queries=queries,
+            groups=groups,
             shards=self.shards,
         )
 

@@ -4,11 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
+from sklearn_silvic import _core
 from sklearn_silvic._inputs.columns import ArrayColumn
+from sklearn_silvic._inputs.derived.kinds import Source, extend
+from sklearn_silvic._inputs.derived.words import Bag
 from sklearn_silvic._inputs.frames import Frame
-from sklearn_silvic._inputs.schema import Schema
+from sklearn_silvic._inputs.schema import Schema, read_one
 
 Records = Sequence[Mapping[Any, Any]]
 
@@ -49,24 +53,35 @@ def to_frame(records: Records, name: str, schema: Schema | None) -> Frame:
                 f"Column {key!r} of {name} holds several values, but a dict stands for one row. "
                 "Pass a list of dicts, or a data frame."
             )
-    n = len(records)
-    columns = [np.fromiter((record[key] for record in records), object, n) for key in keys]
-    return Frame(records, keys, n, columns, ArrayColumn)
+    return Frame(records, keys, len(records), [_values(records, key) for key in keys], ArrayColumn)
 
 
-def look_up(X: Any, schema: Schema) -> list[list[float]] | None:
-    """Return the rows of a few dicts, if no value is in doubt.
+def _values(records: Records, key: Any) -> NDArray[Any]:
+    return np.fromiter((record[key] for record in records), object, len(records))
+
+
+def look_up(X: Any, schema: Schema) -> _core.Table | None:
+    """Return the table of a few dicts, if no value is in doubt.
 
     That is several times as quick for a few rows. All other cases are left to `to_frame`.
     """
     if not (records := as_records(X)) or len(records) > 16 or not schema.lookups:
         return None
+    if not all(type(record) is dict for record in records):
+        return None
+
+    def bag(j: int) -> Bag:
+        return Bag.of(ArrayColumn(key := schema.label(j), _values(records, key)))
+
     try:
-        rows = [
-            [find(record[key]) for key, find in schema.lookups]
-            for record in records
-            if type(record) is dict
-        ]
+        rows = [[find(record[key]) for key, find in schema.lookups] for record in records]
+        table = _core.Table.from_matrix(np.array(rows, np.float64))
+        if not schema.derived:
+            return table
+        readings = {
+            j: np.array([read_one(kind, record[schema.label(j)]) for record in records])
+            for j, kind in schema.readings.items()
+        }
+        return extend(Source(table, bag, readings), schema.derived)
     except (ArithmeticError, KeyError, TypeError):
         return None
-    return rows if len(rows) == len(records) else None

@@ -28,6 +28,7 @@ class Inputs:
     sample_weight: Any = None
     init_score: Any = None
     qid: Any = None
+    groups: Any = None
 
 
 def suffix_of(name: str) -> str:
@@ -64,6 +65,7 @@ class Sample:
     sample_weight: Floats | None = None  # what scorers are given
     offsets: Floats | None = None  # init_score, a column for each output
     queries: NDArray[np.intp] | None = None  # each query's rows are together, in order of id
+    groups: NDArray[Any] | None = None  # as given. Rows of one group share a fold.
     shards: Shards = WHOLE  # which hold the other rows
 
     @classmethod

@@ -1,8 +1,7 @@
 """What a model knows of the columns that it was fitted on, and the check of an X against it."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Any, TypedDict, get_args
@@ -13,17 +12,12 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from sklearn_silvic import _core
 from sklearn_silvic._compat import SKLEARN
-from sklearn_silvic._inputs import times
-from sklearn_silvic._inputs.columns import is_missing, is_number
+from sklearn_silvic._inputs.columns import read_value
+from sklearn_silvic._inputs.derived.kinds import Derived, Feature, Learned, Pair, Reading, Words
 from sklearn_silvic._inputs.frames import Frame
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.times import Kind
-
-# A feature that is worked out from two numerical columns, such as (0, "/", 3).
-Pair = tuple[int, str, int]
-OPERATIONS = ("+", "-", "*", "/")
 
 
 class Origin(TypedDict):
@@ -35,14 +29,14 @@ class Origin(TypedDict):
     category_lists: list[list[Any]]
 
 
-def _read_one(kind: Kind, value: Any) -> float:
+def read_one(kind: Kind, value: Any) -> float:
     """Raise TypeError for a value of another kind."""
-    if kind == "numbers" and (type(value) is float or is_number(value)):
-        return float(value)
-    measured = (kind, math.nan) if is_missing(value) else times.measure(value)
-    if measured is None or measured[0] != kind:
+    if type(value) is float and kind == "numbers":
+        return value
+    look, number = read_value(value)
+    if look not in (kind, "missing", "gaps"):
         raise TypeError
-    return measured[1]
+    return number
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +49,10 @@ class Schema:
     origin: Origin | None = None
     times: dict[int, Kind] = field(default_factory=dict)
     other_labels: list[Any] | None = None  # if X was a data frame with labels of another type
-    pairs: tuple[Pair, ...] = ()  # the trees have these as further features, after the columns
+    # Each column is the feature of its own number. These give the features after them.
+    derived: tuple[Derived, ...] = ()
     offset_column: int | None = None  # is added to the raw scores, and is no feature
+    spelled: frozenset[int] = frozenset()  # numbers or dates that were text, so may have strays
 
     def __post_init__(self) -> None:
         numerical = set(self.times) - set(self.levels)
@@ -66,9 +62,12 @@ class Schema:
             and (self.other_labels is None or len(set(self.other_labels)) == self.n_columns)
         ):
             raise ValueError("its dates or labels don't match its features")
-        for first, operation, second in self.pairs:
-            if operation not in OPERATIONS or not 0 <= first < second < self.n_columns:
-                raise ValueError("its pair features don't match its columns")
+        are_pairs = [type(own) is Pair for own in self.derived]
+        used = {*self.spelled, *(j for own in self.derived_features for j in own.columns)}
+        if are_pairs != sorted(are_pairs) or not all(
+            type(j) is int and 0 <= j < self.n_columns for j in used
+        ):
+            raise ValueError("its derived features don't match its columns")
         j = self.offset_column
         if j is not None and (
             j not in range(self.n_columns) or j in self.levels or j in self.times
@@ -81,10 +80,41 @@ class Schema:
 
     @property
     def n_features(self) -> int:
-        return self.n_columns + len(self.pairs)
+        return self.n_columns + len(self.derived_features)
 
-    def with_pairs(self, table: _core.Table) -> _core.Table:
-        return table.with_pairs(self.pairs) if self.pairs else table
+    @cached_property
+    def derived_features(self) -> list[Feature]:
+        return [feature for own in self.derived for feature in own.features()]
+
+    @property
+    def numbered(self) -> Iterator[tuple[Derived, range]]:
+        """Each of `derived`, with the numbers of its features."""
+        end = self.n_columns
+        for own in self.derived:
+            yield own, range(end, end := end + len(own.features()))
+
+    @cached_property
+    def read_further(self) -> set[int]:
+        """The categorical columns from which the model learns even if a level is unknown."""
+        return {own.column for own in self.derived if isinstance(own, Reading | Words)}
+
+    @cached_property
+    def readings(self) -> dict[int, Kind]:
+        """What the texts of some categorical columns spell."""
+        return {own.column: own.kind for own in self.derived if isinstance(own, Reading)}
+
+    @property
+    def pairs(self) -> tuple[Pair, ...]:
+        return tuple(own for own in self.derived if isinstance(own, Pair))
+
+    def as_read(self) -> "Schema":
+        """Leave out the features that a fit adds only after it has read X."""
+        kept = tuple(own for own in self.derived if not isinstance(own, Learned | Pair))
+        return replace(self, derived=kept)
+
+    def kind_of(self, feature: int) -> Kind:
+        k = feature - self.n_columns
+        return self.times.get(feature, "numbers") if k < 0 else self.derived_features[k].kind
 
     @cached_property
     def labels(self) -> list[Any] | None:
@@ -99,9 +129,11 @@ class Schema:
             return [f"Column_{j}" for j in range(self.n_columns)]
         return list(self.names)
 
-    def pair_titles(self) -> list[str]:
+    def feature_titles(self) -> list[str]:
         titles = self.titles()
-        return [f"{titles[a]} {operation} {titles[b]}" for a, operation, b in self.pairs]
+        return titles + [
+            own.pattern.format(*(titles[j] for j in own.columns)) for own in self.derived_features
+        ]
 
     @cached_property
     def lookups(self) -> list[tuple[Any, Callable[[Any], float]]]:
@@ -111,7 +143,7 @@ class Schema:
             return []
         found = {j: own.encode_one for j, own in self.levels.items()}
         return [
-            (label, found.get(j) or partial(_read_one, self.times.get(j, "numbers")))
+            (label, found.get(j) or partial(read_one, self.kind_of(j)))
             for j, label in enumerate(self.labels)
         ]
 

@@ -193,6 +193,10 @@ def _as_classes(labels: list[Any], name: str) -> NDArray[Any]:
     return np.fromiter(labels, object, len(labels))
 
 
+def read_groups(values: Any, n_rows: int) -> NDArray[Any]:
+    return _read_array(values, "groups", n_rows, 1)
+
+
 def read_queries(values: Any, name: str, n_rows: int) -> NDArray[np.intp]:
     """Return a number for each row, which is the same within a query."""
     if values is None:

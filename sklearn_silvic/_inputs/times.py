@@ -12,6 +12,8 @@ from sklearn_silvic._types import Floats
 
 # What a column that is not categorical holds. The words are stored, and appear in messages.
 Kind = Literal["numbers", "dates", "dates with a time zone", "durations", "times of day"]
+# A time zone's name, or its seconds ahead of UTC.
+Zone = str | int
 
 _EPOCH = datetime(1970, 1, 1)
 _ZERO: dict[Kind, Any] = {
@@ -29,6 +31,16 @@ def array_seconds(values: NDArray[Any]) -> Floats:
     return seconds
 
 
+def _span_seconds(span: timedelta) -> float:
+    nanoseconds = 1000 * span.microseconds + getattr(span, "nanoseconds", 0)
+    return (86_400 * span.days + span.seconds) + nanoseconds / 1e9
+
+
+def measure_moment(value: datetime) -> tuple[Kind, float]:
+    kind: Kind = "dates" if value.tzinfo is None else "dates with a time zone"
+    return kind, _span_seconds(value - _ZERO[kind])
+
+
 def measure(value: Any) -> tuple[Kind, float] | None:
     """Return the kind and the seconds of a value that is not missing, or None if it is no time."""
     kind: Kind
@@ -36,8 +48,8 @@ def measure(value: Any) -> tuple[Kind, float] | None:
         kind = "dates" if isinstance(value, np.datetime64) else "durations"
         return kind, float(array_seconds(np.array([value]))[0])
     if isinstance(value, datetime):
-        kind = "dates" if value.utcoffset() is None else "dates with a time zone"
-    elif isinstance(value, date):
+        return measure_moment(value)
+    if isinstance(value, date):
         kind, value = "dates", datetime.combine(value, time())
     elif isinstance(value, timedelta):
         kind = "durations"
@@ -47,9 +59,21 @@ def measure(value: Any) -> tuple[Kind, float] | None:
         return measure(value.start_time)
     else:
         return None
-    span = value - _ZERO[kind]
-    nanoseconds = 1000 * span.microseconds + getattr(span, "nanoseconds", 0)
-    return kind, (86_400 * span.days + span.seconds) + nanoseconds / 1e9
+    return kind, _span_seconds(value - _ZERO[kind])
+
+
+def name_of_zone(zone: Any) -> Zone | None:
+    """Take a tzinfo, or Arrow's text for one. None if it has neither a name nor one offset."""
+    if isinstance(zone, str) and zone[0] in "+-":
+        zone = time.fromisoformat(f"00:00{zone}").tzinfo
+    if name := zone if isinstance(zone, str) else getattr(zone, "key", getattr(zone, "zone", None)):
+        return 0 if name == "UTC" else str(name)
+    return None if (offset := zone.utcoffset(None)) is None else int(offset.total_seconds())
+
+
+def zone_of(moment: Any) -> Zone:
+    named = 0 if moment.tzinfo is UTC else name_of_zone(moment.tzinfo)
+    return int(moment.utcoffset().total_seconds()) if named is None else named
 
 
 def from_seconds(seconds: float, kind: Kind) -> Any:

@@ -13,7 +13,7 @@ from sklearn_silvic._inputs.features import read_table
 from sklearn_silvic._inputs.offsets import add_column_offsets
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._inputs.targets import read_offsets
-from sklearn_silvic._model.credit import credit_columns
+from sklearn_silvic._model.credit import by_column, credit_columns
 from sklearn_silvic._model.history import History
 from sklearn_silvic._model.offsets import refuse_if_scored
 from sklearn_silvic._model.scores import KnownScores, RunningScores
@@ -82,7 +82,9 @@ class FittedModel:
     def contributions(self, table: _core.Table, n_threads: int, init_score: Any) -> Floats:
         """Return the shape (rows, outputs, columns + 1)."""
         rows = np.arange(table.n_rows, dtype=np.uint32)
-        values = credit_columns(self.trees.contributions(table, rows, n_threads), self.schema, 2)
+        values = by_column(
+            lambda own: self.trees.contributions(table, own, n_threads), rows, self.schema, 2
+        )
         if (offsets := self._read_init_score(init_score, len(rows))) is not None:
             values[:, :, -1] += offsets
         if (own := self.with_column_offsets(None, table, rows)) is not None:

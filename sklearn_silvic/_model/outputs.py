@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import log_expit, log_softmax
 
 from sklearn_silvic import _core
-from sklearn_silvic._model.credit import credit_columns
+from sklearn_silvic._model.credit import by_column
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.memory import check_room
 from sklearn_silvic._model.scores import by_row
@@ -85,11 +85,12 @@ def contributions(model: FittedModel, X: Any, n_threads: int, init_score: Any = 
 
 def interactions(model: FittedModel, X: Any, n_threads: int) -> Floats:
     table, rows = model.read(X)
-    n_features, n_outputs = model.trees.n_features, model.trees.n_outputs
-    shape = (len(rows), n_features, n_features, n_outputs)[: 3 if n_outputs == 1 else 4]
+    n_columns, n_outputs = model.schema.n_columns, model.trees.n_outputs
+    shape = (len(rows), n_columns, n_columns, n_outputs)[: 3 if n_outputs == 1 else 4]
     check_room("Interaction values", shape)
-    values = model.trees.interactions(table, rows, n_threads)
+    values = by_column(
+        lambda own: model.trees.interactions(table, own, n_threads), rows, model.schema, 1, 2
+    )
     if (offsets := model.with_column_offsets(None, table, rows)) is not None:
         values[:, model.schema.offset_column, model.schema.offset_column] = offsets
-    values = values.reshape(shape)
-    return credit_columns(credit_columns(values, model.schema, 1), model.schema, 2)
+    return values.reshape(shape)

@@ -53,7 +53,9 @@ def _describe_time(seconds: float, kind: Kind) -> str:
 
 
 def _show_times(column: Column, kind: Kind) -> tuple[Floats, NDArray[Any]]:
-    seconds, positions = np.unique(column.numbers(kind).astype(np.float64), return_inverse=True)
+    seconds, positions = np.unique(
+        column.numbers(kind, has_strays=True).astype(np.float64), return_inverse=True
+    )
     zero, unit = _AXES[kind]
     numbers = zero + seconds / unit
     labels = (_describe_time(own, kind) for own in seconds.tolist())
@@ -97,5 +99,5 @@ class ShownFeatures(Features):
             elif j in schema.times:
                 numbers[:, j], labels[:, j] = _show_times(column, schema.times[j])
             else:
-                numbers[:, j] = labels[:, j] = column.numbers("numbers")
+                numbers[:, j] = labels[:, j] = column.numbers("numbers", has_strays=True)
         return numbers, labels

@@ -16,13 +16,13 @@ COLUMNS = _NAMES.split()
 class TreeTable:
     def __init__(self, model: FittedModel) -> None:
         self._trees = model.trees.without_intercept()
-        self._titles = model.schema.titles() + model.schema.pair_titles()
-        self._levels, self._times = model.schema.levels, model.schema.times
+        self._titles = model.schema.feature_titles()
+        self._levels, self._kind_of = model.schema.levels, model.schema.kind_of
         self.n_trees = model.trees.n_iterations * model.trees.n_outputs
 
     def _threshold(self, branch: _core.Branch, ordered: list[Any]) -> Any:
-        if branch.feature in self._times:
-            return from_seconds(branch.threshold, self._times[branch.feature])
+        if (kind := self._kind_of(branch.feature)) != "numbers":
+            return from_seconds(branch.threshold, kind)
         if ordered and branch.threshold >= 0:
             return str(ordered[int(min(branch.threshold, len(ordered) - 1))])
         return branch.threshold

@@ -169,8 +169,24 @@ class SharedParameters(Declared):
     categorical_features: Any = parameter(
         [StrOptions({"from_dtype"}), "array-like", None], default="from_dtype", doc="""
         "from_dtype" takes a data frame's category, enum and string columns, but leaves an ordered
-        category to be split in its order. Otherwise column names, positions or a boolean mask.
-        Levels are matched by value, and unseen ones are missing.""")
+        category to be split in its order. A list of column names or positions takes those, and a
+        frame's columns of text. A boolean mask takes just its own. Levels are matched by value,
+        and unseen ones are missing.""")
+    derive_features: bool = parameter(["boolean"], default=True, if_absent=False, doc="""
+        Give dates their calendar parts, and free text its common words. Read text that spells
+        numbers or ISO dates as such. With False, all text is categorical.""")
+    text_features: Any = parameter(["array-like", None], default=None, doc="""
+        The names or positions of columns whose words are features, whether or not they look like
+        free text.""")
+    level_statistics: bool = parameter(["boolean"], default=False, doc="""
+        Give categorical columns of over 32 levels, and pairs with them, two more kinds of feature:
+        how many rows have the level, and their mean target. A row's own target is left out.""")
+    word_model: bool = parameter(["boolean"], default=False, doc="""
+        Give each column of free text one more feature, a linear model of its words. A row's own
+        target is left out.""")
+    time_ordered: bool = parameter(["boolean"], default=False, doc="""
+        Whether the rows are in the order of time. If so, `level_statistics` and `word_model` give
+        a training row only what earlier rows show.""")
     offset_column: str | int | None = parameter([str, _integers(0), None], default=None, doc="""
         The name or position of a column of X that is added to the raw score, such as the logarithm
         of an exposure. It is no feature. Unlike `init_score`, it reaches every prediction and

@@ -79,6 +79,10 @@ class Settings(
         return bool(self.early_stopping) and self.boosting_type == "gbdt"
 
     @property
+    def min_level_rows(self) -> int:
+        return 3 if self.min_data_in_bin == "auto" else int(self.min_data_in_bin)
+
+    @property
     def seed_of_bins(self) -> int:
         return self.seed if self.bin_seed is None else self.bin_seed
 

@@ -1,22 +1,27 @@
 """One worker's partitions, read as a shard of the whole by the code that reads local data."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sklearn_silvic import _core
 from sklearn_silvic._inputs.census import Census
+from sklearn_silvic._inputs.columns import Column
+from sklearn_silvic._inputs.derived.words import Bag
 from sklearn_silvic._inputs.features import Features, Survey
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.problem import Reader
 from sklearn_silvic._inputs.sample import Inputs, Sample
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._inputs.shards import Shards
+from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Rows
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class PartitionedFeatures:
     """Stands in for `Features` during a fit, and answers for all workers' rows."""
 
     def __init__(self, X: Partitions, name: str, schema: Schema | None, shards: Shards) -> None:
-        self._shards = shards
+        self.shards = shards
         self._parts = [Features(table, name, schema) for table in X.tables]
         self._starts = X.starts()
         self.n_rows = int(self._starts[-1])
@@ -55,9 +60,9 @@ class PartitionedFeatures:
         if shards.any(any(header[:2] != headers[0][:2] for header in headers)):
             raise ValueError("The partitions of X differ in their columns.")
 
-    def survey(self, choice: Any, orders_categories: bool) -> Survey:
-        own = self._join(part.survey(choice, orders_categories) for part in self._parts)
-        return self._join(self._shards.share(own))
+    def survey(self, settings: Settings) -> Survey:
+        own = self._join(part.survey(settings) for part in self._parts)
+        return self._join(self.shards.share(own))
 
     def _join(self, surveys: Iterable[Survey]) -> Survey:
         whole = Survey(np.zeros(self._n_columns, dtype=bool))
@@ -71,23 +76,31 @@ class PartitionedFeatures:
         if schema.origin is None:
             return schema.levels
         own = [part.place_levels(schema) for part in self._parts[:1]]
-        return next(chain(*self._shards.share(own)))
+        return next(chain(*self.shards.share(own)))
+
+    def _by_part(self, rows: Rows) -> Iterator[tuple[Features, Rows]]:
+        rows = np.sort(rows)
+        ends = np.searchsorted(rows, self._starts)
+        for i, part in enumerate(self._parts):
+            yield part, rows[ends[i] : ends[i + 1]] - int(self._starts[i])
+
+    def examine(self, j: int, rows: Rows, function: Callable[[Column, Rows], _T]) -> list[_T]:
+        found = chain(*(part.examine(j, own, function) for part, own in self._by_part(rows)))
+        return list(chain(*self.shards.share(list(found))))
+
+    def bag(self, j: int) -> Bag:
+        return Bag.stack([part.bag(j) for part in self._parts])
 
     def take_censuses(self, indices: list[int], rows: Rows, least: int) -> list[Census]:
         """A value that is rare in each partition may be frequent in all, so none is left out."""
-        rows = np.sort(rows)
-        ends = np.searchsorted(rows, self._starts)
-        by_part = [
-            part.take_censuses(indices, rows[ends[i] : ends[i + 1]] - int(self._starts[i]))
-            for i, part in enumerate(self._parts)
-        ]
+        by_part = [part.take_censuses(indices, own) for part, own in self._by_part(rows)]
         own = [Census.merge(column) for column in zip(*by_part, strict=True)]
-        by_worker = filter(None, self._shards.share(own))
+        by_worker = filter(None, self.shards.share(own))
         return [Census.merge(column) for column in zip(*by_worker, strict=True)]
 
     def table(self, schema: Schema, *, warns: bool) -> _core.Table:
         tables = [part.table(schema, warns=warns) for part in self._parts]
-        return _core.Table.stack(tables, self._n_columns)
+        return _core.Table.stack(tables, schema.n_features)
 
 
 def _refuse_split_queries(qid: NDArray[Any], name: str, sample: Sample) -> None:

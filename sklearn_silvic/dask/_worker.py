@@ -21,6 +21,7 @@ from distributed.protocol.pickle import dumps
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.training import Training
 from sklearn_silvic._inputs.columns import as_array
+from sklearn_silvic._inputs.derived.learned import completed
 from sklearn_silvic._inputs.sample import Inputs, Sample, suffix_of
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.history import History
@@ -67,7 +68,7 @@ class Session:
         problem = reader.read(
             self.inputs[""], {name: self.inputs[suffix_of(name)] for name in set_names}
         )
-        self._training = Training(own, problem, start)
+        self._training = Training(own, completed(problem, own, schema), start)
         self._training.start()
         self._target_checksum = _checksum_of_targets(problem.training)
         return self._training.grown.model() if self.channel.rank == 0 else None, self._checksum()

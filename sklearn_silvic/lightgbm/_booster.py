@@ -85,7 +85,7 @@ class Booster(ModelMethods):
             return
         if model_file is not None:
             with as_lightgbm_errors():
-                self._model = read_file(model_file)
+                self._model = read_file(model_file, derives=False)
             text = Path(model_file).read_text(encoding="utf-8-sig")
         elif model_str is not None:
             self.model_from_string(text := model_str)
@@ -267,7 +267,8 @@ class Booster(ModelMethods):
     @as_lightgbm_errors()
     def model_from_string(self, model_str: str) -> Self:
         """Replace the model by the text of a model.txt."""
-        model = read_text(io.StringIO(model_str.removeprefix("\ufeff"), newline=None).read())
+        text = io.StringIO(model_str.removeprefix("\ufeff"), newline=None).read()
+        model = read_text(text, derives=False)
         self._model, self._names, self._is_raw = model, None, False
         return self.free_dataset()
 

@@ -122,8 +122,9 @@ def _eval_pairs(arguments: dict[str, Any]) -> list[tuple[Any, Any]]:
     pairs = [pairs] if isinstance(pairs, tuple) else list(pairs or [])
     if len(set(names := as_list(arguments["eval_names"]))) < len(names):
         raise ValueError(f"eval_names must differ, but are {names}.")
-    groups = arguments.get("eval_group")
-    if pairs and "eval_at" in arguments and len(groups or ()) != len(pairs):
+    groups, X, y = arguments.get("eval_group"), arguments["X"], arguments["y"]
+    needs_groups = groups or any(table is not X or target is not y for table, target in pairs)
+    if pairs and needs_groups and "eval_at" in arguments and len(groups or ()) != len(pairs):
         raise ValueError(f"eval_group needs the sizes of the queries for {len(pairs)} sets.")
     return pairs
 

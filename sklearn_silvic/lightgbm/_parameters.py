@@ -165,6 +165,7 @@ def _settings(
         mutes_stumps=bool(given.get("boost_from_average", True)),
         drops_intercept=True,
         orders_categories=True,
+        derive_features=False,
         early_stopping=False,
         score_training=False,
         n_jobs=n_jobs_of(params),

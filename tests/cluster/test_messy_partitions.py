@@ -132,7 +132,7 @@ def test_dates_ordered_categories_and_a_warm_start_with_new_levels(client):
 
 
 def test_lost_columns_are_named_on_the_client(client):
-    frame = pd.DataFrame({"amount": [*Y[1:].astype(str), "?"], "shop": ["A", "B"] * 100})
+    frame = pd.DataFrame({"amount": [*(f"${own}" for own in Y[1:]), "?"], "shop": ["A", "B"] * 100})
     with pytest.warns(UserWarning, match=r"'amount' is text, .* such as '\?'") as caught:
         model = DaskSilvicRegressor(n_estimators=1).fit(place(client, frame, *LAYOUT), Y)
     assert len(caught) == 1

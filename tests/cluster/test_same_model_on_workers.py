@@ -16,6 +16,7 @@ from support.data import (
     mixed_frame,
     numerical,
     queries,
+    with_raw_columns,
 )
 
 from sklearn_silvic import SilvicClassifier, SilvicRanker, SilvicRegressor
@@ -202,3 +203,15 @@ def test_a_score_needs_the_offsets_of_the_fit(client):
     assert remote.score(rows, Y, init_score=offsets) == local.score(X, Y, init_score=Y / 2)
     with pytest.raises(ValueError, match="init_score"):
         remote.score(rows, Y)
+
+
+@TEXT_COLUMNS
+@pytest.mark.parametrize("learned", [False, True])
+def test_derived_features(client, learned):
+    frame, y = mixed_frame(900)
+    local = SilvicRegressor(n_estimators=6, level_statistics=learned, word_model=learned)
+    remote = compare(client, local, X=with_raw_columns(frame), y=y)
+    placed = place(client, with_raw_columns(frame), *SCATTERED)
+    np.testing.assert_array_equal(
+        remote.predict(placed).compute(), local.predict(with_raw_columns(frame))
+    )

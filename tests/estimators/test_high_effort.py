@@ -90,7 +90,7 @@ def test_values_far_outside_the_training_range_give_tame_predictions(high):
 
 
 def test_what_cannot_be_exported_says_why(high):
-    with pytest.raises(ValueError, match=r"pair features, such as mass / volume\. pickle"):
+    with pytest.raises(ValueError, match=r"linear leaves are bounded, .* pickle"):
         high.model_to_string()
 
 

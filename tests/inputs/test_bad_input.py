@@ -45,7 +45,7 @@ def test_bad_data(arguments, message):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (X.astype(str), "Column 0 of X holds text"),
+        (np.where(X > 0, "high", "low"), "Column 0 of X holds text"),
         (X.astype(complex), "Column 0 .* complex"),
         (pd.DataFrame({"span": pd.interval_range(0, 100)}), "Column 'span' .* Convert"),
         (pd.DataFrame({"z": X[:, 0] * 1j}), "Column 'z' .* Convert"),

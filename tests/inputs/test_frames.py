@@ -124,17 +124,30 @@ def test_fractions_are_the_same_levels_in_float32(fitted, given):
 
 
 @pytest.mark.parametrize("n_texts", [1, 30, 59])
-def test_a_level_as_both_a_number_and_text_is_refused_whatever_their_counts(n_texts):
-    X = pd.DataFrame({"a": ["1"] * n_texts + [1] * (60 - n_texts)})
-    with pytest.raises(ValueError, match=r"'a' of X holds .* Pass each level in one form"):
-        SilvicRegressor().fit(X, Y[:60])
+def test_a_level_as_both_a_number_and_text_is_one_whatever_their_counts(n_texts):
+    X = pd.DataFrame({"a": ["1"] * n_texts + [1] * (60 - n_texts) + ["X"] * 60})
+    model = SilvicRegressor().fit(X, [0] * 60 + [1] * 60)
+    assert list(map(str, model.categories_["a"])) == ["1", "X"]
+    np.testing.assert_allclose(model.predict(X), [0] * 60 + [1] * 60, atol=0.01)
 
 
-@pytest.mark.parametrize("forms", [("1", 1), (1, "1"), ("1", 1.0)])
-def test_a_level_as_a_number_here_and_as_text_there_is_refused(forms):
+@pytest.mark.parametrize("forms", [("1", 1), (1, "1"), ("1", 1.0), ("0.5", 0.5), (True, "true")])
+def test_a_level_as_a_number_here_and_as_text_there_is_the_same(forms):
     fitted, given = (pd.DataFrame({"a": [one, "X"] * 30}) for one in forms)
-    with pytest.raises(ValueError, match=r"'a' of X holds values such as '?1"):
-        SilvicRegressor(categorical_features=["a"]).fit(fitted, Y[:60]).predict(given)
+    model = SilvicRegressor(categorical_features=["a"]).fit(
+        fitted.assign(a=[*fitted.a[:-20], *[None] * 20]), [0, 1] * 20 + [5] * 20
+    )
+    for X in (given, given[:2].to_dict("records")):
+        np.testing.assert_allclose(model.predict(X)[:2], [0, 1], atol=0.01)
+
+
+def test_a_number_that_two_levels_spell_is_refused():
+    model = SilvicRegressor(categorical_features=["a"]).fit(
+        pd.DataFrame({"a": ["1", "01"] * 30}), Y[:60]
+    )
+    for X in ({"a": 1}, pd.DataFrame({"a": [1] * 50})):
+        with pytest.raises(ValueError, match="holds 1, which could be the level '01' or '1'"):
+            model.predict(X)
 
 
 @for_each(KINDS)

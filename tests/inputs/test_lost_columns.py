@@ -61,7 +61,8 @@ def only_warning(call, *arguments, **options):
 @pytest.mark.parametrize("convert", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_text_that_is_mostly_numbers_or_dates(convert, pattern, kind):
     values = ["?", "#DIV/0!", *map(pattern.format, FEW[2:])]
-    message = only_warning(fit, convert({"amount": values}))
+    is_plain = pattern in ("{}", " -{}.5", "1e{}", "{:02}:30") or pattern.startswith("2024-")
+    message = only_warning(fit, convert({"amount": values}), derive_features=not is_plain)
     assert (
         f"'amount' is text, but holds mostly {kind}, beside cells such as '#DIV/0!', '?'" in message
     )
@@ -69,7 +70,7 @@ def test_text_that_is_mostly_numbers_or_dates(convert, pattern, kind):
 
 def test_numbers_among_a_majority_of_gaps():
     X = pd.DataFrame({"amount": [value if value > 1 else "-" for value in Y]})
-    assert "mostly numbers, beside cells such as '-'" in only_warning(fit, X)
+    assert "mostly numbers, beside cells such as '-'" in only_warning(fit, X, derive_features=False)
 
 
 def test_codes_that_are_declared_and_ordinary_text_give_no_warning():
@@ -81,7 +82,9 @@ def test_codes_that_are_declared_and_ordinary_text_give_no_warning():
 
 @for_each(KINDS)
 def test_one_warning_names_every_column(kind):
-    X = pd.DataFrame({"amount": Y.astype(str), "x": Y, "id": [f"u{i // 2}" for i in range(300)]})
+    X = pd.DataFrame(
+        {"amount": [f"${own}" for own in Y], "x": Y, "id": [f"u{i // 2}" for i in range(300)]}
+    )
     message = only_warning(kind.fit, X.astype({"amount": "category"}), kind.target(Y))
     assert "'amount' is text" in message
     assert "'id', most rows have a level that is too rare" in message

@@ -74,7 +74,14 @@ def test_an_absent_key_is_named(model, kind, n):
 
 @pytest.mark.parametrize(
     ("key", "value"),
-    [("age", "31"), ("age", [1]), ("day", "2024-01-01"), ("day", 5), ("city", 3), ("city", [])],
+    [
+        ("age", "31 years"),
+        ("age", [1]),
+        ("day", "03/04/2024"),
+        ("day", 5),
+        ("city", 3),
+        ("city", []),
+    ],
 )
 def test_a_value_of_the_wrong_kind_is_refused(model, key, value):
     with pytest.raises((TypeError, ValueError), match=f"Column '{key}' of X holds"):

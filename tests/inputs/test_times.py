@@ -48,7 +48,7 @@ def fit(X, **parameters):
 
 
 def assert_reads_as(X, seconds):
-    model, oracle = fit(X), fit(seconds[:, None])
+    model, oracle = fit(X, derive_features=False, max_bin=255), fit(seconds[:, None], max_bin=255)
     assert model_bytes(model) == model_bytes(oracle)
     for n in (3, len(Y)):
         np.testing.assert_array_equal(model.predict(X[:n]), oracle.predict(seconds[:n, None]))
@@ -134,7 +134,7 @@ def test_dates_as_levels_match_in_every_form(form):
 @pytest.mark.parametrize("name", COLUMNS)
 def test_thresholds_are_shown_as_the_column_is(name):
     column = COLUMNS[name][0].fillna(COLUMNS[name][0][1])
-    model = fit(column.to_frame("t"))
+    model = fit(column.to_frame("t"), derive_features=False)
     root, left = model.trees_to_dataframe()[:2].itertuples()
     assert (column <= root.threshold).sum() == left.count
     kind = pd.Timedelta if name == "durations" else pd.Timestamp
@@ -144,7 +144,7 @@ def test_thresholds_are_shown_as_the_column_is(name):
 
 def test_stored_models_still_read_dates(tmp_path):
     X = DATES.to_frame("t")
-    model = fit(X)
+    model = fit(X, derive_features=False)
     with pytest.warns(UserWarning, match="in seconds, .* 't'"):
         model.save_model(tmp_path / "model.txt")
     with pytest.warns(UserWarning, match="in seconds"):
@@ -165,6 +165,13 @@ def test_the_hour_that_repeats_at_the_end_of_summer_time(n):
         np.testing.assert_allclose(model.predict(X), [0, 1] * n, atol=0.01)
 
 
-def test_dates_as_text_are_named_as_such():
-    with pytest.raises(ValueError, match="'t' of X holds text, but the model reads it as dates"):
-        fit(DATES.to_frame("t")).predict({"t": "2024-01-01"})
+def test_dates_in_another_spelling_are_named_as_text():
+    with pytest.raises(ValueError, match=r"'t' of X holds text.* the model reads it as dates"):
+        fit(DATES.to_frame("t")).predict({"t": "03/04/2024"})
+
+
+def test_later_dates_do_not_share_the_luck_of_the_last_few_hours():
+    X = pd.DataFrame({"t": pd.date_range("2024-01-01", periods=20_000, freq="min")})
+    y = np.random.default_rng(0).normal(size=len(X)) + 20 * (X.index >= len(X) - 4)
+    later = X[-1:] + pd.Timedelta(days=7)
+    assert SilvicRegressor(derive_features=False).fit(X, y).predict(later) < 2

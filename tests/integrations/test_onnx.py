@@ -22,6 +22,11 @@ from sklearn_silvic import (
     SilvicRegressor,
     from_lightgbm,
 )
+from sklearn_silvic._fitting.boosting import boost
+from sklearn_silvic._fitting.training import Training
+from sklearn_silvic._inputs.derived.kinds import Pair
+from sklearn_silvic._inputs.problem import Reader
+from sklearn_silvic._inputs.sample import Inputs
 
 N = 600
 TENSORS = {"zipmap": False}
@@ -425,3 +430,57 @@ def test_offsets_in_a_column_and_missing_values_that_training_never_saw(dtype, u
     model.fit(X, rng.poisson(np.exp(X[:, 0] + X[:, 3])))
     X[:, :3][rng.random((N, 3)) < 0.3] = np.nan
     np.testing.assert_allclose(run(to_onnx(model, X), X)[0].ravel(), model.predict(X), rtol=1e-4)
+
+
+def test_numbers_that_come_as_text():
+    rng = np.random.default_rng(0)
+    price, rooms = rng.normal(size=N), rng.integers(1, 12, N)
+    X = pd.DataFrame({"price": price.astype(str), "rooms": rooms.astype(str)})
+    X.loc[1::50] = "?"
+    model = SilvicRegressor(n_estimators=8).fit(X, price + rooms)
+    assert {"price", "rooms: value"} <= set(model.trees_to_dataframe().split_feature)
+    odd = [" 3 ", "+2.", ".5", "1E1", "-inf", "Infinity", "nan", "", "-", "13", "e", "none"]
+    assert_same(model, pd.concat([X, pd.DataFrame({"price": odd, "rooms": odd})]))
+    assert_same(model, X.assign(price=price))
+    with pytest.raises(ValueError, match=r"numbers from text, which needs .* at least 20"):
+        to_onnx(model, X, target_opset=19)
+
+
+def test_the_statistics_of_levels():
+    rng = np.random.default_rng(0)
+    users, items = rng.integers(250, size=3000), rng.integers(40, size=3000)
+    X = pd.DataFrame({"user": [f"u{k}" for k in users], "item": pd.Categorical(items)})
+    X.loc[1::20, "user"] = None
+    y = classes_of(rng.normal(size=250)[users] + rng.normal(size=40)[items], 3)
+    model = SilvicClassifier(n_estimators=8, level_statistics=True).fit(X, y)
+    assert model.trees_to_dataframe().split_feature.str.contains("user and item").any()
+    assert_same(model, pd.concat([X, X[:5].assign(user="new")]))
+
+
+def test_pairs():
+    X, y = numbers()
+    model = SilvicRegressor(n_estimators=20)
+    pairs = tuple(Pair(j, operation, 2) for j, operation in zip([0, 1, 0, 1], "+-*/", strict=True))
+    problem = Reader(model._settings()).read(Inputs(X, y), {}).with_pairs(pairs)
+    settings = model._settings()
+    model = model._with(boost(settings, Training(settings, problem, None), []))
+    assert model.trees_to_dataframe().split_feature.nunique() == 8
+    assert_same(model, with_hard_rows(model, X))
+    assert_same(model, np.where(X == 0, -0.0, X))
+
+
+def test_words_are_refused_only_if_the_trees_read_them():
+    X = pd.DataFrame(
+        {"x": np.arange(N) % 2.0, "note": [f"{'abc'[i % 3]} no {i}" for i in range(N)]}
+    )
+    assert_same(SilvicRegressor(n_estimators=2).fit(X, X.x), X)
+    with pytest.raises(ValueError, match="the feature 'note: has \"a\"', which ONNX cannot"):
+        to_onnx(SilvicRegressor(n_estimators=2).fit(X, np.arange(N) % 3 == 0), X)
+
+
+def test_more_columns_take_no_more_nodes():
+    X, y = table()
+    wide = pd.concat([X.add_suffix(f" {k}") for k in range(5)], axis=1)
+    models = [(SilvicRegressor(n_estimators=2).fit(own, y), own) for own in (X, wide)]
+    assert len({len(to_onnx(*own).graph.node) for own in models}) == 1
+    assert_same(*models[1])

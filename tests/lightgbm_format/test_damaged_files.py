@@ -106,7 +106,7 @@ def test_a_decimal_comma_changes_nothing(text, load_text, tmp_path, monkeypatch)
         (r"^objective=binary", "objective=ternary", "'ternary' is missing or unknown"),
         (r"sigmoid:1", "sigmoid:nan", "positive"),
         (r"^feature_names=a ", "feature_names=", "4 entries for 5 features"),
-        (r"^silvic_format=\d", "silvic_format=3", "Upgrade"),
+        (r"^silvic_format=\d", "silvic_format=4", "Upgrade"),
         (r"^tree_sizes=", "tree_sizes=1 ", "lists 3 trees"),
         (r"^Tree=1", "Tree=7", "should be number 1"),
         (r"^num_leaves=6", "num_leaves=2000000000", "out of range"),

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from support.data import classes, mixed_frame
-from support.stored import describe, describe_drop_in, results
+from support.stored import describe, describe_booster, describe_drop_in, results
 
 import sklearn_silvic
 import sklearn_silvic.dask
@@ -72,6 +72,13 @@ def test_a_pickle_of_the_drop_in_opens_whole(number, name):
     path = HERE / f"format_{number}" / "drop_in" / f"{name}.pkl"
     assert describe_drop_in(LOADERS[".pkl"](path), path.parents[1]) == expected_of(path)
     assert modules_named_in(path) == {"sklearn_silvic", "sklearn_silvic.lightgbm"}
+
+
+@pytest.mark.parametrize("number", range(3, pickles.FORMAT + 1))
+def test_a_pickled_booster_opens_whole(number):
+    path = HERE / f"format_{number}" / "drop_in" / "Booster.pkl"
+    assert describe_booster(LOADERS[".pkl"](path), path.parents[1]) == expected_of(path)
+    assert not any("._" in name for name in modules_named_in(path))
 
 
 @for_files(".txt")

@@ -13,8 +13,8 @@ import lightgbm
 import numpy as np
 from distributed import Client
 from support.cluster import LOOPBACK, on_cluster, place
-from support.data import classes, mixed_frame, with_order_and_dates
-from support.stored import describe, describe_drop_in
+from support.data import classes, mixed_frame, with_order_and_dates, with_raw_columns
+from support.stored import describe, describe_booster, describe_drop_in
 
 import sklearn_silvic.lightgbm as lgb
 from sklearn_silvic import (
@@ -55,6 +55,10 @@ def fit_models(X, y):
         "mape": SilvicRegressor(**SMALL, objective="mape").fit(X, y),
         "multilabel": SilvicClassifier(**SMALL).fit(X, np.c_[y > 4, y > 5, X.age > 40]),
         "order_and_dates": SilvicRegressor(**SMALL).fit(with_order_and_dates(X), y),
+        "raw_columns": SilvicRegressor(
+            **SMALL | {"n_estimators": 9}, level_statistics=True, word_model=True
+        ).fit(with_raw_columns(X), y),
+        "dart": SilvicRegressor(**SMALL, boosting_type="dart", skip_drop=0).fit(X, y),
         "offset_column": SilvicRegressor(**SMALL, offset_column="age").fit(X, y + X.age),
         "init_score": SilvicRegressor(**SMALL).fit(X, y + X.age, init_score=X.age),
         "high_effort": SilvicAutoRegressor(effort="high").fit(X, noisy),
@@ -74,6 +78,10 @@ def write_drop_ins(folder, X, y):
         path = folder / "drop_in" / kind.__name__
         path.with_suffix(".pkl").write_bytes(pickle.dumps(model, protocol=4))
         path.with_suffix(".json").write_text(json.dumps(describe_drop_in(model, folder)) + "\n")
+    booster = lgb.train({"num_leaves": 5}, lgb.Dataset(X, y), 3)
+    path = folder / "drop_in" / "Booster"
+    path.with_suffix(".pkl").write_bytes(pickle.dumps(booster, protocol=4))
+    path.with_suffix(".json").write_text(json.dumps(describe_booster(booster, folder)) + "\n")
 
 
 def main():

@@ -48,6 +48,23 @@ def with_order_and_dates(X):
     return X.drop(columns="age").assign(size=size, born=born)
 
 
+def with_raw_columns(X):
+    """Take a `mixed_frame`. Its ages become text of several kinds, and an id."""
+    hours = (X.age * 500).astype(int)
+    seen = pd.Timestamp("2020-01-01", tz="Europe/Berlin") + pd.to_timedelta(hours, unit="h")
+    notes = [
+        f"{city}, {'old' if age > 40 else 'young'} {age}"
+        for city, age in zip(X.city, X.age, strict=True)
+    ]
+    return X.drop(columns=["age", "city"]).assign(
+        seen=seen,
+        note=notes,
+        income=X.income.map("{:.3f}".format),
+        decade=(X.age // 10).map("{:.0f}".format),
+        shop=(X.age * 1.5).map("shop-{:.0f}".format),
+    )
+
+
 def every_storage(n_rows, seed=0):
     """Return X with dense, sparse and many-level columns, y, and the categorical positions."""
     rng = np.random.default_rng(seed)

@@ -20,7 +20,7 @@ from sklearn_silvic import (
     load_model,
 )
 from sklearn_silvic._formats.pickles import checksum
-from support.data import classes, mixed_frame, with_order_and_dates
+from support.data import classes, mixed_frame, with_order_and_dates, with_raw_columns
 from support.lightgbm_models import train, training_data
 
 WORDS = [
@@ -40,6 +40,8 @@ def sample_models():
     ours.append(SilvicRegressor(**small, linear_tree=True).fit(X, y))
     frame, target = mixed_frame(300)
     ours.append(SilvicRegressor(**small).fit(with_order_and_dates(frame), target))
+    learned = SilvicRegressor(**small, level_statistics=True, word_model=True)
+    ours.append(learned.fit(with_raw_columns(frame), target))
     names = ("linear", "zero as missing", "forest of classes", "one leaf")
     return ours + [from_lightgbm(train(name, as_frame=i % 2)) for i, name in enumerate(names)]
 

@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 
-from support.data import with_order_and_dates
+from support.data import with_order_and_dates, with_raw_columns
 
 METHODS = ["predict", "predict_proba", "decision_function", "apply", "predict_contributions"]
 
@@ -17,6 +17,7 @@ def _rows(folder):
 def results(model, folder):
     X, y = _rows(folder)
     X = with_order_and_dates(X) if "born" in model.feature_names_in_ else X
+    X = with_raw_columns(X) if "note" in model.feature_names_in_ else X
     methods = [name for name in METHODS if hasattr(model, name)]
     if getattr(model, "best_estimator_", model)._model.schema.origin:  # 0.1.0 gave it none
         methods.remove("predict_contributions")
@@ -37,6 +38,11 @@ def describe_drop_in(model, folder):
     found = {name: getattr(model, name) for name in [*names, "feature_name_", "objective_"]}
     found |= {"predictions": model.predict(X), "raw": model.booster_.predict(X, raw_score=True)}
     return _plain(found | model.get_params())
+
+
+def describe_booster(booster, folder):
+    X, _ = _rows(folder)
+    return _plain([booster.params, booster.feature_name(), booster.predict(X)])
 
 
 def describe(model, folder):

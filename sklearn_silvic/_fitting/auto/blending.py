@@ -39,7 +39,7 @@ def weigh(trials: list[Trial], folds: list[Fold], n_threads: int) -> list[tuple[
 
 
 def blend(models: list[FittedModel], weights: list[float]) -> FittedModel:
-    """The models that have pairs must have the same ones."""
+    """Each model's features must be the first ones of the model that has the most."""
     if len(models) == 1:
         return models[0]
     trees = _core.Ensemble.blend([model.trees for model in models], weights)

@@ -15,9 +15,11 @@ from sklearn_silvic._fitting.bins import Bins
 from sklearn_silvic._fitting.boosting import Listener, boost
 from sklearn_silvic._fitting.progress import Caller, Printer
 from sklearn_silvic._fitting.training import Scorer, Training
+from sklearn_silvic._inputs.derived.kinds import LevelStatistics, Pair, WordModel
+from sklearn_silvic._inputs.derived.learned import with_learned
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import Sample
-from sklearn_silvic._inputs.schema import Pair
+from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.scores import RunningScores
 from sklearn_silvic._settings.device_support import obstacle
@@ -46,6 +48,11 @@ class Recipe:
         pairs = f" and {len(self.pairs)} pair features" if self.pairs else ""
         return (listed or "the defaults") + pairs
 
+    @property
+    def features(self) -> tuple[bool, bool, tuple[Pair, ...]]:
+        """All that decides which features it adds."""
+        return "level_statistics" in self.choice, "word_model" in self.choice, self.pairs
+
     def changed(self, change: Choice) -> "Recipe":
         return Recipe(self.choice | change, self.pairs)
 
@@ -72,15 +79,38 @@ def _raw_scores(model: FittedModel, rows: Sample, table: _core.Table, n_threads:
     return scores.values
 
 
+class Variants:
+    """A problem with any of the features that recipes add. Each is worked out once."""
+
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        self._problem, self._settings = problem, settings
+        self._learned: dict[tuple[bool, bool], Problem] = {}
+        self._lock = Lock()
+
+    def _with(self, statistics: bool, word_model: bool, pairs: tuple[Pair, ...]) -> Problem:
+        with self._lock:
+            if (statistics, word_model) not in self._learned:
+                own = self._settings.replace(level_statistics=statistics, word_model=word_model)
+                self._learned[statistics, word_model] = with_learned(self._problem, own)
+        return self._learned[statistics, word_model].with_pairs(pairs)
+
+    def of_recipe(self, recipe: Recipe) -> Problem:
+        return self._with(*recipe.features)
+
+    def of_schema(self, schema: Schema) -> Problem:
+        kinds = set(map(type, schema.derived))
+        return self._with(LevelStatistics in kinds, WordModel in kinds, schema.pairs)
+
+
 class Fold:
     """One split of the rows, with what its trials share."""
 
     # Scores raw predictions of the validation rows. The first trial sets it.
     score: Callable[[Floats], float]
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self._bins: dict[tuple[Pair, ...], Bins] = {}
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        self.problem, self.variants = problem, Variants(problem, settings)
+        self._bins: dict[object, Bins] = {}
         self._lock = Lock()
 
     @property
@@ -89,30 +119,31 @@ class Fold:
 
     def predict(self, model: FittedModel, n_threads: int) -> Floats:
         """Return the raw scores of the held-out rows."""
-        held_out = self.problem.with_pairs(model.schema.pairs).validation[VALIDATION]
+        held_out = self.variants.of_schema(model.schema).validation[VALIDATION]
         return _raw_scores(model, *held_out, n_threads)
 
     def errors(self, model: FittedModel, n_threads: int) -> Floats:
         """Return raw score minus target, for the training rows and the held-out ones."""
-        problem = self.problem.with_pairs(model.schema.pairs)
+        problem = self.variants.of_schema(model.schema)
         sets = (problem.training, problem.table), problem.validation[VALIDATION]
         return np.concatenate(
             [(_raw_scores(model, *own, n_threads) - own[0].y.T).ravel() for own in sets]
         )
 
-    def start(self, settings: Settings, pairs: tuple[Pair, ...], scorer: Scorer) -> Training:
-        problem = self.problem.with_pairs(pairs)
+    def start(self, settings: Settings, recipe: Recipe, scorer: Scorer) -> Training:
+        problem, key = self.variants.of_recipe(recipe), recipe.features
         with self._lock:
-            if pairs not in self._bins:
-                self._bins[pairs] = Bins.learn(settings.replace(min_child_samples="auto"), problem)
-            run = Training(settings, problem, None, scorer, self._bins[pairs])
+            if key not in self._bins:
+                self._bins[key] = Bins.learn(settings.replace(min_child_samples="auto"), problem)
+            run = Training(settings, problem, None, scorer, self._bins[key])
             vars(self).setdefault("score", run.scoreboard.score_validation)
         return run
 
 
 class Fitter:
     def __init__(self, settings: Settings, folds: list[Problem], scorer: Scorer) -> None:
-        self.folds, self._settings, self._scorer = [Fold(own) for own in folds], settings, scorer
+        self.folds = [Fold(own, settings) for own in folds]
+        self._settings, self._scorer = settings, scorer
         self._n_rows = max((len(own.training.rows) for own in folds), default=0)
         self._has_tried = False
         self._stop = Event()
@@ -153,7 +184,7 @@ class Fitter:
             (recipe, fold), stops = job, {"early_stopping": True, "score_training": False}
             settings = self._with(settings, recipe.choice | schedule | stops)
             try:
-                run = fold.start(settings, recipe.pairs, self._scorer)
+                run = fold.start(settings, recipe, self._scorer)
                 return boost(settings, run, [self._stopper], warns=False, slack=_SLACK)
             except ValueError as error:
                 if self._has_tried:
@@ -187,7 +218,7 @@ class Fitter:
         def fit(job: tuple[Fold, Recipe], settings: Settings) -> FittedModel:
             fold, recipe = job
             settings = self._with(settings, recipe.choice)
-            own = replace(fold.problem, validation={}).with_pairs(recipe.pairs)
+            own = replace(fold.variants.of_recipe(recipe), validation={})
             return boost(settings, Training(settings, own, None), [self._stopper], warns=False)
 
         models = self._map(fit, list(product(folds, recipes)))
@@ -195,10 +226,10 @@ class Fitter:
 
     def fit(self, problem: Problem, recipes: list[Recipe]) -> list[FittedModel]:
         """Fit without validation. This frees the folds, so no trial can follow."""
-        self.folds = []
+        self.folds, variants = [], Variants(problem, self._settings)
 
         def fit(recipe: Recipe, settings: Settings) -> FittedModel:
-            settings, own = self._with(settings, recipe.choice), problem.with_pairs(recipe.pairs)
+            settings, own = self._with(settings, recipe.choice), variants.of_recipe(recipe)
             printers = [Printer(settings)] if settings.verbose > 0 else []
             return boost(settings, Training(settings, own, None), [self._stopper, *printers])
 

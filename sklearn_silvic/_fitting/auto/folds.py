@@ -27,6 +27,12 @@ def count_rows(problem: Problem) -> int:
     return len(problem.training.rows) + sum(len(own.rows) for own, _ in problem.validation.values())
 
 
+def look_ahead(folds: list[Problem]) -> bool:
+    """Whether each validates on later rows of X than it trains on, which shows an order in time."""
+    sides = [(own.training, own.validation[VALIDATION][0]) for own in folds]
+    return all(one.X is other.X and one.rows.max() < other.rows.min() for one, other in sides)
+
+
 def _random_splits(
     problem: Problem,
     groups: Numbers | None,
@@ -54,14 +60,16 @@ def _random_splits(
     return [(parts != k, parts == k) for k in range(min(n_splits, len(first)))]
 
 
-def _given_splits(problem: Problem, data: Inputs, cv: Any, groups: Any) -> list[tuple[Mask, Mask]]:
+def _given_splits(problem: Problem, data: Inputs, cv: Any) -> list[tuple[Mask, Mask]]:
     def mask(positions: Any) -> Mask:
         chosen = np.zeros(problem.table.n_rows, bool)
         chosen[positions] = True
         return chosen[problem.training.rows]
 
     splitter = check_cv(cv, data.y, classifier=problem.loss.n_classes > 0)
-    splits = [(mask(one), mask(other)) for one, other in splitter.split(data.X, data.y, groups)]
+    splits = [
+        (mask(one), mask(other)) for one, other in splitter.split(data.X, data.y, data.groups)
+    ]
     if not splits or not all(one.any() and other.any() for one, other in splits):
         raise ValueError("cv must give a split, with rows of positive weight on both sides.")
     if any((one & other).any() for one, other in splits):
@@ -70,12 +78,13 @@ def _given_splits(problem: Problem, data: Inputs, cv: Any, groups: Any) -> list[
 
 
 def make_folds(
-    settings: Settings, problem: Problem, data: Inputs, cv: Any, groups: Any, n_splits: int
+    settings: Settings, problem: Problem, data: Inputs, cv: Any, n_splits: int
 ) -> list[Problem]:
     """Return a problem for each split, or none if the rows are too few to validate on.
 
     `n_splits` applies unless `X_val` or `cv` gives the splits.
     """
+    groups = data.groups
     if problem.validation and (cv is not None or groups is not None):
         raise ValueError("Validate either on X_val, or through cv and groups, but not both.")
     rows, table = problem.training, problem.table
@@ -93,7 +102,7 @@ def make_folds(
         elif isinstance(cv, Integral) and (numbers is not None or copies is not None):
             masks = _random_splits(problem, numbers, copies, settings.seed, int(cv), int(cv))
         else:
-            masks = _given_splits(problem, data, cv, groups)
+            masks = _given_splits(problem, data, cv)
         splits = [(rows.take(one), rows.take(other), table) for one, other in masks]
     if count_rows(problem) < (_MIN_CALIBRATED_ROWS if problem.loss.quantiles else MIN_ROWS):
         return []

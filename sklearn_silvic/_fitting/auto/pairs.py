@@ -11,8 +11,9 @@ from sklearn_silvic import _core
 from sklearn_silvic._fitting.boosting import boost
 from sklearn_silvic._fitting.training import Training
 from sklearn_silvic._inputs.constraints import interaction_groups, monotone_directions
+from sklearn_silvic._inputs.derived.kinds import OPERATIONS, Pair
 from sklearn_silvic._inputs.problem import Problem
-from sklearn_silvic._inputs.schema import OPERATIONS, Pair, Schema
+from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Floats
 
@@ -53,7 +54,7 @@ def _candidates(settings: Settings, schema: Schema, gains: Floats) -> tuple[Pair
     used = np.flatnonzero(gains).tolist()
     free = [j for j in used if j not in schema.levels and not (directions and directions[j])]
     return tuple(
-        (a, operation, b)
+        Pair(a, operation, b)
         for a, b in combinations(sorted(_best(gains, free, _MOST_COLUMNS)), 2)
         if not groups or any(a in group and b in group for group in groups)
         for operation in OPERATIONS
@@ -98,7 +99,7 @@ def choose_pairs(settings: Settings, fold: Problem, gains: Floats) -> tuple[Pair
     problem = replace(fold, training=rows, validation={}).with_pairs(pairs)
     settings = settings.replace(**_SCREENING)
     model = boost(settings, Training(settings, problem, None), [], warns=False)
-    gains = model.trees.importances(by_gain=True)[fold.schema.n_columns :]
+    gains = model.trees.importances(by_gain=True)[fold.schema.n_features :]
 
     @cache
     def values(feature: int) -> Floats:
@@ -109,8 +110,9 @@ def choose_pairs(settings: Settings, fold: Problem, gains: Floats) -> tuple[Pair
         return _loss_with(settings, problem, values(feature))
 
     def beats_its_columns(k: int) -> bool:
-        own, margin = fold.schema.n_columns + k, 1 + _LEAST_GAIN + _LUCKY_ROWS / len(rows.rows)
-        copied = (j for j in (pairs[k][0], pairs[k][2]) if _is_near_copy(values(own), values(j)))
+        own, margin = fold.schema.n_features + k, 1 + _LEAST_GAIN + _LUCKY_ROWS / len(rows.rows)
+        columns = pairs[k].first, pairs[k].second
+        copied = (j for j in columns if _is_near_copy(values(own), values(j)))
         return all(margin * loss_with(own) < loss_with(j) for j in copied)
 
     ranked = _best(gains, list(range(len(pairs))), 2 * _MOST_PAIRS)

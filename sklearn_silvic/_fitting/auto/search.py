@@ -14,10 +14,12 @@ from sklearn_silvic import _core
 from sklearn_silvic._fitting.auto.blending import blend, weigh
 from sklearn_silvic._fitting.auto.calibration import calibrate
 from sklearn_silvic._fitting.auto.fits import Choice, Fitter, Recipe, Trial
-from sklearn_silvic._fitting.auto.folds import MIN_ROWS, count_rows
+from sklearn_silvic._fitting.auto.folds import MIN_ROWS, count_rows, look_ahead
 from sklearn_silvic._fitting.auto.pairs import choose_pairs
 from sklearn_silvic._fitting.boosting import warn_if_never_improved, warn_of_another_loss
 from sklearn_silvic._fitting.training import Scorer, obstacle_to_linear_leaves
+from sklearn_silvic._inputs.derived.kinds import Words
+from sklearn_silvic._inputs.derived.level_statistics import choose_sets
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._settings.settings import Settings
@@ -85,12 +87,12 @@ class Search:
     ) -> None:
         # If so, it fits the ordinary defaults.
         self._is_tiny = not folds or count_rows(problem) < MIN_ROWS
+        settings = settings.replace(time_ordered=look_ahead(folds))
         self._settings, self._problem = settings, replace(problem, validation={})
         self._is_high, self._effort = effort == "high", EFFORTS[effort]
         self._n_rows = len(problem.training.rows)
-        levels = [own for own in problem.schema.levels.values() if not own.is_ordered]
         # On fewer rows, four of so many levels would be too small a set to split off.
-        self._has_many_levels = self._n_rows >= 2000 and any(len(own.values) > 32 for own in levels)
+        self._has_many_levels = self._n_rows >= 2000 and bool(choose_sets(problem.schema))
         self._fitter = Fitter(settings, folds, scorer)
         self._trials: list[Trial] = []
 
@@ -167,6 +169,16 @@ class Search:
         n_missed = math.fsum(squares) ** 2 / (math.fsum(squares * squares) or 1)
         return n_missed if n_missed * _HIGH_KURTOSIS < len(errors) else math.inf
 
+    def _learned_features(self) -> list[Choice]:
+        """Return a change for each kind that the columns allow."""
+        schema, settings = self._problem.schema, self._settings
+        is_possible = {
+            "level_statistics": settings.derive_features and self._has_many_levels,
+            "word_model": any(isinstance(own, Words) for own in schema.derived),
+        }
+        order = {"time_ordered": True} if settings.time_ordered else {}
+        return [{name: True} | order for name, own in is_possible.items() if own]
+
     def _refine(self, misses_few_rows: bool) -> Choice:
         """Try a few changes to the best recipe. Return those that help."""
         best, changes = self._best(), []
@@ -180,12 +192,15 @@ class Search:
             changes.append(_SMALL_SETS)
         if "path_smooth" in best.recipe.choice and misses_few_rows:
             changes.append({"path_smooth": 0.0})
+        changes += self._learned_features()
         trials = self._try(*map(best.recipe.changed, changes))
         helpful = (own for own, t in zip(changes, trials, strict=True) if t.score > best.score)
         return {name: value for change in helpful for name, value in change.items()}
 
     def _try_more_kinds(self, searched: Recipe, drawn: Recipe) -> None:
-        gains = sum(own.trees.importances(by_gain=True) for t in self._trials for own in t.models)
+        n_columns = self._problem.schema.n_columns
+        models = (own for trial in self._trials for own in trial.models)
+        gains = sum(own.trees.importances(by_gain=True)[:n_columns] for own in models)
         largest = max(
             (own.problem for own in self._fitter.folds), key=lambda own: len(own.training.rows)
         )
@@ -241,7 +256,10 @@ class Search:
         if not self._is_high:
             return self._finish([(self._finished(self._best(), change), 1)], self._best())
         self._try_more_kinds(searched.changed(change), drawn.changed(change))
-        shares = weigh(self._trials, self._fitter.folds, count_threads(self._settings.n_jobs))
+        # The features of each part of a blend must be the first ones of the widest part.
+        chosen = searched.changed(change).features[:2]
+        suited = [t for t in self._trials if t.recipe.features[:2] in ((False, False), chosen)]
+        shares = weigh(suited, self._fitter.folds, count_threads(self._settings.n_jobs))
         return self._finish([(self._finished(t, {}), share) for t, share in shares], self._best())
 
     def _finish(self, members: list[tuple[Recipe, float]], best: Trial | None) -> Outcome:

@@ -5,13 +5,16 @@ import sys
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from sklearn_silvic import _core
 from sklearn_silvic._formats.lightgbm.values import decode, encode
 from sklearn_silvic._inputs.constraints import monotone_directions
+from sklearn_silvic._inputs.derived.kinds import from_stored, to_stored
 from sklearn_silvic._inputs.levels import MOST_LISTED, Levels
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._types import Floats
 from sklearn_silvic._warnings import warn
 
 # Integer levels up to this one are exported as themselves. Larger ones would bloat the file, since
@@ -55,6 +58,25 @@ def exported_trees(model: FittedModel) -> _core.Ensemble:
     return model.trees.recoded(_recodings(model.schema))
 
 
+def exported_features(model: FittedModel, X: Any) -> Any:
+    """Return what the file's trees read, as float64. It is sparse if X is, or if it has words."""
+    (table, rows), schema = model.read(X), model.schema
+    lookups = (
+        {} if schema.origin else {j: [*exported_codes(v), np.nan] for j, v in schema.levels.items()}
+    )
+
+    def column(j: int) -> Floats:
+        values = table.column(j, rows)
+        return np.take(lookups[j], np.fmax(values, -1).astype(np.intp)) if j in lookups else values
+
+    if not table.is_sparse:
+        return np.column_stack(list(map(column, range(schema.n_features))))
+    matrix = sparse.csr_matrix(table.nonzero(), (len(rows), schema.n_features))
+    kept = np.setdiff1d(np.arange(schema.n_features), list(lookups))
+    parts = [matrix[:, kept], *(sparse.csr_matrix(column(j)[:, None]) for j in lookups)]
+    return sparse.hstack(parts, "csr")[:, np.argsort([*kept, *lookups])].sorted_indices()
+
+
 def _safe_names(names: list[str]) -> list[str]:
     """Replace what would break the header or LightGBM's JSON dump, and keep the names distinct."""
     safe: dict[str, None] = {}
@@ -70,14 +92,14 @@ def header_lines(model: FittedModel) -> dict[str, str]:
     schema = model.schema
     if schema.origin is not None:
         return schema.origin["header"]
-    infos = ["none"] * schema.n_columns
+    infos = ["none"] * schema.n_features
     for index, ends in model.trees.threshold_ranges().items():
         low, high = np.clip(ends, -sys.float_info.max, sys.float_info.max).tolist()
         infos[index] = f"[{low!r}:{high!r}]"
     for index, levels in schema.levels.items():
         if not levels.is_ordered:
             infos[index] = ":".join(map(str, [-1, *sorted(exported_codes(levels))]))
-    lines = {"feature_names": " ".join(_safe_names(schema.titles()))}
+    lines = {"feature_names": " ".join(_safe_names(schema.feature_titles()))}
     if any(directions := monotone_directions(model.settings.monotone_constraints, schema)):
         lines["monotone_constraints"] = " ".join(map(str, directions))
     return lines | {"feature_infos": " ".join(infos)}
@@ -101,6 +123,12 @@ def category_lists(schema: Schema) -> list[list[Any]]:
 def warn_of_conversions(schema: Schema) -> None:
     if schema.origin is not None:
         return
+    if schema.derived or schema.spelled:
+        warn(
+            "To predict with this model, LightGBM needs the matrix that to_features(X) returns. "
+            "sklearn_silvic.load_model needs no such step."
+        )
+        return
     titles, needs = list(map(repr, schema.titles())), []
     coded = {j: own for j, own in sorted(schema.levels.items()) if not _exports_by_value(own)}
     if others := [
@@ -123,12 +151,14 @@ def warn_of_conversions(schema: Schema) -> None:
     if needs:
         warn(
             f"To predict with this model, LightGBM needs {'. It also needs '.join(needs)}. "
-            "sklearn_silvic.load_model needs no such change."
+            "Or give it to_features(X). sklearn_silvic.load_model needs no such change."
         )
 
 
 def least_format(schema: Schema) -> int:
-    """Release 0.1.0 reads format 1, which lacks these."""
+    """Return the oldest format that can hold it, so that as many releases as possible read it."""
+    if schema.derived or schema.spelled:
+        return 3
     is_new = (
         own.is_ordered or own.source == "renumbered" or exported_levels(own) != own.values
         for own in schema.levels.values()
@@ -146,6 +176,11 @@ def write_schema(schema: Schema) -> dict[str, Any]:
         "ordered": [j for j, own in levels if own.is_ordered],
         "times": list(schema.times.items()),
     }
+    if schema.derived or schema.spelled:
+        record |= {
+            "derived": encode(list(to_stored(schema.derived))),
+            "spelled": sorted(schema.spelled),
+        }
     try:
         record["labels"] = encode(schema.other_labels)
     except TypeError:
@@ -155,20 +190,22 @@ def write_schema(schema: Schema) -> dict[str, Any]:
 
 def read_schema(record: dict[str, Any], trees: _core.Ensemble) -> tuple[Schema, _core.Ensemble]:
     """Also return the trees with the model's codes in place of the file's."""
-    n_features = trees.n_features
+    derived = from_stored(decode(record.get("derived", [])))
+    n_columns = trees.n_features - sum(len(own.features()) for own in derived)
     if (names := record["names"]) is not None:
-        if len(names) != n_features or not all(isinstance(name, str) for name in names):
+        if len(names) != n_columns or not all(isinstance(name, str) for name in names):
             raise ValueError("the names don't match the features")
         names = np.array(list(names), dtype=object)
-    levels, is_categorical = {}, np.zeros(n_features, bool)
+    levels, is_categorical = {}, np.zeros(n_columns, bool)
     listed = dict(decode(record.get("listed", [])))
     for j, source, values in record["levels"]:
-        if type(j) is not int or not 0 <= j < n_features:
+        if type(j) is not int or not 0 <= j < n_columns:
             raise ValueError("there are levels for a feature that doesn't exist")
         is_ordered = j in record.get("ordered", ())
         levels[j] = Levels(decode(values), source, listed.get(j), is_ordered=is_ordered)
         is_categorical[j] = not is_ordered
     times, labels = dict(record.get("times", ())), decode(record.get("labels"))
-    schema = Schema(names, is_categorical, levels, None, times, labels)
+    spelled = frozenset(record.get("spelled", ()))
+    schema = Schema(names, is_categorical, levels, None, times, labels, derived, None, spelled)
     back = {j: {new: old for old, new in own.items()} for j, own in _recodings(schema).items()}
     return schema, trees.recoded(back)

@@ -46,8 +46,6 @@ def _own_record(model: FittedModel) -> dict[str, Any]:
 
 
 def _sections(model: FittedModel) -> Sections:
-    if model.schema.pairs:
-        raise ValueError(f"it has pair features, such as {model.schema.pair_titles()[0]}")
     if model.schema.offset_column is not None:
         raise ValueError("it has an offset_column, which LightGBM would leave out of its scores")
     trees, record = columns.exported_trees(model), _own_record(model)
@@ -66,7 +64,9 @@ def _sections(model: FittedModel) -> Sections:
     if trees.link.averages:
         header["average_output"] = ""
     header |= columns.header_lines(model)
-    header |= {FORMAT_KEY: str(2 if "loss" in record else columns.least_format(model.schema))}
+    header |= {
+        FORMAT_KEY: str(max(2 if "loss" in record else 1, columns.least_format(model.schema)))
+    }
     header |= {"tree_sizes": " ".join(str(len(b)) for b in blocks)}
     if model.schema.origin is not None:
         parameters = model.schema.origin["parameters"]

@@ -26,15 +26,15 @@ from sklearn_silvic._model.history import History
 from sklearn_silvic._settings.losses import CUSTOM, Task
 from sklearn_silvic._settings.settings import Settings
 
-FORMAT = 2
+FORMAT = 3
 _FEATURE_KEYS = ("feature_names", "monotone_constraints", "feature_infos")
 
 
-def read_file(path: str | os.PathLike[str]) -> FittedModel:
+def read_file(path: str | os.PathLike[str], *, derives: bool = True) -> FittedModel:
     try:
         if Path(path).stat().st_size > MAX_BYTES:
             raise ValueError("it is larger than 2 GiB")
-        return read_text(Path(path).read_text(encoding="utf-8-sig"))
+        return read_text(Path(path).read_text(encoding="utf-8-sig"), derives=derives)
     except ValueError as error:
         cause = str(error)
         if isinstance(error, UnicodeDecodeError):
@@ -44,9 +44,16 @@ def read_file(path: str | os.PathLike[str]) -> FittedModel:
 
 
 def read_text(
-    text: str, task: Task | None = None, classes: NDArray[Any] | None = None
+    text: str,
+    task: Task | None = None,
+    classes: NDArray[Any] | None = None,
+    *,
+    derives: bool = True,
 ) -> FittedModel:
-    """`task` and `classes` are what a LightGBM estimator knows beyond its text."""
+    """`task` and `classes` are what a LightGBM estimator knows beyond its text.
+
+    Unless it `derives` features, the model takes them all as its columns, as LightGBM does.
+    """
     sections = Sections.of(text)
     with sections.blaming(FORMAT_KEY):
         if (found := int(sections.header.get(FORMAT_KEY, FORMAT))) > FORMAT:
@@ -70,7 +77,7 @@ def read_text(
             trees = trees.with_sample_advice(record["sample_shares"])
         if "centres" in record:
             trees = trees.with_centres(record["centres"])
-        if "levels" in record:
+        if "levels" in record and (derives or not record.get("derived")):
             schema, trees = read_schema(record, trees)
     if settings is not None:
         with sections.blaming("objective"):

@@ -1,53 +1,75 @@
-"""From the graph's inputs to one float64 table, in which levels are replaced by their codes."""
+"""From the graph's inputs to one float64 table, in which levels are replaced by their codes.
 
-import math
+The time that skl2onnx takes grows with the square of the nodes. So inputs of one type are joined
+first, and each step is then one node for all their columns.
+"""
+
+from collections import defaultdict
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any, Literal
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
-from sklearn_silvic._formats.onnx.graph import ML, Graph, refuse
+from sklearn_silvic._formats.onnx.graph import Graph, Table, refuse
+from sklearn_silvic._formats.onnx.levels import Holds, add_codes, check_levels
+from sklearn_silvic._inputs.derived.kinds import Reading
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.schema import Schema
+
+_NUMBER = r"(?i)\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)\s*"
 
 
 @dataclass(frozen=True)
 class Input:
-    """A tensor with one or more of the model's columns."""
+    """A tensor of two dimensions, with one or more of the model's columns."""
 
     tensor: str
     label: str  # the name that the user gave it
-    holds: Literal["text", "integers", "floats"]
+    kind: type  # skl2onnx's, which tells float32 from float64
+    holds: Holds
     width: int
 
 
-def add_table(graph: Graph, schema: Schema, inputs: list[Input]) -> tuple[str, list[int]]:
-    """Return the table, and each feature's column in it. The codes come after all the numbers."""
+def _add_numbers(graph: Graph, block: str, holds: Holds) -> str:
+    if holds == "text":
+        graph.require_opset(20, "it reads numbers from text")
+        is_number = graph.add("RegexFullMatch", block, pattern=_NUMBER)
+        block = graph.add("Where", is_number, block, graph.constant("NaN", object))
+    return graph.cast(block, np.float64)
+
+
+def add_table(graph: Graph, schema: Schema, inputs: list[Input]) -> Table:
+    """Return the columns' own features, and the numbers that categories spell."""
     _check_layout(schema, inputs)
-    levels = _place_levels(schema, inputs)
-    numbers: list[str] = []
-    codes: list[str] = []
-    positions = [0] * schema.n_columns
-    n_numbers = sum(own.width for own in inputs if own.holds != "text")
-    first_feature = first_number = 0
-    for own in inputs:
-        tensor = graph.reshape(own.tensor, 0, own.width)  # which fails on a wrong width
-        for i, j in enumerate(range(first_feature, first_feature + own.width)):
+    levels, table = _place_levels(schema, inputs), Table(graph)
+    readings = {
+        own.column: features[0]
+        for own, features in schema.numbered
+        if isinstance(own, Reading) and own.kind == "numbers"
+    }
+    by_kind = defaultdict(list)
+    for own, end in zip(inputs, accumulate(own.width for own in inputs), strict=True):
+        by_kind[own.kind].append((own, range(end - own.width, end)))
+    for group in by_kind.values():
+        holds, columns = group[0][0].holds, [j for _, own in group for j in own]
+        block = graph.add("Concat", *(own.tensor for own, _ in group), axis=1)
+        coded, numerical = {}, {}  # from a place in the block to its feature
+        for i, j in enumerate(columns):
             if j in levels:
-                _check_levels(schema.label(j), levels[j], own)
-                column = graph.add("Gather", tensor, graph.constant([i], np.int64), axis=1)
-                positions[j] = n_numbers + len(codes)
-                codes.append(_add_codes(graph, column, own, levels[j]))
-            elif own.holds == "text":
+                check_levels(schema.label(j), levels[j], holds)
+                coded[i] = j
+            elif holds == "text" and j not in schema.spelled:
                 refuse(f"column {schema.label(j)!r} holds numbers, but its input holds text")
-            else:
-                positions[j] = first_number + i
-        first_feature += own.width
-        if own.holds != "text":
-            numbers.append(graph.cast(tensor, np.float64))
-            first_number += own.width
-    return graph.add("Concat", *numbers, *codes, axis=1), positions
+            if j in readings or j not in levels:
+                numerical[i] = readings.get(j, j)
+        if coded:
+            lists = [levels[j] for j in coded.values()]
+            table.add(add_codes(graph, graph.columns(block, coded), holds, lists), coded.values())
+        if numerical:
+            numbers = _add_numbers(graph, graph.columns(block, numerical), holds)
+            table.add(numbers, numerical.values())
+    return table
 
 
 def _check_layout(schema: Schema, inputs: list[Input]) -> None:
@@ -86,68 +108,3 @@ def _place_levels(schema: Schema, inputs: list[Input]) -> dict[int, Levels]:
 def _leaves_codes_clear(values: list[Any]) -> bool:
     """Whether numbers in place of these levels have only one meaning."""
     return all(isinstance(own, str) for own in values) or values == list(range(len(values)))
-
-
-def _is_whole(value: Any) -> bool:
-    is_integer = isinstance(value, Integral | np.bool_) or (
-        isinstance(value, float | np.floating) and float(value).is_integer()
-    )
-    return is_integer and abs(int(value)) < 2**63
-
-
-def _is_fraction(value: Any) -> bool:
-    return (
-        isinstance(value, float | np.floating)
-        and abs(float(value)) < 2**22
-        and not _is_whole(value)
-    )
-
-
-def _check_levels(label: Any, levels: Levels, source: Input) -> None:
-    for value in levels.values:
-        if not (isinstance(value, str) or _is_whole(value) or _is_fraction(value)):
-            refuse(
-                f"column {label!r} has the level {value!r}, which ONNX cannot look up. Fit with "
-                "the levels as text"
-            )
-        is_cut_off = source.holds == "integers" and _is_fraction(value)
-        if is_cut_off or isinstance(value, str) != (source.holds == "text"):
-            refuse(
-                f"column {label!r} has levels such as {value!r}, but its input holds "
-                f"{source.holds}. Give its type in initial_types"
-            )
-    fractions = list(filter(_is_fraction, levels.values))
-    if len(set(map(np.float32, fractions))) < len(fractions):
-        refuse(f"column {label!r} has levels that are equal in float32. Fit with them as text")
-
-
-def _look_up(graph: Graph, column: str, key_type: str, codes: dict[Any, int]) -> str:
-    """Return float32 codes, with NaN for other values."""
-    table: dict[Any, Any] = dict(codes)
-    if not table:  # the operator needs a key
-        table["" if key_type == "strings" else 0] = math.nan
-    attributes = {
-        f"keys_{key_type}": list(table),
-        "values_floats": list(map(float, table.values())),
-        "default_float": math.nan,
-    }
-    return graph.add("LabelEncoder", column, op_domain=ML, op_version=2, **attributes)
-
-
-def _add_codes(graph: Graph, column: str, source: Input, levels: Levels) -> str:
-    """Match as `Levels.code_of` does: text and whole numbers exactly, and fractions in float32."""
-    if source.holds == "text":
-        return graph.cast(_look_up(graph, column, "strings", levels.codes), np.float64)
-    integers = graph.cast(column, np.int64)
-    whole = {int(value): code for value, code in levels.codes.items() if _is_whole(value)}
-    codes = _look_up(graph, integers, "int64s", whole)
-    if source.holds == "floats":
-        fractions = {float(own): code for own, code in levels.codes.items() if _is_fraction(own)}
-        others = (
-            _look_up(graph, graph.cast(column, np.float32), "floats", fractions)
-            if fractions
-            else graph.constant(math.nan, np.float32)
-        )
-        is_whole = graph.add("Equal", *(graph.cast(own, np.float64) for own in (column, integers)))
-        codes = graph.add("Where", is_whole, codes, others)
-    return graph.cast(codes, np.float64)

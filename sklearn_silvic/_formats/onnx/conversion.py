@@ -8,6 +8,7 @@ from skl2onnx.common._registration import RegisteredConverter
 
 from sklearn_silvic._formats.onnx import outputs
 from sklearn_silvic._formats.onnx.columns import Input, add_table
+from sklearn_silvic._formats.onnx.derived import add_derived
 from sklearn_silvic._formats.onnx.graph import ML, Graph, refuse
 from sklearn_silvic._formats.onnx.trees import add_scores
 from sklearn_silvic._model.fitted_model import FittedModel
@@ -23,22 +24,23 @@ def _check(model: FittedModel) -> None:
             f"column {schema.label(j)!r} holds {kind}, for which ONNX has no type. Fit with the "
             "column as numbers"
         )
-    if schema.pairs:
-        refuse('it has pair features. Fit with effort="normal"')
     if trees.has_linear_leaves:
         refuse("it has linear leaves, and the leaves of ONNX's trees are constants")
 
 
-def _read_input(variable: Any, width_if_unknown: int) -> Input:
+def _read_input(graph: Graph, variable: Any, width_if_unknown: int) -> Input:
     kind, label = variable.type, str(variable.raw_name)
     if not isinstance(kind, types.TensorType) or len(kind.shape or ()) > 2:
         refuse(f"the input {label!r} is not a tensor of one or two dimensions")
     width = 1 if len(kind.shape or ()) == 1 else kind.shape and kind.shape[1]
     width = width if isinstance(width, int) and width > 0 else width_if_unknown
+    tensor = variable.full_name
+    if list(kind.shape or ())[1:] != [width]:
+        tensor = graph.reshape(tensor, 0, width)  # which fails on a wrong width
     if isinstance(kind, types.StringTensorType):
-        return Input(variable.full_name, label, "text", width)
+        return Input(tensor, label, type(kind), "text", width)
     is_integer = isinstance(kind, types.Int64TensorType | types.Int32TensorType)
-    return Input(variable.full_name, label, "integers" if is_integer else "floats", width)
+    return Input(tensor, label, type(kind), "integers" if is_integer else "floats", width)
 
 
 def _is_double(inputs: Any) -> bool:
@@ -95,12 +97,17 @@ class Conversion:
     def convert(self, scope: Any, operator: Any, container: Any) -> None:
         graph, trees, schema = Graph(scope, container), self._model.trees, self._model.schema
         usual_width = schema.n_columns if len(operator.inputs) == 1 else 1
-        inputs = [_read_input(own, usual_width) for own in operator.inputs]
-        table, positions = add_table(graph, schema, inputs)
-        values = add_scores(graph, trees, table, positions)
+        inputs = [_read_input(graph, own, usual_width) for own in operator.inputs]
+        table = add_table(graph, schema, inputs)
+        add_derived(graph, table, schema)
+        for j in np.setdiff1d(np.flatnonzero(trees.importances(by_gain=False)), [*table.positions]):
+            refuse(
+                f"its trees read the feature {schema.feature_titles()[j]!r}, which ONNX cannot "
+                "work out. Fit without that column, or with derive_features=False"
+            )
+        values = add_scores(graph, trees, table)
         if schema.offset_column is not None:
-            place = graph.constant([positions[schema.offset_column]], np.int64)
-            values = graph.add("Add", values, graph.add("Gather", table, place, axis=1))
+            values = graph.add("Add", values, table.read([schema.offset_column]))
         if self._labels is not None:
             values = outputs.one_column_a_class(graph, values, trees)
             labels = outputs.add_labels(graph, values, self._labels)

@@ -1,5 +1,6 @@
 """Adding nodes and constants to the graph that skl2onnx is building."""
 
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -20,6 +21,10 @@ class Graph:
         if any(container.target_opset_any_domain(own) < n for own, n in _LEAST_OPSETS.items()):
             refuse(f"it needs a target_opset of at least {_LEAST_OPSETS}")
         self._scope, self._container = scope, container
+
+    def require_opset(self, least: int, cause: str) -> None:
+        if self._container.target_opset_any_domain("") < least:
+            refuse(f"{cause}, which needs a target_opset of at least {least}")
 
     def new_name(self, stem: str) -> str:
         return str(self._scope.get_unique_variable_name(f"silvic_{stem}"))
@@ -45,3 +50,33 @@ class Graph:
     def reshape(self, tensor: str, *shape: int) -> str:
         """A 0 keeps the length of its axis."""
         return self.add("Reshape", tensor, self.constant(shape, np.int64))
+
+    def columns(self, tensor: str, places: Iterable[int]) -> str:
+        return self.add("Gather", tensor, self.constant(list(places), np.int64), axis=1)
+
+    def find(self, tensor: str, key_type: str, keys: list[Any]) -> str:
+        """Return each value's place among the keys, or -1."""
+        table = {f"keys_{key_type}": keys, "values_int64s": list(range(len(keys)))}
+        return self.add(
+            "LabelEncoder", tensor, op_domain=ML, op_version=2, default_int64=-1, **table
+        )
+
+
+class Table:
+    """A float64 tensor that grows by some features at a time."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._parts = graph, list[str]()
+        self.positions: dict[int, int] = {}  # of the features
+
+    def add(self, tensor: str, features: Iterable[int]) -> None:
+        self._parts.append(tensor)
+        self.positions |= {j: i for i, j in enumerate(features, len(self.positions))}
+
+    def whole(self) -> str:
+        if len(self._parts) > 1:
+            self._parts = [self._graph.add("Concat", *self._parts, axis=1)]
+        return self._parts[0]
+
+    def read(self, features: Iterable[int]) -> str:
+        return self._graph.columns(self.whole(), (self.positions[j] for j in features))

@@ -11,7 +11,7 @@ import numpy as np
 from onnx.numpy_helper import from_array
 
 from sklearn_silvic import _core
-from sklearn_silvic._formats.onnx.graph import ML, Graph
+from sklearn_silvic._formats.onnx.graph import ML, Graph, Table
 from sklearn_silvic._formats.onnx.nodes import TreeNodes
 from sklearn_silvic._types import Floats
 
@@ -32,7 +32,7 @@ def _in_parts(values: list[Floats]) -> tuple[list[Floats], list[float]]:
     return [np.column_stack(own) for own in zip(*counts, strict=True)], units
 
 
-def _node_attributes(trees: list[TreeNodes], positions: list[int]) -> dict[str, Any]:
+def _node_attributes(trees: list[TreeNodes], positions: dict[int, int]) -> dict[str, Any]:
     nodes = [node for tree in trees for node in tree.nodes]
     return {
         "nodes_treeids": [t for t, tree in enumerate(trees) for _ in tree.nodes],
@@ -58,8 +58,8 @@ def _leaf_attributes(trees: list[TreeNodes], counts: list[Floats], n: int) -> di
     }
 
 
-def add_scores(graph: Graph, ensemble: _core.Ensemble, table: str, positions: list[int]) -> str:
-    """Return float64 scores of shape (rows, outputs). `positions` are the features' columns."""
+def add_scores(graph: Graph, ensemble: _core.Ensemble, table: Table) -> str:
+    """Return float64 scores of shape (rows, outputs)."""
     n = ensemble.n_outputs
     fitted = [ensemble.tree(t) for t in range(ensemble.n_iterations * n)]
     # The operator needs a tree, even if early stopping kept none.
@@ -68,8 +68,10 @@ def add_scores(graph: Graph, ensemble: _core.Ensemble, table: str, positions: li
     by_output, units = zip(*(_in_parts(values[k::n]) for k in range(n)), strict=True)
     counts = [by_output[t % n][t // n] for t in range(len(trees))]
 
-    attributes = _node_attributes(trees, positions) | _leaf_attributes(trees, counts, n)
-    sums = graph.add("TreeEnsembleRegressor", table, op_domain=ML, op_version=3, **attributes)
+    attributes = _node_attributes(trees, table.positions) | _leaf_attributes(trees, counts, n)
+    sums = graph.add(
+        "TreeEnsembleRegressor", table.whole(), op_domain=ML, op_version=3, **attributes
+    )
     parts = graph.reshape(graph.cast(sums, np.float64), 0, n, _N_PARTS)
     parts = graph.add("Mul", parts, graph.constant(units))
     scores = graph.add("ReduceSum", parts, graph.constant([2], np.int64), keepdims=0)

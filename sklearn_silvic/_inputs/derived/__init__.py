@@ -1,0 +1,1 @@
+"""Features that are worked out from the columns: what they are, and which a fit gets."""

@@ -1,0 +1,133 @@
+"""Which features a fit derives from its dates and its text. No target is looked at."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from sklearn_silvic._inputs import spelling
+from sklearn_silvic._inputs.census import Census
+from sklearn_silvic._inputs.columns import Column
+from sklearn_silvic._inputs.constraints import (
+    directions_by_column,
+    find_offset_column,
+    named_columns,
+)
+from sklearn_silvic._inputs.derived import calendar, words
+from sklearn_silvic._inputs.derived.kinds import Calendar, Derived, Reading, Words
+from sklearn_silvic._inputs.features import Features
+from sklearn_silvic._inputs.schema import Schema
+from sklearn_silvic._inputs.times import Kind, Zone
+from sklearn_silvic._settings.settings import Settings
+from sklearn_silvic._types import Rows
+
+MOST_WORDS = 1000
+_LEAST_READABLE = 0.9  # of the cells that are no gaps
+_FEW_VALUES = 32
+_ROWS_A_CODE = 10
+_LEAST_RARE_TEXTS = 0.1  # as a share of the rows. Below it, the levels say nearly all.
+_LEAST_MEAN_WORDS = 1.5
+
+
+def _spelled_kind(census: Census) -> Kind | None:
+    looks = census.looks
+    kind = max(spelling.KINDS, key=looks.__getitem__)
+    is_read = looks[kind] >= max(_LEAST_READABLE * (census.n_rows - looks["gaps"]), 1)
+    return kind if is_read and not (looks["dates"] and looks["dates with a time zone"]) else None
+
+
+def _may_be_codes(census: Census, kind: Kind, min_rows: int) -> bool:
+    """Whether the values are few and repeat. Whole numbers may be many, as postal codes are."""
+    frequent = {value: n for value, n in census.counts.items() if n >= min_rows}
+    if not all(isinstance(value, str) for value in frequent):
+        return False
+    read = [(*spelling.read(text), n) for text, n in frequent.items()]
+    values = [value for look, value, _ in read if look == kind]
+    n_rows = sum(n for look, _, n in read if look == kind)
+    are_whole = kind == "numbers" and all(value.is_integer() for value in values)
+    is_few = len(values) <= _FEW_VALUES or (are_whole and n_rows >= _ROWS_A_CODE * len(values))
+    return is_few and n_rows >= _LEAST_READABLE * census.looks[kind]
+
+
+def _extent(column: Column, rows: Rows, kind: Kind, zone: Zone) -> calendar.Extent:
+    return calendar.Extent.of(column.numbers(kind, has_strays=True)[rows], zone)
+
+
+@dataclass
+class Chooser:
+    features: Features
+    rows: Rows
+    settings: Settings
+    problems: list[str] = field(default_factory=list)
+
+    def _zone(self, j: int, label: object) -> Zone:
+        counts = sum(self.features.examine(j, self.rows, Column.zones), Counter[Zone]())
+        zone = min(counts, key=lambda own: (-counts[own], str(own)), default=0)
+        if len(counts) > 1:
+            self.problems.append(
+                f"Column {label!r} has several offsets from UTC, so its hours and days are taken "
+                f"at the most common one, {calendar.load_zone(zone)}. To follow summer time, "
+                "convert the column to a named time zone."
+            )
+        return zone
+
+    def _calendar(self, j: int, label: object, kind: Kind) -> list[Derived]:
+        if kind in ("numbers", "durations"):
+            return []
+        zone = self._zone(j, label) if kind == "dates with a time zone" else 0
+        extents = self.features.examine(j, self.rows, partial(_extent, kind=kind, zone=zone))
+        parts = calendar.recurring_parts(extents)
+        return [Calendar(j, zone, parts)] if parts else []
+
+    def _words(self, j: int, census: Census, *, is_named: bool) -> list[Derived]:
+        if not is_named and (
+            census.count_rare(self.settings.min_level_rows) < _LEAST_RARE_TEXTS * census.n_rows
+            or 2 * census.looks["words"] <= census.n_rows - census.looks["gaps"]
+        ):
+            return []
+        bag = self.features.bag(j).take(self.rows)
+        own = bag.count(), int(np.count_nonzero(bag.lengths > 0))
+        found = self.features.shards.share(own)
+        counts, n_texts = sum((own for own, _ in found), Counter[str]()), sum(n for _, n in found)
+        common = words.most_common(counts, self.settings.min_level_rows, n_texts, MOST_WORDS)
+        has_phrases = counts.total() >= _LEAST_MEAN_WORDS * n_texts
+        return [Words(j, common)] if common and (is_named or has_phrases) else []
+
+    def extended(self, schema: Schema, censuses: dict[int, Census], named: set[int]) -> Schema:
+        """`named` are the columns of `categorical_features`, which are left as they are."""
+        settings, min_rows = self.settings, self.settings.min_level_rows
+        directions = directions_by_column(settings.monotone_constraints, schema)
+        texts = named_columns("text_features", settings, schema.names, schema.n_columns)
+        offset_column = find_offset_column(settings, schema)
+        times, spelled, derived = dict(schema.times), set(), list[Derived]()
+        for j in sorted({*times, *censuses}):
+            census, kind, is_free = censuses.get(j), times.get(j), not directions.get(j)
+            if census and j in texts:
+                derived += self._words(j, census, is_named=True)
+            elif not settings.derive_features:
+                continue
+            elif census:
+                is_lost = 2 * census.count_rare(min_rows) > census.n_rows
+                is_declared = j in named or (census.source != "plain" and not is_lost)
+                if is_declared or not schema.is_categorical[j]:
+                    continue
+                if (kind := _spelled_kind(census)) is None:
+                    derived += self._words(j, census, is_named=False)
+                elif is_free and j != offset_column and _may_be_codes(census, kind, min_rows):
+                    derived.append(Reading(j, kind))
+                else:
+                    spelled.add(j)
+                    times |= {} if kind == "numbers" else {j: kind}
+            if kind and is_free:
+                derived += self._calendar(j, schema.label(j), kind)
+        is_categorical = schema.is_categorical.copy()
+        is_categorical[list(spelled)] = False
+        return replace(
+            schema,
+            is_categorical=is_categorical,
+            levels={j: own for j, own in schema.levels.items() if j not in spelled},
+            times=dict(sorted(times.items())),
+            spelled=frozenset(spelled),
+            derived=tuple(derived),
+        )
