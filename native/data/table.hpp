@@ -94,6 +94,10 @@ class Table {
   std::size_t n_rows() const { return n_rows_; }
   std::size_t n_columns() const { return n_columns_ + pairs_.size(); }
   bool is_sparse() const { return std::ranges::any_of(blocks_, &Block::is_sparse); }
+  // Whether it is in a sparse block, so that `for_each_stored` is far quicker than `read`.
+  bool is_sparse(std::size_t column) const {
+    return column < n_columns_ && !blocks_.empty() && block_of(column).is_sparse;
+  }
 
   std::vector<double> column(std::size_t index, std::span<const Row> rows) const;
 
@@ -105,19 +109,16 @@ class Table {
   // zeros.
   template <class Use>
   void for_each_stored(Row row, const Use& use) const {
-    for (const Block& block : blocks_) {
-      const Part& part = block.part_of(row);
-      const std::size_t own = row - part.first_row;
-      const std::size_t first = block.first_column;
-      for (std::size_t j = 0; j < part.columns.size(); ++j)
-        use(first + j, part.columns[j].real(own));
-      if (!block.is_sparse) continue;
-      const std::size_t end = part.starts.index(own + 1);
-      for (std::size_t i = part.starts.index(own); i < end; ++i)
-        use(first + part.indices.index(i), part.values.real(i));
-    }
+    for (const Block& block : blocks_) block.for_each_stored(row, use);
     for (std::size_t k = 0; k < pairs_.size(); ++k) {
       use(n_columns_ + k, pairs_[k].of(find(row, pairs_[k].first), find(row, pairs_[k].second)));
+    }
+  }
+  // The same, for the sparse blocks alone.
+  template <class Use>
+  void for_each_sparse(Row row, const Use& use) const {
+    for (const Block& block : blocks_) {
+      if (block.is_sparse) block.for_each_stored(row, use);
     }
   }
 
@@ -145,6 +146,18 @@ class Table {
       return *(std::ranges::upper_bound(parts.begin() + 1, parts.end(), std::size_t{row}, {},
                                         &Part::first_row) -
                1);
+    }
+
+    template <class Use>
+    void for_each_stored(Row row, const Use& use) const {
+      const Part& part = part_of(row);
+      const std::size_t own = row - part.first_row;
+      for (std::size_t j = 0; j < part.columns.size(); ++j)
+        use(first_column + j, part.columns[j].real(own));
+      if (!is_sparse) return;
+      const std::size_t end = part.starts.index(own + 1);
+      for (std::size_t i = part.starts.index(own); i < end; ++i)
+        use(first_column + part.indices.index(i), part.values.real(i));
     }
   };
 

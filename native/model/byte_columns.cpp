@@ -122,11 +122,8 @@ bool ByteColumns::Column::encode(std::span<const double> values, std::uint8_t* o
 }
 
 void ByteColumns::encode(const Table& table, std::span<const Row> rows, std::uint8_t* out) const {
-  if (table.is_sparse()) {
-    encode_sparse(table, rows, out);
-  } else {
-    encode_dense(table, rows, out);
-  }
+  encode_dense(table, rows, out);
+  if (table.is_sparse()) encode_sparse(table, rows, out);
   vectorized<flip_top_bits>(std::span(out, size() * kRows));
 }
 
@@ -135,6 +132,10 @@ void ByteColumns::encode_dense(const Table& table, std::span<const Row> rows,
   std::array<double, kRows> values;  // NOLINT(*-member-init): the first column reads into it
   bool has_missing = true;
   for (std::size_t j = 0; j < size(); ++j) {
+    if (table.is_sparse(features_[j])) {
+      std::fill_n(out + j * kRows, kRows, columns_[j].of_zero);
+      continue;
+    }
     if (j == 0 || features_[j] != features_[j - 1]) table.read(features_[j], rows, values.data());
     if (columns_[j].is_twin && !has_missing) {
       std::copy_n(out + (j - 1) * kRows, kRows, out + j * kRows);
@@ -146,10 +147,9 @@ void ByteColumns::encode_dense(const Table& table, std::span<const Row> rows,
 
 void ByteColumns::encode_sparse(const Table& table, std::span<const Row> rows,
                                 std::uint8_t* out) const {
-  for (std::size_t j = 0; j < size(); ++j) std::fill_n(out + j * kRows, kRows, columns_[j].of_zero);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     auto found = features_.begin();
-    table.for_each_stored(rows[i], [&](std::size_t feature, double value) {
+    table.for_each_sparse(rows[i], [&](std::size_t feature, double value) {
       found = std::lower_bound(found, features_.end(), feature);
       for (; found != features_.end() && *found == feature; ++found) {
         const std::size_t j = found - features_.begin();
