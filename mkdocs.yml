@@ -53,6 +53,7 @@ nav:
   - Fit a model:
       - Guide: guide.md
       - Tables: tables.md
+      - Dates, text and ids: features.md
       - Losses, constraints and ranking: losses.md
   - Improve and explain it:
       - Without tuning: auto.md

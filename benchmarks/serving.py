@@ -38,6 +38,11 @@ def main() -> None:
         "one row of a frame": {"silvic": found["silvic"], "lightgbm": found["lightgbm"]},
         "one dict": {"silvic": found["dict"], "lightgbm": found["lightgbm"]},
     }
+    dates = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(len(X)), unit="h")
+    dated = PEERS["silvic"](True, 31, THREADS).fit(X.assign(at=dates.astype(str)), y)
+    call = partial(dated.predict_proba, row.iloc[0].to_dict() | {"at": "2024-03-31T14:30"})
+    seconds = median_seconds({"silvic": call}, repeats=200)
+    results["one dict, with a date as text too"] = results["one dict"] | seconds
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 20_000))).add_prefix("x")
     models = _fit_both(wide, wide.x0 > 0)
     results["100 rows of 20,000 columns"] = median_seconds(

@@ -27,7 +27,6 @@ def page(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
         patch.setenv("DO_NOT_TRACK", "true")
-        patch.setenv("SKB_DATA_DIRECTORY", str(folder / "skrub"))  # or it makes one at home
         yield SimpleNamespace(**run_page("recipes.md"))
 
 
@@ -96,9 +95,9 @@ def test_the_types_to_trust(page):
         np.testing.assert_array_equal(loaded.predict(data), model.predict(data))
 
 
-def test_skrub_keeps_categories_and_finds_the_words_and_the_weekday(page):
-    assert page.vectorized[-1].categories_ == {"shop": ["north", "south", "web"]}
-    assert page.vectorized.score(page.orders.loc[page.test], page.total[page.test]) > 0.9
+def test_the_forecast_and_its_intervals_hold_in_the_future(page):
+    assert page.covered == pytest.approx(0.9, abs=0.04)
+    assert np.abs(page.middle - page.usual[page.future]).mean() < 1.5
 
 
 # shap calls functions that matplotlib will deprecate.

@@ -12,6 +12,10 @@ from support.api import PUBLIC
 from support.pages import CODE, INTEGRATIONS, PAGES, run_page
 
 
+# shap calls functions that matplotlib will deprecate.
+@pytest.mark.filterwarnings(
+    "ignore::PendingDeprecationWarning", "ignore:To predict with this model"
+)
 @pytest.mark.parametrize("page", [page for page in CODE if page not in INTEGRATIONS])
 def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
