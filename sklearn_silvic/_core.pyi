@@ -135,6 +135,8 @@ class Tree:
     branches: Final[list[Branch]]
     leaves: Final[list[NodeSummary]]
     shrinkage: Final[float]
+    def output(self, k: int, /) -> Tree:
+        """Of a tree with vector leaves."""
 
 class Ensemble:
     """An intercept and trees. Immutable."""
@@ -154,6 +156,12 @@ class Ensemble:
     n_features: Final[int]
     n_outputs: Final[int]
     n_iterations: Final[int]
+    n_trees: Final[int]
+    has_vector_leaves: Final[bool]
+    def separated(self) -> Ensemble:
+        """Return the same scores from a tree for each output. `joined` undoes it."""
+
+    def joined(self) -> Ensemble: ...
     intercept: Final[Floats]
     def tree(self, index: int, /) -> Tree: ...
     def first(self, n_iterations: int, /) -> Ensemble: ...
@@ -166,7 +174,7 @@ class Ensemble:
     def without_intercept(self) -> Ensemble: ...
     @property
     def sample_advice(self) -> list[float]:
-        """For each output, the share of rows that split_sample="auto" wants next, or 0."""
+        """For each last tree, the share of rows that split_sample="auto" wants next, or 0."""
 
     def with_sample_advice(self, advice: list[float], /) -> Ensemble: ...
     has_linear_leaves: Final[bool]
@@ -230,7 +238,7 @@ class Objective:
     def take_derivatives_from(self, function: Callable[[Floats, bool], Floats], /) -> None:
         """`function(scores, is_probe)` returns the shape (2, outputs, rows), or NaN for a probe."""
 
-    def units(self, start: Floats, /) -> list[Units]:
+    def units(self, start: Floats, with_spreads: bool = False) -> list[Units]:
         """Measure what "auto" penalties are multiples of, at the constant model's scores."""
 
     def has_risen(self, before: Floats, after: Floats, margin: float, /) -> bool:

@@ -14,6 +14,7 @@ from sklearn_silvic._settings.scorings import TRAINING
 
 __all__ = ["plot_importance", "plot_training_curve", "plot_tree"]
 
+_SHOWN_OUTPUTS = 3
 _SHOWN_LEVELS = 4
 # A dollar sign in a column's name or a level must not start a formula.
 _AS_TEXT = {"parse_math": False, "usetex": False}
@@ -108,9 +109,16 @@ def plot_training_curve(estimator: Any, *, score: str | None = None, ax: Any = N
     return ax
 
 
+def _shown_value(value: float | list[float]) -> str:
+    if not isinstance(value, list):
+        return f"{value:.4g}"
+    highest = sorted(range(len(value)), key=lambda k: -value[k])[:_SHOWN_OUTPUTS]
+    return ", ".join(f"[{k}] {value[k]:.3g}" for k in highest)
+
+
 def _caption(node: dict[str, Any], is_cut: bool) -> str:
     if node["left_child"] is None or is_cut:
-        return f"{node['value']:.4g}, {node['count']:,} rows" + (" …" if is_cut else "")
+        return f"{_shown_value(node['value'])}, {node['count']:,} rows" + (" …" if is_cut else "")
     levels = node["levels"]
     if levels:
         more = [f"{len(levels) - _SHOWN_LEVELS} more"] * (len(levels) > _SHOWN_LEVELS)
@@ -129,15 +137,15 @@ def plot_tree(
 ) -> Any:
     """Draw one tree from left to right. Rows that pass a test take the upper branch.
 
-    A linear leaf shows its constant, without its slopes.
+    A linear leaf shows its constant, without its slopes. A vector leaf shows its three highest
+    values, each after the number of its output.
 
     Parameters
     ----------
     estimator : Silvic estimator
         Fitted.
     tree_index : int, default=0
-        With K outputs, tree `iteration * K + k` is output k's. The first iteration's values
-        include the intercept.
+        Numbered as in `apply`. The first iteration's values include the intercept.
     max_depth : int or None, default=4
         The most splits drawn along a path. None draws all.
     ax : matplotlib Axes, default=None

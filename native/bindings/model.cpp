@@ -11,6 +11,7 @@
 #include "model/lightgbm_text.hpp"
 #include "model/predictor.hpp"
 #include "model/state.hpp"
+#include "numeric/require.hpp"
 
 namespace silvic::bindings {
 namespace {
@@ -91,7 +92,7 @@ Ensemble from_lightgbm(std::string_view text, std::size_t first_line, std::size_
 }
 
 std::vector<std::string> to_lightgbm(const Ensemble& self) {
-  const Ensemble model = self.without_intercept();
+  const Ensemble model = self.without_intercept().separated();
   std::vector<std::string> blocks;
   blocks.reserve(model.trees.size());
   for (const auto& tree : model.trees) blocks.push_back(write_lightgbm_tree(*tree, blocks.size()));
@@ -151,6 +152,11 @@ void bind_trees(py::module_& module) {
   py::class_<Tree>(module, "Tree")
       .def_readonly("branches", &Tree::branches)
       .def_readonly("leaves", &Tree::leaves)
+      .def("output",
+           [](const Tree& self, std::size_t k) {
+             require(k < self.width(), "the tree has fewer outputs");
+             return self.output(k);
+           })
       .def_readonly("shrinkage", &Tree::shrinkage);
 }
 
@@ -174,6 +180,10 @@ void bind_model(py::module_& module) {
       .def_readonly("n_features", &Ensemble::n_features)
       .def_property_readonly("n_outputs", &Ensemble::n_outputs)
       .def_property_readonly("n_iterations", &Ensemble::n_iterations)
+      .def_property_readonly("n_trees", [](Self self) { return self.trees.size(); })
+      .def_property_readonly("has_vector_leaves", &Ensemble::has_vector_leaves)
+      .def("separated", &Ensemble::separated)
+      .def("joined", &Ensemble::joined)
       .def_property_readonly("intercept",
                              [](Self self) { return copy_to_array<double>(self.intercept); })
       .def("tree", [](Self self, std::size_t index) { return *self.trees.at(index); })

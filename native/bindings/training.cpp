@@ -22,9 +22,13 @@ Ensemble best_constant(const BoundObjective& self, std::size_t n_features, Array
   });
 }
 
-std::vector<Units> units(const BoundObjective& self, Array<double> start) {
+std::vector<Units> units(const BoundObjective& self, Array<double> start, bool with_spreads) {
   const Scores values = self.checked(start);
-  return without_gil([&] { return measure_units(self.get(), values, self.context()); });
+  return without_gil([&] {
+    std::vector<Units> found = measure_units(self.get(), values, self.context());
+    if (with_spreads) measure_gradient_spreads(self.get(), values, self.context(), found);
+    return found;
+  });
 }
 
 double mean_loss(const BoundObjective& self, Array<double> scores) {
@@ -159,7 +163,7 @@ void bind_training(py::module_& module) {
       .def_property_readonly("n_outputs",
                              [](const BoundObjective& self) { return self.get().n_outputs(); })
       .def("take_derivatives_from", &BoundObjective::take_derivatives_from)
-      .def("units", units)
+      .def("units", units, "start"_a, "with_spreads"_a = false)
       .def("has_risen", has_risen)
       .def_property_readonly("link", [](const BoundObjective& self) { return self.get().link(); })
       .def("best_constant", best_constant)

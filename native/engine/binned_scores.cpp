@@ -26,15 +26,15 @@ std::vector<std::uint8_t> sides_of_bins(const Condition& condition, const BinMap
   return sides;
 }
 
-// Also writes the value of each of the route's leaves.
-cpu::Route route_of(const Tree& tree, const Dataset& data, std::vector<double>& values) {
+// Also writes the tree's number for each of the route's leaves.
+cpu::Route route_of(const Tree& tree, const Dataset& data, std::vector<std::size_t>& numbers) {
   require(tree.linear_leaves.empty(), "linear leaves need the rows' values");
   const std::vector<Feature>& features = data.layout().features;
   std::vector<cpu::PastSplit> splits(tree.branches.size());
-  values.assign(tree.leaves.size(), tree.leaves[0].value);
+  numbers.assign(tree.leaves.size(), 0);
   const auto place = [&](std::int32_t child, std::size_t leaf) {
     if (child >= 0) splits[child].leaf = static_cast<LeafId>(leaf);
-    if (child < 0) values[leaf] = tree.leaves[~child].value;
+    if (child < 0) numbers[leaf] = ~child;
   };
   double depth = 0;
   for (std::size_t k = 0; k < splits.size(); ++k) {
@@ -51,12 +51,13 @@ cpu::Route route_of(const Tree& tree, const Dataset& data, std::vector<double>& 
   return {data, std::move(splits), depth};
 }
 
-void add_binned_tree(const Dataset& data, const Tree& tree, double* scores, Threads threads) {
-  std::vector<double> values;
-  const cpu::Route route = route_of(tree, data, values);
+void add_binned_tree(const Dataset& data, const Tree& tree, const Scores& scores, Threads threads) {
+  std::vector<std::size_t> numbers;
+  const cpu::Route route = route_of(tree, data, numbers);
+  const std::vector<double> values = tree.values_at(numbers);
   const auto add = [&]<class Leaf>(std::vector<Leaf> leaves, std::size_t first) {
     route.find(first, std::span(leaves));
-    add_leaf_values<Leaf>(leaves, values.data(), scores + first);
+    add_leaf_values<Leaf>(leaves, values, scores, first);
   };
   const std::size_t block = route.block_rows(threads.count());
   threads.run_blocks(data.n_rows(), block, [&](auto begin, auto end, auto) {
@@ -72,12 +73,17 @@ void add_binned_scores(const Dataset& data, const Ensemble& model, const Scores&
   require(scores.n_outputs == model.n_outputs() && scores.n_rows == data.n_rows(),
           "the scores have the wrong shape");
   require(model.n_features == data.n_columns(), kOtherBins);
+  if (model.has_vector_leaves()) {
+    threads = threads.for_work(data.n_rows() * model.n_outputs());
+    for (const auto& tree : model.trees) add_binned_tree(data, *tree, scores, threads);
+    return;
+  }
   // The threads share either the outputs or the rows.
   const bool are_apart = model.n_outputs() >= threads.count();
   const Threads of_tree = are_apart ? Threads(1) : threads.for_work(data.n_rows());
-  (are_apart ? threads : Threads(1)).run(model.n_outputs(), [&](std::size_t output, auto) {
-    for (std::size_t t = output; t < model.trees.size(); t += model.n_outputs())
-      add_binned_tree(data, *model.trees[t], scores.of(output), of_tree);
+  (are_apart ? threads : Threads(1)).run(model.n_outputs(), [&](std::size_t k, auto) {
+    for (std::size_t i = 0; i < model.n_iterations(); ++i)
+      add_binned_tree(data, *model.trees[model.tree_of(i, k)], scores.only(k), of_tree);
   });
 }
 

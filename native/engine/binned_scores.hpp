@@ -26,4 +26,12 @@ void add_leaf_values(std::span<const Leaf> leaves, const double* __restrict valu
   if (leaves.size() % 2 != 0) scores[2 * n_pairs] += values[leaves.back()];
 }
 
+// For the rows from `first` on. `values` has those of all leaves for one output after another.
+template <class Leaf>
+void add_leaf_values(std::span<const Leaf> leaves, std::span<const double> values,
+                     const Scores& scores, std::size_t first) {
+  for (std::size_t k = 0; k < scores.n_outputs; ++k)
+    add_leaf_values(leaves, &values[k * (values.size() / scores.n_outputs)], scores.of(k) + first);
+}
+
 }  // namespace silvic

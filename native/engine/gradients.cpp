@@ -12,7 +12,7 @@
 namespace silvic {
 namespace {
 
-constexpr std::size_t kGradientRows = 512;
+constexpr std::size_t kGradientRows = AllOutputs::kMostRows;
 constexpr std::size_t kCachedRows = 1 << 17;
 
 // NOLINTBEGIN(*-member-init): every block is written before it is read
@@ -46,14 +46,17 @@ struct alignas(64) Gradients::Room {
   Block<double> hessians;
 };
 
-Gradients::Gradients(const Dataset& data, Objective& objective, const Context& context)
+Gradients::Gradients(const Dataset& data, Objective& objective, const AllOutputs* mixer,
+                     const Context& context)
     : data_(data),
       objective_(objective),
+      mixer_(mixer),
       weights_(objective.targets().weights),
-      threads_(context.threads.for_work(data.n_rows())),
+      threads_(
+          context.threads.for_work(data.n_rows() * (mixer != nullptr ? objective.n_outputs() : 1))),
       shards_(context.shards),
       unit_hessian_(shards_.total(std::ssize(weights_)) == 0 && objective.has_unit_hessian()),
-      always_keeps_(data.n_rows() <= kCachedRows) {}
+      always_keeps_(mixer != nullptr || data.n_rows() <= kCachedRows) {}
 
 void Gradients::make_room() {
   if (kept_.empty()) kept_ = Buffer<double>(data_.n_rows() * (unit_hessian_ ? 1 : 2));
@@ -68,6 +71,8 @@ Gradients::Values Gradients::place(std::size_t begin, std::size_t end, Room& roo
 }
 
 void Gradients::differentiate(std::size_t begin, Values out) const {
+  if (mixer_ != nullptr)
+    return mixer_->mix(key_.mixture, scores_, begin, out.gradients, out.hessians);
   objective_.derivatives(key_.output, scores_, begin, out.gradients, out.hessians);
   if (weights_.empty()) return;
   vectorized<multiply>(out.gradients, &weights_[begin]);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "data/dataset.hpp"
+#include "engine/all_outputs.hpp"
 #include "learner/engine.hpp"
 #include "objective/objective.hpp"
 
@@ -14,18 +15,13 @@ namespace silvic {
 
 using Flags = std::span<const std::uint8_t>;
 
-// One entry a row. Empty `leaf` puts all rows in leaf 0, and empty `in_bag` puts all in the bag.
-struct RowPlaces {
-  RowLeaves leaf;
-  Flags in_bag;
-};
-
 // On many rows these passes are limited by the speed of memory. There a tree that samples keeps
 // only its sample's values, and computes the others again for the leaves' sums. See Engine for the
 // methods.
 class Gradients {
  public:
-  Gradients(const Dataset& data, Objective& objective, const Context& context);
+  Gradients(const Dataset& data, Objective& objective, const AllOutputs* mixer,
+            const Context& context);
 
   std::vector<RowDerivatives> pilot(TreeKey key, const Scores& scores);
   GradientSummary compute(TreeKey key, const Scores& scores, double unit, Chances chances,
@@ -61,6 +57,7 @@ class Gradients {
 
   const Dataset& data_;
   Objective& objective_;
+  const AllOutputs* mixer_;  // if the trees have vector leaves
   std::span<const double> weights_;
   Threads threads_;
   Collective& shards_;

@@ -16,7 +16,10 @@ HostEngine::HostEngine(const Dataset& data, Objective& objective, const TreePara
       backend_(std::move(backend)),
       context_(context),
       bag_(data, objective.targets().y, params_, context.threads),
-      gradients_(data, objective, context),
+      outputs_(params.has_vector_leaves(objective.n_outputs())
+                   ? std::make_unique<AllOutputs>(data, objective, context)
+                   : nullptr),
+      gradients_(data, objective, outputs_.get(), context),
       search_(data, *backend_, params.histogram_bytes, context),
       leaf_values_(data, context) {
   require(objective.n_rows() == data.n_rows(), "the targets and the data differ in length");
@@ -25,6 +28,7 @@ HostEngine::HostEngine(const Dataset& data, Objective& objective, const TreePara
 
 void HostEngine::start_iteration(std::int64_t iteration, const Scores& scores) {
   objective_.prepare(scores, iteration, context_);
+  if (outputs_) outputs_->start_tree();
 }
 
 GradientSummary HostEngine::differentiate(TreeKey key, const Scores& scores, double unit,
@@ -59,20 +63,23 @@ LeafSums HostEngine::sum_by_leaf(const GrownTree& grown) {
   return gradients_.sum_by_leaf(places_, grown.node_of_leaf.size());
 }
 
-std::vector<double> HostEngine::locate(const GrownTree& grown, std::span<const std::size_t> nodes) {
-  residuals_->collect(grown, places_, key_.output, scores_);
+std::vector<double> HostEngine::locate_output(std::size_t output, const GrownTree& grown,
+                                              std::span<const std::size_t> nodes) {
+  residuals_->collect(grown, places_, output, scores_);
   return residuals_->locate(nodes);
 }
 
 void HostEngine::add_to_scores(std::span<const double> value_of_leaf) {
-  const Threads threads = context_.threads.for_work(data_.n_rows());
-  threads.run_blocks(data_.n_rows(), 1024, [&](auto begin, auto end, auto) {
-    double* score = scores_.of(key_.output);
+  constexpr std::size_t kRows = 8192;
+  static constexpr std::array<std::uint8_t, kRows> kRoot{};
+  const Scores scores = outputs_ ? scores_ : scores_.only(key_.output);
+  const Threads threads = context_.threads.for_work(scores.n_rows * scores.n_outputs);
+  const std::size_t block = std::min(data_.n_rows() / threads.count() + 1, kRows);
+  threads.run_blocks(data_.n_rows(), block, [&](auto begin, auto end, auto) {
     const auto add = [&](auto leaves) {
-      if (!leaves.empty())
-        return add_leaf_values(leaves.subspan(begin, end - begin), value_of_leaf.data(),
-                               score + begin);
-      for (std::size_t row = begin; row < end; ++row) score[row] += value_of_leaf[0];
+      if (leaves.empty())
+        return add_leaf_values(std::span(kRoot).first(end - begin), value_of_leaf, scores, begin);
+      add_leaf_values(leaves.subspan(begin, end - begin), value_of_leaf, scores, begin);
     };
     std::visit(add, places_.leaf);
   });
@@ -80,7 +87,7 @@ void HostEngine::add_to_scores(std::span<const double> value_of_leaf) {
 
 std::unique_ptr<Engine> HostEngine::single_threaded_twin() const {
   auto backend = backend_->single_threaded_twin();
-  if (!backend) return nullptr;
+  if (!backend || outputs_) return nullptr;
   return std::make_unique<HostEngine>(data_, objective_, params_, std::move(backend),
                                       Context{Threads(1), context_.shards});
 }

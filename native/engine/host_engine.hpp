@@ -13,7 +13,7 @@
 
 namespace silvic {
 
-class HostEngine final : public Engine, private LinearRows {
+class HostEngine final : public Engine, private LinearRows, private VectorRows {
  public:
   // Keeps references to the data, the objective and the context's collective.
   HostEngine(const Dataset& data, Objective& objective, const TreeParams& params,
@@ -32,10 +32,13 @@ class HostEngine final : public Engine, private LinearRows {
     return search_.expand(batch, n_splits_left);
   }
   LeafSums sum_by_leaf(const GrownTree& grown) override;
-  std::vector<double> locate(const GrownTree& grown, std::span<const std::size_t> nodes) override;
+  std::vector<double> locate(const GrownTree& grown, std::span<const std::size_t> nodes) override {
+    return locate_output(key_.output, grown, nodes);
+  }
   void add_to_scores(std::span<const double> value_of_leaf) override;
 
   LinearRows* linear_rows() override { return this; }
+  VectorRows* vector_rows() override { return outputs_ ? this : nullptr; }
   const GpuFacts* used_gpu() const override { return backend_->used_gpu(); }
   std::unique_ptr<Engine> single_threaded_twin() const override;
 
@@ -47,6 +50,11 @@ class HostEngine final : public Engine, private LinearRows {
   void add_linear_to_scores(const Tree& tree) override {
     leaf_values_.add_to_scores(tree, scores_.of(key_.output));
   }
+  std::vector<LeafSums> sum_outputs(const GrownTree& grown) override {
+    return outputs_->sum_by_leaf(scores_, places_, grown.node_of_leaf.size());
+  }
+  std::vector<double> locate_output(std::size_t output, const GrownTree& grown,
+                                    std::span<const std::size_t> nodes) override;
 
   const Dataset& data_;
   Objective& objective_;
@@ -54,6 +62,7 @@ class HostEngine final : public Engine, private LinearRows {
   std::unique_ptr<Backend> backend_;
   Context context_;
   Bag bag_;
+  std::unique_ptr<AllOutputs> outputs_;  // for vector leaves
   Gradients gradients_;
   LeafSearch search_;
   LeafValues leaf_values_;

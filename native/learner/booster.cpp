@@ -1,5 +1,6 @@
 #include "learner/booster.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "learner/split_sample.hpp"
@@ -33,6 +34,11 @@ Booster::Booster(Fit fit, std::unique_ptr<Engine> engine, Threads threads)
   require(!params.linear_tree ||
               (shared_->linear_rows() != nullptr && fit_.spreads.size() == fit_.data.n_columns()),
           "linear leaves need the rows' values and each column's spread");
+  require(!params.has_vector_leaves(fit_.units.size()) ||
+              (shared_->vector_rows() != nullptr && !params.linear_tree &&
+               std::ranges::count(params.monotone_constraints, 0) ==
+                   std::ssize(params.monotone_constraints)),
+          "vector leaves need the rows' derivatives, and can be neither linear nor monotone");
   if (!suits_tree_per_thread(fit_.data, fit_.objective.n_outputs(), params, threads)) return;
   while (by_thread_.size() < threads.count()) {
     auto twin = shared_->single_threaded_twin();
@@ -48,8 +54,16 @@ Ensemble Booster::grow(std::int64_t iteration, const Ensemble& earlier, const Sc
   fit_.objective.check(scores);
   shared_->start_iteration(iteration, scores);
   Ensemble step(fit_.data.n_columns(), fit_.objective.link(), std::vector<double>(n_outputs));
-  step.trees.resize(n_outputs);
   const std::vector<double> advice = earlier.sample_advice();
+  if (fit_.params.has_vector_leaves(n_outputs)) {
+    require(earlier.trees.empty() || earlier.has_vector_leaves(),
+            "the earlier trees have no vectors");
+    step.trees = {
+        std::make_shared<Tree>(learn_vector_tree(fit_, *shared_, iteration, advice[0], scores))};
+    return step;
+  }
+  require(!earlier.has_vector_leaves(), "the earlier trees have vector leaves");
+  step.trees.resize(n_outputs);
   const auto learn = [&](Engine& engine, std::size_t output) {
     step.trees[output] =
         std::make_shared<Tree>(learn_tree(fit_, engine, iteration, output, advice[output], scores));
@@ -67,7 +81,7 @@ double Booster::next_share(const Ensemble& earlier) const {
   double total = 0;
   for (const double advice : earlier.sample_advice()) total += size.share(advice);
   const double in_bag = fit_.params.subsample_freq > 0 ? fit_.params.subsample : 1;
-  return in_bag * total / static_cast<double>(earlier.n_outputs());
+  return in_bag * total / static_cast<double>(earlier.trees_per_iteration());
 }
 
 }  // namespace silvic

@@ -1,4 +1,5 @@
-// One boosting iteration: a tree for each output, one after another or side by side.
+// One boosting iteration: a tree for each output, one after another or side by side, or one tree
+// with vector leaves.
 //
 // It keeps no state between iterations: the caller has the last trees, and has the scores or can
 // fetch them. So a fit can resume from any finished iteration with the same result.

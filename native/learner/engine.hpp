@@ -25,6 +25,8 @@ struct TreeKey {
   std::uint64_t seed = 0;
   std::int64_t iteration = 0;
   std::size_t output = 0;
+  // With vector leaves, the tree is searched for the outputs' gradients times these shares.
+  std::span<const double> mixture = {};
 
   Draws draws(Purpose purpose) const { return Draws(seed, purpose).of(iteration).of(output); }
 };
@@ -82,6 +84,17 @@ class LinearRows {
   virtual void add_linear_to_scores(const Tree& tree) = 0;
 };
 
+// What vector leaves ask of the rows, after Engine::sum_by_leaf.
+class VectorRows {
+ public:
+  virtual ~VectorRows() = default;
+
+  // For each output. They have no counts.
+  virtual std::vector<LeafSums> sum_outputs(const GrownTree& grown) = 0;
+  virtual std::vector<double> locate_output(std::size_t output, const GrownTree& grown,
+                                            std::span<const std::size_t> nodes) = 0;
+};
+
 // The scores of an engine that keeps them on its device, and leaves the caller's as they were.
 class KeptScores {
  public:
@@ -127,10 +140,13 @@ class Engine {
   // For an objective that refits: the location of each of these nodes' residuals.
   virtual std::vector<double> locate(const GrownTree& grown,
                                      std::span<const std::size_t> nodes) = 0;
+  // With vector leaves, it takes the values of one output after another.
   virtual void add_to_scores(std::span<const double> value_of_leaf) = 0;
 
   // Null if the engine can't read the rows' values.
   virtual LinearRows* linear_rows() { return nullptr; }
+  // Null unless the engine was made for vector leaves.
+  virtual VectorRows* vector_rows() { return nullptr; }
   // Null if the caller's scores are always up to date.
   virtual KeptScores* kept_scores() { return nullptr; }
   // Null until a GPU has done some of the work.

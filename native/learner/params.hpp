@@ -32,6 +32,7 @@ using Columns = std::vector<std::size_t>;
   PARAM(double, path_smooth, 0, value >= 0)                                              \
   /* Whether a tree without a split outputs 0, and not its root's step */                \
   PARAM(bool, mutes_stumps, false, true)                                                 \
+  PARAM(bool, vector_leaves, false, true)                                                \
   PARAM(bool, linear_tree, false, true)                                                  \
   PARAM(bool, bounds_linear_terms, false, true)                                          \
   PARAM(Amount, linear_lambda, {}, value.value_or(0) >= 0)                               \
@@ -63,6 +64,8 @@ using Columns = std::vector<std::size_t>;
 
 struct TreeParams {
   SILVIC_DECLARE_PARAMS(SILVIC_TREE_PARAMS)
+
+  bool has_vector_leaves(std::size_t n_outputs) const { return vector_leaves && n_outputs > 1; }
 
   // The most that histograms kept for sibling subtraction may take. Never changes the model.
   std::size_t histogram_bytes = std::size_t{256} << 20;

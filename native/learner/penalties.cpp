@@ -38,7 +38,11 @@ double Penalties::reg_lambda() const {
   // With many classes, a row's probability is changed by many trees in each iteration, so each tree
   // needs a smaller penalty.
   const auto n_rivals = static_cast<double>(std::max<std::size_t>(units_.n_classes, 2) - 1);
-  const double rows = std::max(2.5 * std::max(1 / n_rivals, rarity(units_)), 0.3);
+  // A vector leaf's rows were not picked for any one class. So there a class is only as rare as it
+  // is beside the others.
+  const double shortfall = std::max(1 - (n_rivals + 1) * units_.mean_hessian, 0.0);
+  const double if_rare = rarity(units_) * (params_.vector_leaves && n_rivals > 1 ? shortfall : 1);
+  const double rows = std::max(2.5 * std::max(1 / n_rivals, if_rare), 0.3);
   // A higher learning rate overfits sooner, so above 0.1 the penalty grows with it.
   const double haste = std::max(10 * params_.learning_rate, 1.0);
   return params_.reg_lambda.value_or(units_.hessians_can_vanish() ? rows * haste * units_.row : 0);

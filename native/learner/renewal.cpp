@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "numeric/require.hpp"
 
@@ -94,6 +95,16 @@ void find_outputs(const GrownTree& grown, LeafRule rule, double extra_l2_factor,
   }
 }
 
+// Sets the node's gain, and returns the score that its children had to exceed.
+double measure_gain(LeafRule rule, double extra_l2, RenewedNode& node, const RenewedNode& left,
+                    const RenewedNode& right) {
+  const LeafRule own = rule.with_more_l2(extra_l2);
+  const double shift = rule.shift(node.gradient, node.hessian, as_double(node.count), node.output);
+  node.gain = own.score(left.gradient, left.hessian, left.output) +
+              own.score(right.gradient, right.hessian, right.output) - shift;
+  return shift;
+}
+
 void take_back_splits(const GrownTree& grown, LeafRule rule, double min_gain,
                       std::vector<RenewedNode>& nodes) {
   for (std::size_t k = 0; k < grown.branches.size(); ++k) {
@@ -101,11 +112,7 @@ void take_back_splits(const GrownTree& grown, LeafRule rule, double min_gain,
     RenewedNode& node = nodes[branch.node];
     RenewedNode& left = nodes[2 * k + 1];
     RenewedNode& right = nodes[2 * k + 2];
-    const LeafRule own = rule.with_more_l2(branch.split.extra_l2);
-    const double rows = as_double(node.count);
-    const double shift = rule.shift(node.gradient, node.hessian, rows, node.output);
-    node.gain = own.score(left.gradient, left.hessian, left.output) +
-                own.score(right.gradient, right.hessian, right.output) - shift;
+    const double shift = measure_gain(rule, branch.split.extra_l2, node, left, right);
     node.is_split &= node.gain > std::max(min_gain, kGainNoise * std::abs(shift));
     if (node.is_split) continue;
     left.is_split = right.is_split = false;
@@ -116,8 +123,10 @@ void take_back_splits(const GrownTree& grown, LeafRule rule, double min_gain,
 // For losses whose outputs are medians or quantiles of the residuals. It replaces each node's sums
 // by ones whose Newton step is that value, so that the usual code can smooth and bound the outputs.
 // The penalties act on Huber's loss only, since they would bias a quantile.
-void refit(const GrownTree& grown, Engine& engine, Location location, const TreeParams& params,
-           const Penalties& penalties, Scales scales, std::vector<RenewedNode>& nodes) {
+template <class Locate>
+void refit(const GrownTree& grown, const Locate& locate, Location location,
+           const TreeParams& params, const Penalties& penalties, double extra_l2_factor,
+           std::vector<RenewedNode>& nodes) {
   // Where no leaf depends on them, inner nodes take the mean of their leaves, which is quicker.
   const bool needs_inner =
       params.path_smooth > 0 ||
@@ -127,7 +136,7 @@ void refit(const GrownTree& grown, Engine& engine, Location location, const Tree
     if (nodes[grown.branches[k].node].is_split) wanted.insert(wanted.end(), {2 * k + 1, 2 * k + 2});
   }
   std::erase_if(wanted, [&](std::size_t node) { return nodes[node].is_split && !needs_inner; });
-  const std::vector<double> locations = engine.locate(grown, wanted);
+  const std::vector<double> locations = locate(wanted);
   for (RenewedNode& node : nodes) node.hessian = node.weight;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     nodes[wanted[i]].gradient = -locations[i] * nodes[wanted[i]].weight;
@@ -139,7 +148,7 @@ void refit(const GrownTree& grown, Engine& engine, Location location, const Tree
   const bool is_penalized = location.huber_delta > 0;
   const LeafRule rule(params, penalties, {});
   find_outputs(grown, is_penalized ? rule : rule.without_shrinkage(),
-               is_penalized ? 1 / scales.hessian : 0, true, nodes);
+               is_penalized ? extra_l2_factor : 0, true, nodes);
 }
 
 double share_of_gain_held(const GrownTree& grown, const std::vector<RenewedNode>& nodes) {
@@ -171,9 +180,20 @@ Condition condition_of(const Split& split, const Feature& feature,
   return condition;
 }
 
+double value_of(const RenewedNode& node, Scales scales, const TreeParams& params) {
+  const double value = scales.real_output(node.output) * params.learning_rate;
+  require(std::isfinite(value),
+          "training diverged: a leaf overflows. Lower learning_rate, or set max_delta_step.");
+  return value;
+}
+
+double stored_gain(double gain) {
+  return gain > 0 ? std::min(gain, std::numeric_limits<double>::max()) : 0;
+}
+
 }  // namespace
 
-RenewedTree renew(const GrownTree& grown, Engine& engine, std::optional<Location> location,
+RenewedTree renew(GrownTree grown, Engine& engine, std::optional<Location> location,
                   const Layout& layout, const TreeParams& params, const Penalties& penalties,
                   Scales scales) {
   std::vector<RenewedNode> nodes = sum_upward(grown, engine.sum_by_leaf(grown), scales);
@@ -181,24 +201,22 @@ RenewedTree renew(const GrownTree& grown, Engine& engine, std::optional<Location
   const double refused = check_sizes(grown, penalties.least_leaf(), nodes);
   find_outputs(grown, rule, 1, false, nodes);
   take_back_splits(grown, rule, scales.scaled_gain(params.min_split_gain), nodes);
-  if (location) refit(grown, engine, *location, params, penalties, scales, nodes);
+  const auto locate = [&](const auto& wanted) { return engine.locate(grown, wanted); };
+  if (location) refit(grown, locate, *location, params, penalties, 1 / scales.hessian, nodes);
   if (params.mutes_stumps && !nodes[0].is_split) nodes[0].output = 0;
 
   const Scales units = location ? Scales{} : scales;
   const auto summary = [&](std::size_t node) {
-    const double value = units.real_output(nodes[node].output) * params.learning_rate;
-    require(std::isfinite(value),
-            "training diverged: a leaf overflows. Lower learning_rate, or set max_delta_step.");
-    return NodeSummary{value, nodes[node].weight, nodes[node].count};
+    return NodeSummary{value_of(nodes[node], units, params), nodes[node].weight, nodes[node].count};
   };
   TreeBuilder builder(summary(0), grown.branches.size());
   std::vector<std::size_t> leaf_of_node(nodes.size());
+  std::vector<std::size_t> node_of_tree_leaf{0};
   for (std::size_t k = 0; k < grown.branches.size(); ++k) {
     const GrownTree::Branch& branch = grown.branches[k];
     leaf_of_node[2 * k + 1] = leaf_of_node[2 * k + 2] = leaf_of_node[branch.node];
     if (!nodes[branch.node].is_split) continue;
-    const double gain =
-        clamp(scales.real_gain(nodes[branch.node].gain), 0, std::numeric_limits<double>::max());
+    const double gain = stored_gain(scales.real_gain(nodes[branch.node].gain));
     std::optional<bool> unseen_left;
     if (!params.reads_unseen_missing_as_zero)
       unseen_left = nodes[2 * k + 1].count >= nodes[2 * k + 2].count;
@@ -206,6 +224,8 @@ RenewedTree renew(const GrownTree& grown, Engine& engine, std::optional<Location
         leaf_of_node[branch.node],
         condition_of(branch.split, layout.features[branch.split.feature], unseen_left), gain,
         summary(2 * k + 1), summary(2 * k + 2));
+    node_of_tree_leaf[leaf_of_node[branch.node]] = 2 * k + 1;
+    node_of_tree_leaf.push_back(2 * k + 2);
   }
 
   RenewedTree renewed{std::move(builder).finish(), {}, share_of_gain_held(grown, nodes), refused};
@@ -214,7 +234,56 @@ RenewedTree renew(const GrownTree& grown, Engine& engine, std::optional<Location
   for (const std::size_t node : grown.node_of_leaf) {
     renewed.tree_leaves.push_back(leaf_of_node[node]);
   }
+  renewed.grown = std::move(grown);
+  renewed.nodes.reserve(nodes.size());
+  for (const RenewedNode& node : nodes) renewed.nodes.push_back({node.count, node.is_split});
+  renewed.node_of_tree_leaf = std::move(node_of_tree_leaf);
   return renewed;
+}
+
+void renew_vectors(RenewedTree& renewed, VectorRows& rows, const Objective& objective,
+                   const TreeParams& params, std::span<const Units> units) {
+  Tree& tree = renewed.tree;
+  const GrownTree& grown = renewed.grown;
+  const std::size_t n_outputs = units.size();
+  tree.vectors.resize(tree.leaves.size() * n_outputs);
+  for (NodeSummary& leaf : tree.leaves) leaf.value = leaf.weight = 0;
+  for (Branch& branch : tree.branches)
+    branch.gain = branch.summary.value = branch.summary.weight = 0;
+
+  const std::vector<LeafSums> sums = rows.sum_outputs(grown);
+  for (std::size_t k = 0; k < n_outputs; ++k) {
+    constexpr std::int64_t kSteps = 1 << 30;
+    const Scales scales{1 / sums[k].gradient_grid.decode(kSteps),
+                        1 / sums[k].hessian_grid.decode(kSteps)};
+    std::vector<RenewedNode> nodes = sum_upward(grown, sums[k], scales);
+    const double least = sums[k].hessian_grid.decode(1);  // so that no step is 0 / 0
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      nodes[i].count = renewed.nodes[i].count;
+      nodes[i].is_split = renewed.nodes[i].is_split;
+      nodes[i].weight = std::max(nodes[i].weight, least);
+      nodes[i].hessian = nodes[i].weight * scales.hessian;
+    }
+    const Penalties penalties(params, units[k]);
+    const LeafRule rule(params, penalties, scales);
+    find_outputs(grown, rule, 0, false, nodes);
+    auto branch = tree.branches.begin();
+    for (std::size_t b = 0; b < grown.branches.size(); ++b) {
+      RenewedNode& node = nodes[grown.branches[b].node];
+      if (!node.is_split) continue;
+      measure_gain(rule, 0, node, nodes[2 * b + 1], nodes[2 * b + 2]);
+      branch->gain = stored_gain(branch->gain + stored_gain(scales.real_gain(node.gain)));
+      (branch++)->summary.weight += node.weight;
+    }
+    const auto location = objective.refit(k);
+    const auto locate = [&](const auto& wanted) { return rows.locate_output(k, grown, wanted); };
+    if (location) refit(grown, locate, *location, params, penalties, 0, nodes);
+    for (std::size_t leaf = 0; leaf < tree.leaves.size(); ++leaf) {
+      const RenewedNode& node = nodes[renewed.node_of_tree_leaf[leaf]];
+      tree.vectors[leaf * n_outputs + k] = value_of(node, location ? Scales{} : scales, params);
+      tree.leaves[leaf].weight += node.weight;
+    }
+  }
 }
 
 }  // namespace silvic

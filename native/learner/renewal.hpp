@@ -20,11 +20,25 @@ struct RenewedTree {
   std::vector<std::size_t> tree_leaves;  // for the engine's leaf ids
   double gain_held = 0;                  // the splits' gain on all rows, over that in the search
   double gain_refused = 0;  // the share of the latter that the limits on children's sizes took back
+
+  // What it was made from, for `renew_vectors`.
+  struct Node {
+    std::int64_t count;
+    bool is_split;
+  };
+  GrownTree grown = {};
+  std::vector<Node> nodes = {};
+  std::vector<std::size_t> node_of_tree_leaf = {};
 };
 
 // With a `location`, the splits that remain get their raw outputs from their rows' residuals.
-RenewedTree renew(const GrownTree& grown, Engine& engine, std::optional<Location> location,
+RenewedTree renew(GrownTree grown, Engine& engine, std::optional<Location> location,
                   const Layout& layout, const TreeParams& params, const Penalties& penalties,
                   Scales scales);
+
+// Replaces the values that the tree has for a mixture by those of every output. They take no
+// cat_l2.
+void renew_vectors(RenewedTree& renewed, VectorRows& rows, const Objective& objective,
+                   const TreeParams& params, std::span<const Units> units);
 
 }  // namespace silvic

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "learner/grower.hpp"
+#include "learner/mixture.hpp"
 #include "learner/renewal.hpp"
 #include "learner/sampling.hpp"
 #include "learner/slopes.hpp"
@@ -12,17 +13,22 @@ namespace silvic {
 
 namespace {
 
-// Leaves the scores as they are.
-RenewedTree grow_and_renew(const Fit& fit, Engine& engine, TreeKey key, double share,
+double noise_of(const Objective& objective, TreeKey key) {
+  double noise = key.mixture.empty() ? objective.noise(key.output) : 0;
+  for (std::size_t k = 0; k < key.mixture.size(); ++k)
+    noise += objective.noise(k) / static_cast<double>(key.mixture.size());
+  return noise;
+}
+
+RenewedTree grow_and_renew(const Fit& fit, Engine& engine, TreeKey key, Units units, double share,
                            const Scores& scores) {
   const TreeParams& params = fit.params;
   const Layout& layout = fit.data.layout();
-  const Units units = fit.units[key.output];
   // If min_child_weight is a number, the fit depends on the scale of the weights anyway. Otherwise
   // the precision is chosen relative to a typical row, so that their scale doesn't matter.
   const double unit = params.min_child_weight ? 1 : units.row;
   const Chances chances = share < 1 ? find_chances(engine.pilot(key, scores), share) : Chances{};
-  const double noise = fit.objective.noise(key.output);
+  const double noise = noise_of(fit.objective, key);
   const GradientSummary summary = engine.differentiate(key, scores, unit, chances);
   const Quantization quantization =
       choose_quantization(summary, chances, params.gradient_bits, fit.data.n_global_rows());
@@ -38,8 +44,24 @@ RenewedTree grow_and_renew(const Fit& fit, Engine& engine, TreeKey key, double s
     grown = Grower(layout, plan, engine).grow(key.draws(Purpose::node));
   }
 
-  return renew(grown, engine, fit.objective.refit(key.output), layout, params,
-               Penalties(params, units), quantization.scales);
+  const auto location = key.mixture.empty() ? fit.objective.refit(key.output) : std::nullopt;
+  return renew(std::move(grown), engine, location, layout, params, Penalties(params, units),
+               quantization.scales);
+}
+
+// Leaves the scores as they are.
+RenewedTree grow_from_sample(const Fit& fit, Engine& engine, TreeKey key, Units units,
+                             double sample_advice, const Scores& scores) {
+  // A sample only estimates a child's size. If that costs a tree more of its gain than this, later
+  // trees would repeat the mistake, so it is grown again on all rows.
+  constexpr double kMostRefused = 0.03;
+  const SampleSize size(fit.params, fit.data);
+  const double share = fit.data.layout().features.empty() ? 1 : size.share(sample_advice);
+  RenewedTree renewed = grow_and_renew(fit, engine, key, units, share, scores);
+  const bool has_failed = share < 1 && renewed.gain_refused > kMostRefused;
+  if (has_failed) renewed = grow_and_renew(fit, engine, key, units, 1, scores);
+  renewed.tree.sample_advice = size.advise(share, has_failed ? 0 : renewed.gain_held);
+  return renewed;
 }
 
 void make_linear(const Fit& fit, LinearRows& rows, Units units, RenewedTree& renewed) {
@@ -54,26 +76,27 @@ void make_linear(const Fit& fit, LinearRows& rows, Units units, RenewedTree& ren
 
 Tree learn_tree(const Fit& fit, Engine& engine, std::int64_t iteration, std::size_t output,
                 double sample_advice, const Scores& scores) {
-  // A sample only estimates a child's size. If that costs a tree more of its gain than this, later
-  // trees would repeat the mistake, so it is grown again on all rows.
-  constexpr double kMostRefused = 0.03;
-  const std::size_t n_features = fit.data.layout().features.size();
   const TreeKey key{fit.params.seed, iteration, output};
-  const SampleSize size(fit.params, fit.data);
-  const double share = n_features == 0 ? 1 : size.share(sample_advice);
-  RenewedTree renewed = grow_and_renew(fit, engine, key, share, scores);
-  const bool has_failed = share < 1 && renewed.gain_refused > kMostRefused;
-  if (has_failed) renewed = grow_and_renew(fit, engine, key, 1, scores);
+  RenewedTree renewed =
+      grow_from_sample(fit, engine, key, fit.units[output], sample_advice, scores);
   if (fit.params.linear_tree && iteration > 0) {  // the first tree is constant in LightGBM too
     make_linear(fit, *engine.linear_rows(), fit.units[output], renewed);
   } else {
-    std::vector<double> values;
-    values.reserve(renewed.tree_leaves.size());
-    for (const std::size_t leaf : renewed.tree_leaves)
-      values.push_back(renewed.tree.leaves[leaf].value);
-    engine.add_to_scores(values);
+    engine.add_to_scores(renewed.tree.values_at(renewed.tree_leaves));
   }
-  renewed.tree.sample_advice = size.advise(share, has_failed ? 0 : renewed.gain_held);
+  return std::move(renewed.tree);
+}
+
+Tree learn_vector_tree(const Fit& fit, Engine& engine, std::int64_t iteration, double sample_advice,
+                       const Scores& scores) {
+  TreeKey key{fit.params.seed, iteration};
+  const std::vector<double> shares =
+      draw_mixture(key.draws(Purpose::mixture), fit.units, iteration);
+  key.mixture = shares;
+  const Units units = mixed_units(shares, fit.units);
+  RenewedTree renewed = grow_from_sample(fit, engine, key, units, sample_advice, scores);
+  renew_vectors(renewed, *engine.vector_rows(), fit.objective, fit.params, fit.units);
+  engine.add_to_scores(renewed.tree.values_at(renewed.tree_leaves));
   return std::move(renewed.tree);
 }
 

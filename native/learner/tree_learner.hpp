@@ -21,5 +21,8 @@ struct Fit {
 // output's last tree, or 0.
 Tree learn_tree(const Fit& fit, Engine& engine, std::int64_t iteration, std::size_t output,
                 double sample_advice, const Scores& scores);
+// The same for one tree of all outputs.
+Tree learn_vector_tree(const Fit& fit, Engine& engine, std::int64_t iteration, double sample_advice,
+                       const Scores& scores);
 
 }  // namespace silvic

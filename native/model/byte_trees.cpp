@@ -38,6 +38,33 @@ SILVIC_LOOP void apply_tests(std::span<const ByteTest> tests, const std::uint8_t
   for (std::size_t i = 0; i < kRows; ++i) out[i] = slots[i];
 }
 
+// Vectors are cut into strips of so many outputs, so that several trees' strips fit the cache.
+constexpr std::size_t kStrip = 16;
+
+// `sums` has a strip for each row, and `values` one for each slot of a tree.
+template <std::size_t Trees>
+struct AddStrips {
+  template <std::size_t Bytes>
+  SILVIC_LOOP static void run(std::array<const double*, Trees> values, const std::uint8_t* slots,
+                              std::size_t n_rows, double* sums) {
+    using Vector = typename VectorOf<double, Bytes>::InMemory;
+    constexpr std::size_t kVectors = kStrip * sizeof(double) / Bytes;
+    for (std::size_t i = 0; i < n_rows; ++i) {
+      typename VectorOf<double, Bytes>::Type sum[kVectors];  // NOLINT(*-c-arrays)
+      auto* own = reinterpret_cast<Vector*>(sums + i * kStrip);
+      for (std::size_t k = 0; k < kVectors; ++k) sum[k] = own[k];
+#pragma GCC unroll 8
+      for (std::size_t j = 0; j < Trees; ++j) {
+        const auto* added =
+            reinterpret_cast<const Vector*>(values[j] + slots[j * kRows + i] * kStrip);
+#pragma GCC unroll 8
+        for (std::size_t k = 0; k < kVectors; ++k) sum[k] += added[k];
+      }
+      for (std::size_t k = 0; k < kVectors; ++k) own[k] = sum[k];
+    }
+  }
+};
+
 }  // namespace
 
 bool ByteTrees::can_hold(const Ensemble& model) {
@@ -49,7 +76,23 @@ bool ByteTrees::can_hold(const Ensemble& model) {
   });
 }
 
-ByteTrees::ByteTrees(const Ensemble& model) : starts_{0}, columns_(list_splits(model)) {}
+ByteTrees::ByteTrees(const Ensemble& model)
+    : starts_{0},
+      n_strips_(model.has_vector_leaves() ? (model.n_outputs() + kStrip - 1) / kStrip : 0),
+      columns_(list_splits(model)) {
+  values_ = Buffer<double>(starts_.back() * std::max<std::size_t>(n_strips_ * kStrip, 1));
+  for (std::size_t t = 0; t < n_trees(); ++t) {
+    const Tree& tree = *model.trees[t];
+    const std::size_t width = tree.width();
+    for (std::size_t slot = starts_[t]; slot < starts_[t + 1]; ++slot) {
+      if (width == 0) values_[slot] = tree.leaves[leaves_[slot]].value;
+      for (std::size_t k = 0; k < width; k += kStrip) {
+        std::copy_n(&tree.vectors[leaves_[slot] * width + k], std::min(kStrip, width - k),
+                    &values_[k * starts_.back() + slot * kStrip]);
+      }
+    }
+  }
+}
 
 ByteColumns ByteTrees::list_splits(const Ensemble& model) {
   std::vector<const Condition*> conditions;
@@ -67,9 +110,6 @@ ByteColumns ByteTrees::list_splits(const Ensemble& model) {
       place(tree->branches[k].left, origins_[start + k + 1]);
       place(tree->branches[k].right, k + 1);
     }
-    for (const std::int32_t leaf : std::span(leaves_).subspan(start)) {
-      values_.push_back(tree->leaves[leaf].value);
-    }
   }
 
   std::vector<ByteTest> tests(conditions.size());
@@ -82,16 +122,17 @@ ByteColumns ByteTrees::list_splits(const Ensemble& model) {
   return columns;
 }
 
-// Calls `use(begin, end, bytes)` for each block of rows.
+// Calls `use(begin, end, bytes, worker)` for each block of rows.
 template <class Use>
 void ByteTrees::for_each_block(const Table& table, std::span<const Row> rows, Threads threads,
                                const Use& use) const {
-  threads = threads.for_work(rows.size() * (2 * columns_.size() + tests_.size() / 32));
+  threads = threads.for_work(rows.size() *
+                             (2 * columns_.size() + tests_.size() / 32 + n_trees() * n_strips_));
   std::vector<Buffer<std::uint8_t>> blocks(threads.count());
   threads.run_blocks(rows.size(), kRows, [&](auto begin, auto end, auto worker) {
     if (blocks[worker].empty()) blocks[worker] = Buffer<std::uint8_t>(columns_.size() * kRows);
     columns_.encode(table, rows.subspan(begin, end - begin), blocks[worker].data());
-    use(begin, end, blocks[worker].data());
+    use(begin, end, blocks[worker].data(), worker);
   });
 }
 
@@ -118,25 +159,59 @@ void ByteTrees::add_trees(std::size_t first, std::size_t step, const std::uint8_
   }
 }
 
+void ByteTrees::add_vectors(const std::uint8_t* bytes, const Scores& scores, std::size_t first,
+                            std::size_t n, Buffer<double>& by_row) const {
+  constexpr std::size_t kTogether = 8;
+  if (by_row.empty()) by_row = Buffer<double>(n_strips_ * kRows * kStrip);
+  const auto sums_of = [&](std::size_t k) {
+    return &by_row[k / kStrip * kRows * kStrip + k % kStrip];
+  };
+  for (std::size_t k = 0; k < scores.n_outputs; ++k) {
+    double* sums = sums_of(k);
+    for (std::size_t i = 0; i < n; ++i) sums[i * kStrip] = scores.of(k)[first + i];
+  }
+  alignas(64) std::array<std::uint8_t, kTogether * kRows> slots;  // NOLINT(*-member-init)
+  std::size_t tree = 0;
+  const auto add = [&]<std::size_t Trees>(std::array<const double*, Trees> values) {
+    for (std::size_t j = 0; j < Trees; ++j) find_slots(tree + j, bytes, &slots[j * kRows]);
+    for (std::size_t k = 0; k < scores.n_outputs; k += kStrip) {
+      for (std::size_t j = 0; j < Trees; ++j)
+        values[j] = &values_[k * starts_.back() + starts_[tree + j] * kStrip];
+      in_widest_vectors<AddStrips<Trees>>(values, slots.data(), n, sums_of(k));
+    }
+    tree += Trees;
+  };
+  while (tree + kTogether <= n_trees()) add(std::array<const double*, kTogether>{});
+  while (tree < n_trees()) add(std::array<const double*, 1>{});
+  for (std::size_t k = 0; k < scores.n_outputs; ++k) {
+    const double* sums = sums_of(k);
+    for (std::size_t i = 0; i < n; ++i) scores.of(k)[first + i] = sums[i * kStrip];
+  }
+}
+
 void ByteTrees::add_scores(const Table& table, std::span<const Row> rows, const Scores& scores,
                            Threads threads) const {
   constexpr std::size_t kTogether = 5;
   const std::size_t step = scores.n_outputs;
-  for_each_block(table, rows, threads, [&](auto begin, auto end, const std::uint8_t* bytes) {
-    for (std::size_t output = 0; output < step; ++output) {
-      const std::span<double> own(scores.of(output) + begin, end - begin);
-      std::size_t tree = output;
-      for (; tree + (kTogether - 1) * step < n_trees(); tree += kTogether * step) {
-        add_trees<kTogether>(tree, step, bytes, own);
-      }
-      for (; tree < n_trees(); tree += step) add_trees<1>(tree, step, bytes, own);
-    }
-  });
+  std::vector<Buffer<double>> by_row(threads.count());
+  for_each_block(table, rows, threads,
+                 [&](auto begin, auto end, const std::uint8_t* bytes, auto worker) {
+                   if (n_strips_ > 0)
+                     return add_vectors(bytes, scores, begin, end - begin, by_row[worker]);
+                   for (std::size_t output = 0; output < step; ++output) {
+                     const std::span<double> own(scores.of(output) + begin, end - begin);
+                     std::size_t tree = output;
+                     for (; tree + (kTogether - 1) * step < n_trees(); tree += kTogether * step) {
+                       add_trees<kTogether>(tree, step, bytes, own);
+                     }
+                     for (; tree < n_trees(); tree += step) add_trees<1>(tree, step, bytes, own);
+                   }
+                 });
 }
 
 void ByteTrees::find_leaves(const Table& table, std::span<const Row> rows, std::int32_t* leaves,
                             Threads threads) const {
-  for_each_block(table, rows, threads, [&](auto begin, auto end, const std::uint8_t* bytes) {
+  for_each_block(table, rows, threads, [&](auto begin, auto end, const std::uint8_t* bytes, auto) {
     std::array<std::uint8_t, kRows> slots{};
     for (std::size_t tree = 0; tree < n_trees(); ++tree) {
       find_slots(tree, bytes, slots.data());

@@ -11,6 +11,7 @@
 
 #include "model/byte_columns.hpp"
 #include "model/ensemble.hpp"
+#include "numeric/buffer.hpp"
 
 namespace silvic {
 
@@ -37,6 +38,8 @@ class ByteTrees {
   template <std::size_t Trees>
   void add_trees(std::size_t first, std::size_t step, const std::uint8_t* bytes,
                  std::span<double> scores) const;
+  void add_vectors(const std::uint8_t* bytes, const Scores& scores, std::size_t first,
+                   std::size_t n, Buffer<double>& by_row) const;
 
   // Where each tree starts in the vectors below, which have an entry for each of its slots. Slot 0
   // has no test and no origin.
@@ -44,7 +47,8 @@ class ByteTrees {
   std::vector<ByteTest> tests_;
   std::vector<std::uint8_t> origins_;  // the slot that the test takes rows from
   std::vector<std::int32_t> leaves_;
-  std::vector<double> values_;
+  Buffer<double> values_;  // with vector leaves: for each strip of outputs, that of every slot
+  std::size_t n_strips_;   // 0 without vector leaves
   ByteColumns columns_;
 };
 

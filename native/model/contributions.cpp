@@ -29,31 +29,30 @@ void find_contributions(const Ensemble& model, const Table& table, std::span<con
                         double* out, Threads threads) {
   require(table.n_columns() == model.n_features, "X has the wrong number of features");
   table.check(rows);
-  const Plan plan(model);
-  const std::size_t n_outputs = model.n_outputs();
   const std::size_t width = model.n_features + 1;
-  threads = threads.for_work(100 * rows.size() * plan.tours.size());
-  std::vector<RowBlock> blocks(threads.count(), RowBlock(plan.used, kTourRows));
-  std::vector<Path> paths(threads.count());
-  threads.run_blocks(rows.size(), kTourRows, [&](auto begin, auto end, auto worker) {
-    const double* values = blocks[worker].load(table, rows.subspan(begin, end - begin));
-    std::fill(out + begin * n_outputs * width, out + end * n_outputs * width, 0);
-    Path& path = paths[worker];
-    for (std::size_t k = 0; k < n_outputs; ++k) {
+  threads = threads.for_work(100 * rows.size() * model.n_iterations());
+  for (std::size_t k = 0; k < model.n_outputs(); ++k) {
+    const Plan plan(model, k);
+    std::vector<RowBlock> blocks(threads.count(), RowBlock(plan.used, kTourRows));
+    std::vector<Path> paths(threads.count());
+    threads.run_blocks(rows.size(), kTourRows, [&](auto begin, auto end, auto worker) {
+      const double* values = blocks[worker].load(table, rows.subspan(begin, end - begin));
+      Path& path = paths[worker];
       path.reset(plan);
-      for (std::size_t t = k; t < plan.tours.size(); t += n_outputs) {
+      for (std::size_t t = 0; t < plan.tours.size(); ++t) {
         if (t % 16 == 0) check_interrupt();
         vectorized<take_tour>(plan.tours[t], values, &path);
       }
       for (std::size_t row = begin; row < end; ++row) {
-        double* own = out + (row * n_outputs + k) * width;
+        double* own = out + (row * model.n_outputs() + k) * width;
+        std::fill_n(own, width, 0);
         for (std::size_t slot = 0; slot < plan.used.size(); ++slot) {
           own[plan.used[slot]] += path.totals[slot][row - begin];
         }
-        own[width - 1] += plan.means[k];
+        own[width - 1] += plan.mean;
       }
-    }
-  });
+    });
+  }
 }
 
 }  // namespace silvic

@@ -1,4 +1,4 @@
-// An ensemble: for each output, an intercept plus one tree an iteration, added in that order.
+// An ensemble: for each output an intercept, to which the iterations are added in order.
 #pragma once
 
 #include <map>
@@ -20,7 +20,21 @@ struct Ensemble {
   static Ensemble blend(std::span<const Ensemble> models, std::span<const double> weights);
 
   std::size_t n_outputs() const { return intercept.size(); }
-  std::size_t n_iterations() const { return trees.size() / n_outputs(); }
+  // An iteration is either a tree for each output, in their order, or one tree with vector leaves.
+  // All iterations of a model are of one kind.
+  bool has_vector_leaves() const { return !trees.empty() && !trees[0]->vectors.empty(); }
+  std::size_t trees_per_iteration() const { return has_vector_leaves() ? 1 : n_outputs(); }
+  std::size_t n_iterations() const { return trees.size() / trees_per_iteration(); }
+  // Without vector leaves.
+  std::size_t output_of(std::size_t tree) const { return tree % n_outputs(); }
+  std::size_t tree_of(std::size_t iteration, std::size_t output) const {
+    return iteration * n_outputs() + output;
+  }
+  // Throws unless the trees make whole iterations of one kind.
+  void check_iterations() const;
+  // The same scores from a tree for each output, and back again from trees of one shape.
+  Ensemble separated() const;
+  Ensemble joined() const;
 
   // The intercept and the first `n` iterations.
   Ensemble first(std::size_t n) const;
@@ -41,7 +55,7 @@ struct Ensemble {
   using Recoding = std::map<std::uint32_t, std::map<std::uint32_t, std::uint32_t>>;
   Ensemble recoded(const Recoding& recoding) const;
 
-  // For each output, its last tree's Tree::sample_advice, or 0 if there are no trees.
+  // The last iteration's Tree::sample_advice, or a 0 for each output if there are no trees.
   std::vector<double> sample_advice() const;
   Ensemble with_sample_advice(const std::vector<double>& advice) const;
 
@@ -58,7 +72,7 @@ struct Ensemble {
   std::size_t n_features;
   Link link;
   std::vector<double> intercept;
-  // Tree i belongs to output i % n_outputs(). Trees never change, so models share them.
+  // Trees never change, so models share them.
   std::vector<std::shared_ptr<const Tree>> trees;
 };
 

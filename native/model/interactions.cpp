@@ -159,29 +159,27 @@ void find_interactions(const Ensemble& model, const Table& table, std::span<cons
                        double* out, Threads threads) {
   require(table.n_columns() == model.n_features, "X has the wrong number of features");
   table.check(rows);
-  const Plan plan(model);
   const std::size_t n_outputs = model.n_outputs();
   const std::size_t width = model.n_features * model.n_features * n_outputs;
-  threads = threads.for_work(rows.size() * (300 * plan.tours.size() + width));
-  std::vector<RowBlock> blocks(threads.count(), RowBlock(plan.used, kTourRows));
-  std::vector<Walker> walkers(threads.count());
-  threads.run_blocks(rows.size(), kTourRows, [&](auto begin, auto end, auto worker) {
-    const double* values = blocks[worker].load(table, rows.subspan(begin, end - begin));
-    fill_zeros(out + begin * width, (end - begin) * width);
-    Walker& walker = walkers[worker];
-    for (std::size_t k = 0; k < n_outputs; ++k) {
+  threads = threads.for_work(rows.size() * (300 * model.n_iterations() + width));
+  for (std::size_t k = 0; k < n_outputs; ++k) {
+    const Plan plan(model, k);
+    std::vector<RowBlock> blocks(threads.count(), RowBlock(plan.used, kTourRows));
+    std::vector<Walker> walkers(threads.count());
+    threads.run_blocks(rows.size(), kTourRows, [&](auto begin, auto end, auto worker) {
+      const double* values = blocks[worker].load(table, rows.subspan(begin, end - begin));
+      if (k == 0) fill_zeros(out + begin * width, (end - begin) * width);
+      Walker& walker = walkers[worker];
       walker.path.reset(plan);
       walker.totals.reset(plan.used.size());
-      for (std::size_t t = k; t < plan.tours.size(); t += n_outputs) {
-        vectorized<take_pair_tour>(plan.tours[t], values, &walker);
-      }
+      for (const Tour& tour : plan.tours) vectorized<take_pair_tour>(tour, values, &walker);
       for (std::size_t row = begin; row < end; ++row) {
         check_interrupt();
         write_matrix(walker, row - begin, plan.used, model.n_features, n_outputs,
                      out + row * width + k);
       }
-    }
-  });
+    });
+  }
 }
 
 }  // namespace silvic

@@ -91,7 +91,8 @@ auto Predictor::reader(const double* row, std::size_t stride) const {
 template <class Use>
 void Predictor::for_each_tree(const Table& table, std::span<const Row> rows, Threads threads,
                               const Use& use) const {
-  threads = threads.for_work(8 * rows.size() * walks_.size());
+  threads = threads.for_work(rows.size() *
+                             (8 * walks_.size() + model_.n_iterations() * model_.n_outputs()));
   const std::size_t stride = stride_for(rows.size());
   std::vector<RowBlock> blocks(threads.count(), RowBlock(used_features_, stride));
   threads.run_blocks(rows.size(), kWalkedRows, [&](auto begin, auto end, auto worker) {
@@ -122,7 +123,14 @@ void Predictor::add_scores(const Table& table, std::span<const Row> rows, const 
   const std::size_t stride = stride_for(rows.size());
   for_each_tree(table, rows, threads, [&](auto t, auto first, auto leaves, const double* values) {
     const Tree& tree = *model_.trees[t];
-    double* score = scores.of(t % scores.n_outputs) + first;
+    if (const std::size_t width = tree.width(); width > 0) {
+      for (std::size_t i = 0; i < leaves.size(); ++i) {
+        const double* own = &tree.vectors[leaves[i] * width];
+        for (std::size_t k = 0; k < width; ++k) scores.of(k)[first + i] += own[k];
+      }
+      return;
+    }
+    double* score = scores.of(model_.output_of(t)) + first;
     if (tree.linear_leaves.empty()) {
       for (std::size_t i = 0; i < leaves.size(); ++i) score[i] += tree.leaves[leaves[i]].value;
       return;
@@ -144,7 +152,7 @@ void Predictor::add_linear_parts(const Table& table, std::span<const Row> rows, 
       const auto value_of = reader(values + i, stride);
       const auto is_known = [&](const auto& term) { return std::isfinite(value_of(term.feature)); };
       if (!std::ranges::all_of(leaf.terms, is_known)) continue;
-      double* own = out + (first + i) * strides.row + t % model_.n_outputs() * strides.output;
+      double* own = out + (first + i) * strides.row + model_.output_of(t) * strides.output;
       double rest = leaf.constant - tree.leaves[leaves[i]].value;
       for (const LinearLeaf::Term& term : leaf.terms) rest += term.coefficient * term.centre;
       for (const LinearLeaf::Term& term : leaf.terms) {

@@ -23,10 +23,11 @@ SILVIC_LOOP void transform(Scores scores, std::size_t first, std::size_t n, Func
 SILVIC_LOOP void softmax(Scores scores, std::size_t first, std::size_t n) {
   std::array<double, kLinkedRows> top;  // NOLINT(*-member-init): written before it is read
   std::array<double, kLinkedRows> sum;  // NOLINT(*-member-init)
-  softmax_terms(scores, first, n, top.data(), sum.data());
+  softmax_terms(scores, first, n, top.data(), sum.data(),
+                [&](auto k, auto i, double term) { scores.of(k)[first + i] = term; });
   for (std::size_t k = 0; k < scores.n_outputs; ++k) {
     double* score = scores.of(k) + first;
-    for (std::size_t i = 0; i < n; ++i) score[i] = portable_exp(score[i] - top[i]) / sum[i];
+    for (std::size_t i = 0; i < n; ++i) score[i] /= sum[i];
   }
 }
 

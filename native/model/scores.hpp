@@ -16,6 +16,7 @@ struct Scores {
   std::size_t n_rows = 0;
 
   SILVIC_ANYWHERE double* of(std::size_t output) const { return values + output * n_rows; }
+  Scores only(std::size_t output) const { return {of(output), 1, n_rows}; }
 };
 
 // The numbers are stored in model states.
@@ -42,8 +43,10 @@ struct Link {
 void apply_link(Link link, std::size_t n_iterations, const Scores& scores, Threads threads);
 
 // For `n` rows from `first`: each row's top score, and its sum of exp(score - top).
+// `use(output, i, term)` gets each term of that sum.
+template <class Use>
 SILVIC_LOOP void softmax_terms(Scores scores, std::size_t first, std::size_t n,
-                               double* __restrict top, double* __restrict sum) {
+                               double* __restrict top, double* __restrict sum, const Use& use) {
   for (std::size_t i = 0; i < n; ++i) {
     top[i] = -kInfinity;
     sum[i] = 0;
@@ -54,8 +57,17 @@ SILVIC_LOOP void softmax_terms(Scores scores, std::size_t first, std::size_t n,
   }
   for (std::size_t k = 0; k < scores.n_outputs; ++k) {
     const double* score = scores.of(k) + first;
-    for (std::size_t i = 0; i < n; ++i) sum[i] += portable_exp(score[i] - top[i]);
+    for (std::size_t i = 0; i < n; ++i) {
+      const double term = portable_exp(score[i] - top[i]);
+      sum[i] += term;
+      use(k, i, term);
+    }
   }
+}
+
+SILVIC_LOOP void softmax_terms(Scores scores, std::size_t first, std::size_t n, double* top,
+                               double* sum) {
+  softmax_terms(scores, first, n, top, sum, [](std::size_t, std::size_t, double) {});
 }
 
 }  // namespace silvic

@@ -11,7 +11,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "states are little-endian");
 
 constexpr std::uint32_t kMagic = 0x43564C53;  // "SLVC"
-constexpr std::uint32_t kVersion = 2;
+constexpr std::uint32_t kVersion = 3;
 
 class Writer {
  public:
@@ -56,6 +56,7 @@ class Writer {
     });
     put(tree.shrinkage);
     put(tree.sample_advice);
+    put_list(tree.vectors, [&](double value) { put(value); });
   }
 
   std::string finish() && { return std::move(bytes_); }
@@ -150,11 +151,12 @@ Ensemble read_state(std::string_view state) {
   model.trees = in.get_list([&] {
     Tree tree = in.get_tree(version);
     if (version > 1) tree.sample_advice = in.get<double>();
+    if (version > 2) tree.vectors = in.get_list([&] { return in.get<double>(); });
     tree.check(n_features);
     if (version == 1) tree.guess_centres();
     return std::make_shared<const Tree>(std::move(tree));
   });
-  require(model.trees.size() % model.n_outputs() == 0, "the last iteration is incomplete");
+  model.check_iterations();
   require(in.at_end(), "more data follow the model");
   return model;
 }

@@ -69,12 +69,12 @@ double mean_output(const Tree& tree) {
 
 }  // namespace
 
-Plan::Plan(const Ensemble& model) : used(model.used_features()), means(model.intercept) {
+Plan::Plan(const Ensemble& model, std::size_t output)
+    : trees(model.output(output)), used(trees.used_features()), mean(model.intercept[output]) {
   std::vector<std::int32_t> last_edge(used.size(), -1);
-  for (const auto& tree : model.trees) {
-    const std::size_t output = tours.size() % model.n_outputs();
+  for (const auto& tree : trees.trees) {
     Tour& tour = tours.emplace_back(plan_tour(*tree, used, last_edge));
-    means[output] += mean_output(*tree);
+    mean += mean_output(*tree);
     const std::size_t n_points = (tour.most_features + 1) / 2;
     n_products = std::max(n_products, (tour.depth + 1) * n_points);
     require(n_products <= kMaxProducts,

@@ -43,12 +43,13 @@ struct Tour {
   std::span<const QuadraturePoint> points;
 };
 
-// A tour of each tree. Refuses trees that are too deep for a thread's memory.
+// A tour of each tree of one output. Refuses trees that are too deep for a thread's memory.
 struct Plan {
-  explicit Plan(const Ensemble& model);
+  Plan(const Ensemble& model, std::size_t output);
 
+  Ensemble trees;  // which the tours refer to
   std::vector<std::uint32_t> used;
-  std::vector<double> means;  // by output
+  double mean;
   std::map<std::size_t, std::vector<QuadraturePoint>> rules;
   std::vector<Tour> tours;
   std::size_t n_products = 0;

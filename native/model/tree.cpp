@@ -1,5 +1,6 @@
 #include "model/tree.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <optional>
 
@@ -42,6 +43,9 @@ void Tree::check(std::size_t n_features) const {
   for (const LinearLeaf& leaf : linear_leaves) check_linear(leaf, n_features);
   require(leaves.size() == branches.size() + 1, "a tree has the wrong number of leaves");
   for (const NodeSummary& leaf : leaves) check_summary(leaf);
+  require(vectors.size() % leaves.size() == 0 && (vectors.empty() || linear_leaves.empty()) &&
+              std::ranges::all_of(vectors, [](double value) { return std::isfinite(value); }),
+          "a tree's vector leaves are damaged");
   // The branches have exactly as many children as there are nodes below the root. So if no node is
   // a child twice, every node is reached.
   std::vector<bool> reached(branches.size() + leaves.size());
@@ -60,6 +64,37 @@ void Tree::check(std::size_t n_features) const {
       reached[node] = true;
     }
   }
+}
+
+std::vector<double> Tree::values_at(std::span<const std::size_t> numbers) const {
+  const std::size_t n = width();
+  std::vector<double> values(numbers.size() * std::max<std::size_t>(n, 1));
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    values[i] = leaves[numbers[i]].value;
+    for (std::size_t k = 0; k < n; ++k)
+      values[k * numbers.size() + i] = vectors[numbers[i] * n + k];
+  }
+  return values;
+}
+
+Tree Tree::output(std::size_t k) const {
+  Tree one{branches, leaves, {}, shrinkage, sample_advice};
+  const auto n_outputs = static_cast<double>(width());
+  for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
+    one.leaves[leaf].value = vector_of(leaf)[k];
+    one.leaves[leaf].weight /= n_outputs;
+  }
+  for (std::size_t i = branches.size(); i-- > 0;) {
+    Branch& branch = one.branches[i];
+    const NodeSummary left = one.summary(branch.left);
+    const NodeSummary right = one.summary(branch.right);
+    const double rows = static_cast<double>(left.count) + static_cast<double>(right.count);
+    const double share = static_cast<double>(left.count) / std::max(rows, 1.0);
+    branch.summary.value = share * left.value + (1 - share) * right.value;
+    branch.summary.weight /= n_outputs;
+    branch.gain /= n_outputs;
+  }
+  return one;
 }
 
 void Tree::for_each_path(const std::function<void(std::size_t, const Path&)>& use) const {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -109,6 +110,18 @@ struct Tree {
   double shrinkage = 1;                   // for the record: the values already include it
   // The share of rows that split_sample="auto" will search for this output's next tree, or 0.
   double sample_advice = 0;
+  // With vector leaves: each leaf's value for every output, leaf after leaf. The summaries' values
+  // are then 0, and their weights and the gains are totals over the outputs.
+  std::vector<double> vectors = {};
+
+  // 0 without vector leaves.
+  std::size_t width() const { return vectors.size() / leaves.size(); }
+  const double* vector_of(std::size_t leaf) const { return &vectors[leaf * width()]; }
+  // The values of these leaves. With vector leaves, those of one output after another.
+  std::vector<double> values_at(std::span<const std::size_t> numbers) const;
+  // An ordinary tree with one of the vectors' outputs, and an equal part of the weights and gains.
+  // A branch has the mean value of its rows.
+  Tree output(std::size_t k) const;
 
   const NodeSummary& summary(std::int32_t node) const {
     return node < 0 ? leaves[~node] : branches[node].summary;

@@ -20,7 +20,8 @@ enum class Purpose : std::uint8_t {
   node,
   pilot,
   split_sample,
-  dropout
+  dropout,
+  mixture
 };
 
 class Draws {

@@ -83,6 +83,9 @@ class Objective {
   // Called before `derivatives`. Trees then change the scores, one output after another.
   virtual void prepare(const Scores& /*scores*/, Iteration /*iteration*/,
                        const Context& /*context*/) {}
+  // For a caller that asks for all derivatives more than once. While it holds the result,
+  // `prepare` may keep 4 bytes for each row and output, from which they then come.
+  virtual std::shared_ptr<void> keep_derivatives() { return {}; }
   // For the rows from `first` on. `hessians` may be empty if has_unit_hessian().
   virtual void derivatives(std::size_t output, const Scores& scores, std::size_t first,
                            std::span<double> gradients, std::span<double> hessians) const = 0;

@@ -120,4 +120,22 @@ std::vector<Units> measure_units(Objective& objective, const Scores& start,
   return units;
 }
 
+void measure_gradient_spreads(Objective& objective, const Scores& start, const Context& context,
+                              std::span<Units> units) {
+  const Curve curve = objective.link().curve;
+  if (curve == Curve::sigmoid || curve == Curve::softmax) return;
+  objective.prepare(start, 0, context);
+  Buffer<double> gradients(start.n_rows);
+  Buffer<double> hessians(start.n_rows);
+  for (std::size_t k = 0; k < start.n_outputs; ++k) {
+    if (start.n_rows > 0) objective.derivatives(k, start, 0, gradients.span(), hessians.span());
+    const auto size = [&](std::size_t row) {
+      return hessians[row] > 0 ? std::abs(gradients[row]) / std::sqrt(hessians[row]) : 0;
+    };
+    // A constant target gets no share.
+    const double found = typical(start.n_rows, size, context);
+    units[k].spread = found > 0 ? found : kInfinity;
+  }
+}
+
 }  // namespace silvic

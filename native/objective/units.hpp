@@ -26,10 +26,16 @@ struct Units {
   double mean_hessian = 0;
   std::size_t n_classes = 0;
 
+  // Only for vector leaves: a typical gradient over the root of its Hessian, or 1 for classes.
+  // Dividing the gradients by it makes targets of any units count alike.
+  double spread = 1;
+
   bool hessians_can_vanish() const { return reach < kInfinity; }
 };
 
 // For each output. `start` holds the constant model's scores.
 std::vector<Units> measure_units(Objective& objective, const Scores& start, const Context& context);
+void measure_gradient_spreads(Objective& objective, const Scores& start, const Context& context,
+                              std::span<Units> units);
 
 }  // namespace silvic

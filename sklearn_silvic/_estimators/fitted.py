@@ -102,7 +102,7 @@ class FittedEstimator(StoredEstimator, SharedParameters):
         """Return the leaf that each row reaches in each tree.
 
         The shape is (n_samples, n_trees), and leaves are numbered from 0. With K outputs, tree
-        `iteration * K + k` is output k's.
+        `iteration * K + k` is output k's, unless each iteration is one tree with vector leaves.
         """
         return self._compute(outputs.leaves, X)
 
@@ -186,6 +186,7 @@ class FittedEstimator(StoredEstimator, SharedParameters):
         A categorical split's threshold lists the levels that go left, joined by "||". That of an
         ordered category is the last level that does, and that of dates is a date. The first
         iteration's values include the intercept. A linear leaf shows its constant, without slopes.
+        With vector leaves, each value is a list.
         """
         import pandas as pd
 

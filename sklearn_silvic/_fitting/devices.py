@@ -115,7 +115,7 @@ class DeviceBooster:
 
     def _consider_trial(self, grown: GrowingModel) -> None:
         """Start timing Metal once trees search enough rows. A sample may take a while to grow."""
-        n_trees = max(self._n_iterations - grown.n_iterations, 1) * grown.latest.n_outputs
+        n_trees = max(self._n_iterations - grown.n_iterations, 1) * len(grown.latest.sample_advice)
         needed = max(MIN_TREE_VALUES, MIN_FIT_VALUES / n_trees)
         self._may_try = self._values >= needed
         if not self._may_try or self._values * self._open().next_share(grown.latest) < needed:

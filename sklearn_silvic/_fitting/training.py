@@ -35,6 +35,8 @@ def obstacle_to_linear_leaves(settings: Settings, problem: Problem) -> str:
     """Name the setting that rules them out, if any does."""
     if any(monotone_directions(settings.monotone_constraints, problem.schema)):
         return "monotone_constraints, since a leaf's line could cross its neighbour's"
+    if has_vector_leaves(settings, problem):
+        return 'multi_strategy="multi_output_tree"'
     if problem.loss.kind.hessian == "refitted":
         return f"objective={settings.objective!r}, whose gradients don't say how steep a slope is"
     return obstacle(settings.device, "linear_tree")
@@ -48,7 +50,21 @@ def _obstacle_to_dart(settings: Settings) -> str:
     return obstacle(settings.device, "dart")
 
 
+def obstacle_to_vector_leaves(settings: Settings, problem: Problem) -> str:
+    if any(monotone_directions(settings.monotone_constraints, problem.schema)):
+        return "monotone_constraints, since a split is judged for all outputs together"
+    return obstacle(settings.device, "multi_strategy")
+
+
+def has_vector_leaves(settings: Settings, problem: Problem) -> bool:
+    return settings.wants_vector_leaves and problem.loss.count_outputs(problem.training.y) > 1
+
+
 def _checked_params(settings: Settings, problem: Problem) -> _core.TreeParams:
+    if has_vector_leaves(settings, problem) and (
+        other := obstacle_to_vector_leaves(settings, problem)
+    ):
+        raise ValueError(f'multi_strategy="multi_output_tree" cannot be combined with {other}.')
     if settings.linear_tree and (other := obstacle_to_linear_leaves(settings, problem)):
         raise ValueError(f"linear_tree cannot be combined with {other}.")
     if settings.boosting_type == "dart" and (other := _obstacle_to_dart(settings)):
@@ -91,7 +107,9 @@ class Training(Run):
             self._check_warm_start(start.trees, empty.link)
         self._constant = self._best_constant()
         # A warm start measures them on the constant model too, so that it equals one unbroken fit.
-        self._units = self._objective.units(self._constant_scores())
+        self._units = self._objective.units(
+            self._constant_scores(), has_vector_leaves(settings, problem)
+        )
         if problem.intercept is not None:
             self._use_own_loss()
         fresh = empty if empty.link.averages else self._constant
@@ -128,6 +146,9 @@ class Training(Run):
                 f"warm_start=True cannot continue a model of {start.n_outputs} outputs with "
                 f"{self._objective.n_outputs}."
             )
+        is_wanted = has_vector_leaves(self._settings, self._problem)
+        if start.n_trees and start.has_vector_leaves != is_wanted:
+            raise ValueError("warm_start=True cannot continue a model of another multi_strategy.")
 
     def _best_constant(self) -> _core.Ensemble:
         if self._problem.intercept is not None:

@@ -13,12 +13,17 @@ split_gain threshold decision_type missing_direction missing_type value weight c
 COLUMNS = _NAMES.split()
 
 
+def _values(tree: _core.Tree) -> list[float]:
+    """By a node's number, which for leaves is negative."""
+    return [own.value for own in (*(own.summary for own in tree.branches), *tree.leaves[::-1])]
+
+
 class TreeTable:
     def __init__(self, model: FittedModel) -> None:
         self._trees = model.trees.without_intercept()
         self._titles = model.schema.feature_titles()
         self._levels, self._kind_of = model.schema.levels, model.schema.kind_of
-        self.n_trees = model.trees.n_iterations * model.trees.n_outputs
+        self.n_trees = model.trees.n_trees
 
     def _threshold(self, branch: _core.Branch, ordered: list[Any]) -> Any:
         if (kind := self._kind_of(branch.feature)) != "numbers":
@@ -48,13 +53,15 @@ class TreeTable:
 
         tree = self._trees.tree(index)
         branches, leaves = tree.branches, tree.leaves
+        width = self._trees.n_outputs if self._trees.has_vector_leaves else 0
+        by_output = [_values(tree.output(k)) for k in range(width)]
         stack: list[tuple[int, int, str | None]] = [(0 if branches else ~0, 1, None)]
         while stack:
             node, depth, parent = stack.pop()
             summary = branches[node].summary if node >= 0 else leaves[~node]
             row: dict[str, Any] = dict.fromkeys(COLUMNS)
             row.update(tree_index=index, node_depth=depth, node_index=name(node))
-            row.update(parent_index=parent, value=summary.value)
+            row.update(parent_index=parent, value=[own[node] for own in by_output] or summary.value)
             row.update(weight=summary.weight, count=summary.count)
             if node >= 0:
                 branch = branches[node]

@@ -2,13 +2,14 @@
 
 from typing import Literal
 
-Feature = Literal["linear_tree", "dart", "a cluster"]
+Feature = Literal["linear_tree", "dart", "multi_strategy", "a cluster"]
 
 # With the reason.
 _LACKS: dict[str, dict[Feature, str]] = {
     "cuda": {
         "linear_tree": "keeps only the bins of the values",
         "dart": "keeps the raw scores to itself",
+        "multi_strategy": "works on one output at a time",
         "a cluster": "keeps its histograms to itself",
     }
 }

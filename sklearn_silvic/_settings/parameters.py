@@ -120,6 +120,11 @@ class SharedParameters(Declared):
         Seeds `extra_trees`, together with `random_state`.""")
     path_smooth: float = parameter([_NON_NEGATIVE], default=0.0, doc="""
         Shrinks each node's output towards its parent's, which counts as this many rows.""")
+    multi_strategy: str = parameter(
+        [StrOptions({"one_output_per_tree", "multi_output_tree"})], default="one_output_per_tree",
+        doc="""
+        With several classes, labels, targets or quantiles: whether an iteration grows a tree for
+        each, or one tree whose leaves have a value for each. With one output it has no effect.""")
     linear_tree: bool | str = parameter(
         ["boolean", StrOptions({"bounded"})], default=False, doc="""
         Give each leaf a linear model of the numerical features on its path. "bounded" also keeps

@@ -79,6 +79,10 @@ class Settings(
         return bool(self.early_stopping) and self.boosting_type == "gbdt"
 
     @property
+    def wants_vector_leaves(self) -> bool:
+        return self.multi_strategy == "multi_output_tree"
+
+    @property
     def min_level_rows(self) -> int:
         return 3 if self.min_data_in_bin == "auto" else int(self.min_data_in_bin)
 

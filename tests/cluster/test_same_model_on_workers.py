@@ -215,3 +215,11 @@ def test_derived_features(client, learned):
     np.testing.assert_array_equal(
         remote.predict(placed).compute(), local.predict(with_raw_columns(frame))
     )
+
+
+def test_vector_leaves(client):
+    settings = {"n_estimators": 4, "multi_strategy": "multi_output_tree"}
+    compare(client, SilvicClassifier(**settings, subsample=0.7), X=X, y=classes(Y, 9))
+    compare(
+        client, SilvicRegressor(**settings, objective="quantile", quantile=[0.2, 0.7]), X=X, y=Y
+    )

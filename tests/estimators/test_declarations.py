@@ -19,13 +19,14 @@ OBJECTIVES = Path(__file__).parents[2] / "native" / "objective" / "objective.hpp
 USED_IN_PYTHON = """n_estimators categorical_features early_stopping validation_fraction
 n_iter_no_change tol scoring score_training warm_start importance_type device n_jobs verbose
 random_state offset_column unseen_missing boosting_type drop_rate max_drop skip_drop
-derive_features text_features level_statistics word_model time_ordered"""
+derive_features text_features level_statistics word_model time_ordered multi_strategy"""
 DERIVED = {
     "seed",
     "bounds_linear_terms",
     "coded_columns",
     "unused_columns",
     "even_columns",
+    "vector_leaves",
     "reads_unseen_missing_as_zero",
 }
 

@@ -78,6 +78,19 @@ def test_every_regression_loss_under_constraints(same_model, loss):
     same_model(model, X, in_range(y, loss))
 
 
+@pytest.mark.usefixtures("gpu")
+def test_vector_leaves(device):
+    X, y = numerical(600)
+    model = SilvicClassifier(**SMALL, multi_strategy="multi_output_tree", device="cpu")
+    expected = model_bytes(model.fit(X, classes(y, 5)))
+    if device == "cuda":
+        with pytest.raises(ValueError, match=r'multi_strategy.* device="cuda"'):
+            model.set_params(device=device).fit(X, classes(y, 5))
+    else:
+        assert model_bytes(model.set_params(device=device).fit(X, classes(y, 5))) == expected
+        assert model.device_ == device
+
+
 def test_ranking(same_model):
     X, y, qid = queries(40)
     same_model(SilvicRanker(**SMALL), X, y, qid=qid)

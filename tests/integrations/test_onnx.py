@@ -484,3 +484,13 @@ def test_more_columns_take_no_more_nodes():
     models = [(SilvicRegressor(n_estimators=2).fit(own, y), own) for own in (X, wide)]
     assert len({len(to_onnx(*own).graph.node) for own in models}) == 1
     assert_same(*models[1])
+
+
+def test_vector_leaves():
+    X, y = numbers()
+    model = SilvicClassifier(n_estimators=5, multi_strategy="multi_output_tree").fit(
+        X, classes_of(y, 5)
+    )
+    graph = to_onnx(model, X, options=TENSORS)
+    assert_close(run(graph, X)[1], model.predict_proba(X))
+    np.testing.assert_array_equal(leaves(graph, X), model.apply(X).repeat(5, axis=1))

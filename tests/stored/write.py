@@ -58,6 +58,9 @@ def fit_models(X, y):
         "raw_columns": SilvicRegressor(
             **SMALL | {"n_estimators": 9}, level_statistics=True, word_model=True
         ).fit(with_raw_columns(X), y),
+        "vector_leaves": SilvicClassifier(**SMALL, multi_strategy="multi_output_tree").fit(
+            X, labels
+        ),
         "dart": SilvicRegressor(**SMALL, boosting_type="dart", skip_drop=0).fit(X, y),
         "offset_column": SilvicRegressor(**SMALL, offset_column="age").fit(X, y + X.age),
         "init_score": SilvicRegressor(**SMALL).fit(X, y + X.age, init_score=X.age),

@@ -33,7 +33,7 @@ def model_bytes(estimator):
 
 def trees_of(estimator):
     model = estimator._model.trees
-    return [model.tree(i) for i in range(model.n_iterations * model.n_outputs)]
+    return [model.tree(i) for i in range(model.n_trees)]
 
 
 def rows_of_nodes(tree, X):

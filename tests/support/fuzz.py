@@ -40,6 +40,7 @@ def sample_models():
     ours.append(SilvicRegressor(**small, linear_tree=True).fit(X, y))
     frame, target = mixed_frame(300)
     ours.append(SilvicRegressor(**small).fit(with_order_and_dates(frame), target))
+    ours.append(SilvicClassifier(**small, multi_strategy="multi_output_tree").fit(X, labels))
     learned = SilvicRegressor(**small, level_statistics=True, word_model=True)
     ours.append(learned.fit(with_raw_columns(frame), target))
     names = ("linear", "zero as missing", "forest of classes", "one leaf")

@@ -42,7 +42,9 @@ def blend(models: list[FittedModel], weights: list[float]) -> FittedModel:
     """Each model's features must be the first ones of the model that has the most."""
     if len(models) == 1:
         return models[0]
-    trees = _core.Ensemble.blend([model.trees for model in models], weights)
+    parts = [model.trees for model in models]
+    is_mixed = len({own.has_vector_leaves for own in parts if own.n_trees}) > 1
+    trees = _core.Ensemble.blend([own.separated() if is_mixed else own for own in parts], weights)
     schema = max((model.schema for model in models), key=lambda own: own.n_features)
     history = History(trees.n_iterations, models[0].history.device)
     return replace(models[0], schema=schema, trees=trees, history=history)

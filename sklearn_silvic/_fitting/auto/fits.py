@@ -22,7 +22,7 @@ from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.scores import RunningScores
-from sklearn_silvic._settings.device_support import obstacle
+from sklearn_silvic._settings.device_support import Feature, obstacle
 from sklearn_silvic._settings.scorings import VALIDATION
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
@@ -36,6 +36,7 @@ Choice = dict[str, Any]  # values of some parameters
 _ROWS_FOR_ALL_THREADS = 100_000
 # A trial's score counts as saturated within this share of its gain. See Patience.
 _SLACK = 0.01
+_NOT_ON_ALL: tuple[Feature, ...] = ("linear_tree", "multi_strategy")  # devices
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ class Recipe:
     def features(self) -> tuple[bool, bool, tuple[Pair, ...]]:
         """All that decides which features it adds."""
         return "level_statistics" in self.choice, "word_model" in self.choice, self.pairs
+
+    @property
+    def slowness(self) -> int:
+        """Vector leaves need about this many times the iterations, which are far cheaper."""
+        return 3 if "multi_strategy" in self.choice else 1
 
     def changed(self, change: Choice) -> "Recipe":
         return Recipe(self.choice | change, self.pairs)
@@ -174,14 +180,19 @@ class Fitter:
 
     @staticmethod
     def _with(settings: Settings, choice: Choice) -> Settings:
-        is_refused = choice.get("linear_tree") and obstacle(settings.device, "linear_tree")
+        is_refused = any(name in choice and obstacle(settings.device, name) for name in _NOT_ON_ALL)
         return settings.replace(**choice, **{"device": "cpu"} if is_refused else {})
 
-    def try_out(self, recipes: list[Recipe], schedule: Choice) -> list[Trial]:
-        """`schedule` has the learning rate, and says when to stop."""
-
+    def try_out(
+        self, recipes: list[Recipe], rate: float, n_iterations: int, patience: int
+    ) -> list[Trial]:
         def fit(job: tuple[Recipe, Fold], settings: Settings) -> FittedModel | ValueError:
             (recipe, fold), stops = job, {"early_stopping": True, "score_training": False}
+            schedule = {
+                "learning_rate": rate,
+                "n_estimators": n_iterations * recipe.slowness,
+                "n_iter_no_change": patience * recipe.slowness,
+            }
             settings = self._with(settings, recipe.choice | schedule | stops)
             try:
                 run = fold.start(settings, recipe, self._scorer)

@@ -17,7 +17,11 @@ from sklearn_silvic._fitting.auto.fits import Choice, Fitter, Recipe, Trial
 from sklearn_silvic._fitting.auto.folds import MIN_ROWS, count_rows, look_ahead
 from sklearn_silvic._fitting.auto.pairs import choose_pairs
 from sklearn_silvic._fitting.boosting import warn_if_never_improved, warn_of_another_loss
-from sklearn_silvic._fitting.training import Scorer, obstacle_to_linear_leaves
+from sklearn_silvic._fitting.training import (
+    Scorer,
+    obstacle_to_linear_leaves,
+    obstacle_to_vector_leaves,
+)
 from sklearn_silvic._inputs.derived.kinds import Words
 from sklearn_silvic._inputs.derived.level_statistics import choose_sets
 from sklearn_silvic._inputs.problem import Problem
@@ -29,6 +33,8 @@ _FINAL_ITERATIONS = 600  # and up to four times as many if there is little noise
 _LARGE_GAIN = 0.12
 _SMALL_SETS = {"max_cat_threshold": 4}
 _ORDINARY = Recipe({"num_leaves": 31})
+_VECTORS = {"multi_strategy": "multi_output_tree"}
+_MANY_OUTPUTS = 8  # from which vector leaves are tried first
 _HIGH_KURTOSIS = 30
 # If as few rows as this have the error, a comparison of trials shows only which rows were held out.
 _TOO_FEW_ROWS = 6
@@ -121,14 +127,28 @@ class Search:
         )
         return Recipe(shared | searched), Recipe(shared | drawn)
 
+    def _try_first(self) -> tuple[Recipe, Recipe]:
+        """Return the first recipes, with the better strategy for several outputs."""
+        problem, plain = self._problem, self._first_recipes()
+        n_outputs = problem.loss.count_outputs(problem.training.y)
+        if n_outputs == 1 or obstacle_to_vector_leaves(
+            self._settings.replace(device="cpu"), problem
+        ):
+            self._try(*plain)
+            return plain
+        vector = plain[0].changed(_VECTORS), plain[1].changed(_VECTORS)
+        first, other = (vector, plain) if n_outputs >= _MANY_OUTPUTS else (plain, vector)
+        self._try(*first)
+        k = first.index(self._best().recipe)
+        if self._try(other[k])[0] is self._best():
+            self._try(other[1 - k])
+        return vector if self._best().recipe in vector else plain
+
     def _try(self, *recipes: Recipe) -> list[Trial]:
         effort = self._effort
-        schedule = {
-            "learning_rate": effort.trial_rate,
-            "n_estimators": effort.trial_iterations,
-            "n_iter_no_change": effort.patience,
-        }
-        trials = self._fitter.try_out(list(recipes), schedule)
+        trials = self._fitter.try_out(
+            list(recipes), effort.trial_rate, effort.trial_iterations, effort.patience
+        )
         for trial in trials:
             (_, name, factor), *_ = trial.models[0].history.curves
             self._say(f"validation {name} {factor * trial.score:.6g} with {trial.recipe}")
@@ -206,7 +226,17 @@ class Search:
         )
         pairs = choose_pairs(self._settings.replace(**searched.choice), largest, np.asarray(gains))
         recipes = [Recipe(drawn.choice, pairs)] if pairs else []
-        if obstacle_to_linear_leaves(self._settings.replace(device="cpu"), self._problem):
+        deep = {
+            "num_leaves": 4 * drawn.choice["num_leaves"],
+            "path_smooth": 5 * drawn.choice["path_smooth"],
+        }
+        recipes += [
+            searched.changed({"num_leaves": 4}),
+            drawn.changed(deep | {"colsample_bytree": 0.7}),
+        ]
+        if obstacle_to_linear_leaves(
+            self._settings.replace(device="cpu", **drawn.choice), self._problem
+        ):
             recipes += [Recipe(searched.choice, pairs)] if pairs else []
         else:
             for recipe, leaves in ((searched, 0.75), (drawn, 0.5)):
@@ -224,10 +254,11 @@ class Search:
         # quickly. Such data has little noise, and many more steps pay.
         unfinished = fmean(
             min(_late_gain(model) / _LARGE_GAIN, 1)
-            * (model.history.n_iterations == effort.trial_iterations)
+            * (model.history.n_iterations == model.settings.n_estimators)
             for model in trial.models
         )
-        recipe, most = trial.recipe.changed(change), _FINAL_ITERATIONS * (1 + 3 * unfinished)
+        recipe = trial.recipe.changed(change)
+        most = _FINAL_ITERATIONS * recipe.slowness * (1 + 3 * unfinished)
         if self._settings.task == "classifier":  # its larger reg_lambda="auto" slows the trials
             further, least_rate = 1 + unfinished, effort.classifier_rate
             n_leaves = recipe.choice["num_leaves"]
@@ -243,8 +274,7 @@ class Search:
         if self._is_tiny:
             return self._finish([(Recipe({}), 1)], None)
         warn_of_another_loss(self._settings)
-        searched, drawn = self._first_recipes()
-        self._try(searched, drawn)
+        searched, drawn = self._try_first()
         n_missed = self._count_missed_rows(self._best())
         if n_missed < _TOO_FEW_ROWS and _explains_most(self._best().models[0]):
             self._trials = []  # which leaves the ordinary settings, below, without a rival

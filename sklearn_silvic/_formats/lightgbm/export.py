@@ -30,6 +30,8 @@ def _own_record(model: FittedModel) -> dict[str, Any]:
     record["params"] = _listed_params(settings)
     if any(model.trees.sample_advice):
         record["sample_shares"] = model.trees.sample_advice
+    if model.trees.has_vector_leaves:
+        record["vector_leaves"] = True
     if model.trees.has_linear_leaves and model.schema.origin is None:
         record["centres"] = model.trees.centres
     if model.loss == "cross_entropy" and model.trees.n_outputs > 1:
@@ -65,7 +67,12 @@ def _sections(model: FittedModel) -> Sections:
         header["average_output"] = ""
     header |= columns.header_lines(model)
     header |= {
-        FORMAT_KEY: str(max(2 if "loss" in record else 1, columns.least_format(model.schema)))
+        FORMAT_KEY: str(
+            max(
+                3 if trees.has_vector_leaves else 2 if "loss" in record else 1,
+                columns.least_format(model.schema),
+            )
+        )
     }
     header |= {"tree_sizes": " ".join(str(len(b)) for b in blocks)}
     if model.schema.origin is not None:

@@ -73,7 +73,9 @@ def read_text(
             classes = _read_classes(record) if "classes" in record else None
         if (loss, record.get("loss")) == ("multiclassova", "cross_entropy"):
             loss = "cross_entropy"
-        if "sample_shares" in record:
+        is_joined = "vector_leaves" in record and derives
+        trees = trees.joined() if is_joined else trees
+        if "sample_shares" in record and is_joined == ("vector_leaves" in record):
             trees = trees.with_sample_advice(record["sample_shares"])
         if "centres" in record:
             trees = trees.with_centres(record["centres"])

@@ -105,7 +105,7 @@ class Conversion:
                 f"its trees read the feature {schema.feature_titles()[j]!r}, which ONNX cannot "
                 "work out. Fit without that column, or with derive_features=False"
             )
-        values = add_scores(graph, trees, table)
+        values = add_scores(graph, trees.separated(), table)
         if schema.offset_column is not None:
             values = graph.add("Add", values, table.read([schema.offset_column]))
         if self._labels is not None:

@@ -61,7 +61,7 @@ def _leaf_attributes(trees: list[TreeNodes], counts: list[Floats], n: int) -> di
 def add_scores(graph: Graph, ensemble: _core.Ensemble, table: Table) -> str:
     """Return float64 scores of shape (rows, outputs)."""
     n = ensemble.n_outputs
-    fitted = [ensemble.tree(t) for t in range(ensemble.n_iterations * n)]
+    fitted = [ensemble.tree(t) for t in range(ensemble.n_trees)]
     # The operator needs a tree, even if early stopping kept none.
     trees = [TreeNodes(tree.branches) for tree in fitted] or [TreeNodes([])] * n
     values = [np.array([leaf.value for leaf in own.leaves]) for own in fitted] or [np.zeros(1)] * n

@@ -1,0 +1,134 @@
+"""Many classes or targets, with both strategies and peers: python -m benchmarks.many_outputs.
+
+Each library fits on one thread at a rate of 0.1, with 31 leaves or CatBoost's depth of 6. It stops
+after 50 iterations without progress on 15% of the rows, within 3,000. Times are the processor's.
+"""
+
+import argparse
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from statistics import geometric_mean
+from typing import Any
+
+import lightgbm
+import numpy as np
+from catboost import CatBoostClassifier, CatBoostRegressor
+from joblib import Memory
+from sklearn.metrics import log_loss, mean_squared_error
+from sklearn.model_selection import train_test_split
+
+from benchmarks import peers
+from benchmarks.many_outputs_data import MANY_OUTPUTS
+from benchmarks.report import Figures, print_table
+
+VECTORS = {"multi_strategy": "multi_output_tree"}
+SCHEDULE = {"n_estimators": 3000, "learning_rate": 0.1}
+PATIENCE = 50
+PEERS = ("LightGBM", "XGBoost", "XGBoost's vectors", "CatBoost")
+
+
+def _timed(call: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+    start = time.process_time()
+    return call(*arguments, **options), time.process_time() - start
+
+
+def _fit_peer(peer: str, classify: bool, X: Any, y: Any, X_val: Any, y_val: Any) -> list[Any]:
+    """Return a model, or one for each target."""
+    if peer == "LightGBM":
+        stop = [lightgbm.early_stopping(PATIENCE, verbose=False)]
+        return [
+            peers.lightgbm(classify, 31, 1, **SCHEDULE).fit(
+                X, a, eval_X=X_val, eval_y=b, callbacks=stop
+            )
+            for a, b in ([(y, y_val)] if classify else zip(y.T, y_val.T, strict=True))
+        ]
+    if peer == "CatBoost":
+        kind = CatBoostClassifier if classify else CatBoostRegressor
+        model = kind(
+            loss_function="MultiClass" if classify else "MultiRMSE",
+            cat_features=list(X.select_dtypes("category")) if hasattr(X, "columns") else None,
+            thread_count=1,
+            allow_writing_files=False,
+            early_stopping_rounds=PATIENCE,
+            **SCHEDULE,
+        )
+    else:
+        model = peers.xgboost(classify, 31, 1, **({} if peer == "XGBoost" else VECTORS))
+        model.set_params(early_stopping_rounds=PATIENCE, **SCHEDULE)
+    return [model.fit(X, y, eval_set=[(X_val, y_val)], verbose=False)]
+
+
+def _split(name: str, split: int) -> tuple[bool, list[Any], Any, Any]:
+    problem = MANY_OUTPUTS[name]()
+    *_, (X, X_test, y, y_test) = problem.splits(split + 1)
+    strata = y if problem.is_classification else None
+    X, X_val, y, y_val = train_test_split(X, y, test_size=0.15, random_state=0, stratify=strata)
+    return problem.is_classification, [X, y, X_val, y_val], X_test, y_test
+
+
+def measure_peer(name: str, split: int, peer: str) -> tuple[float, float]:
+    """Return the held-out loss and the seconds."""
+    classify, data, X_test, y_test = _split(name, split)
+    models, seconds = _timed(_fit_peer, peer, classify, *data)
+    if classify:
+        return log_loss(y_test, models[0].predict_proba(X_test)), seconds
+    return mean_squared_error(
+        y_test, np.column_stack([own.predict(X_test) for own in models])
+    ), seconds
+
+
+def _measure_ours(name: str, split: int, goal: float) -> dict[str, float]:
+    """`goal` is a held-out loss."""
+    classify, (X, y, X_val, y_val), X_test, y_test = _split(name, split)
+    found = {}
+    for strategy, extra in (("for each", {}), ("vectors", VECTORS)):
+        model = peers.silvic(classify, 31, 1, n_iter_no_change=PATIENCE, **SCHEDULE, **extra)
+        _, seconds = _timed(model.fit, X, y, X_val=X_val, y_val=y_val)
+        found[f"loss, {strategy}"] = peers.held_out_loss(model, X_test, y_test)
+        found[f"s, {strategy}"] = seconds
+        fixed = peers.silvic(classify, 31, 1, n_estimators=300, **extra)
+        found[f"fit, {strategy}"] = _timed(fixed.fit, X, y)[1]
+        predict = getattr(fixed, "predict_proba", fixed.predict)
+        found[f"predict, {strategy}"] = min(_timed(predict, X)[1] for _ in range(3))
+    model.fit(X, y, X_val=X_test, y_val=y_test)
+    reached = np.flatnonzero(-model.validation_score_ <= goal)
+    model.set_params(n_estimators=max(int(reached[0]), 1) if len(reached) else 1)
+    seconds = _timed(model.fit, X, y, X_val=X_val, y_val=y_val)[1]
+    return found | {"to goal": seconds if len(reached) else np.inf}
+
+
+def _compare(name: str, n_splits: int, measure: Callable[..., Any]) -> dict[str, float]:
+    theirs = {peer: np.array([measure(name, k, peer) for k in range(n_splits)]) for peer in PEERS}
+    best = min(theirs.values(), key=lambda own: own[:, 0].mean())
+    runs = [_measure_ours(name, k, best[k, 0]) for k in range(n_splits)]
+    ours = {key: float(np.mean([own[key] for own in runs])) for key in runs[0]}
+    return {
+        "loss, vectors": ours["loss, vectors"] / ours["loss, for each"],
+        **{peer: own[:, 0].mean() / ours["loss, for each"] for peer, own in theirs.items()},
+        "time over a tree for each": ours["s, vectors"] / ours["s, for each"],
+        "time to the best peer's loss, over its": ours["to goal"] / best[:, 1].mean(),
+        "speed of 300 iterations": ours["fit, for each"] / ours["fit, vectors"],
+        "speed of their predictions": ours["predict, for each"] / ours["predict, vectors"],
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--sets", nargs="+", choices=MANY_OUTPUTS, default=list(MANY_OUTPUTS))
+    parser.add_argument("--cache", help="a folder that keeps the peers' results, which take long")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    cached = Memory(options.cache, verbose=0).cache(measure_peer)
+    rows: Figures = {}
+    for name in options.sets:
+        rows[name] = _compare(name, options.splits, cached)
+        print(name, *(f"{own:.3f}" for own in rows[name].values()), file=sys.stderr)
+    means = {key: geometric_mean(row[key] for row in rows.values()) for key in rows[name]}
+    print_table("over a tree for each", rows | {"geometric mean": means}, ".3f")
+
+
+if __name__ == "__main__":
+    main()
