@@ -9,6 +9,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from statistics import geometric_mean
 from typing import Any
 
@@ -60,8 +61,12 @@ def _fit_peer(peer: str, classify: bool, X: Any, y: Any, X_val: Any, y_val: Any)
     return [model.fit(X, y, eval_set=[(X_val, y_val)], verbose=False)]
 
 
-def _split(name: str, split: int) -> tuple[bool, list[Any], Any, Any]:
+def _split(name: str, split: int, *, as_codes: bool = False) -> tuple[bool, list[Any], Any, Any]:
+    """XGBoost's vector leaves take no categories, so they get the codes."""
     problem = MANY_OUTPUTS[name]()
+    if as_codes and hasattr(X := problem.X, "columns"):
+        codes = {label: X[label].cat.codes for label in X.select_dtypes("category")}
+        problem = replace(problem, X=X.assign(**codes))
     *_, (X, X_test, y, y_test) = problem.splits(split + 1)
     strata = y if problem.is_classification else None
     X, X_val, y, y_val = train_test_split(X, y, test_size=0.15, random_state=0, stratify=strata)
@@ -70,7 +75,7 @@ def _split(name: str, split: int) -> tuple[bool, list[Any], Any, Any]:
 
 def measure_peer(name: str, split: int, peer: str) -> tuple[float, float]:
     """Return the held-out loss and the seconds."""
-    classify, data, X_test, y_test = _split(name, split)
+    classify, data, X_test, y_test = _split(name, split, as_codes=peer == "XGBoost's vectors")
     models, seconds = _timed(_fit_peer, peer, classify, *data)
     if classify:
         return log_loss(y_test, models[0].predict_proba(X_test)), seconds

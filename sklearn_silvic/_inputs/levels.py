@@ -162,7 +162,7 @@ class Levels:
         """Return the value's code. Raise KeyError if it needs the fuller checks of `encode`."""
         if (code := self.code_of(value)) >= 0:
             return code
-        if is_missing(value) or {type(value)} == self._types <= {str, int}:
+        if self._types <= {type(value)} <= {str, int} or is_missing(value):
             return math.nan
         raise KeyError(value)
 
