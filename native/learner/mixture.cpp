@@ -12,7 +12,7 @@ std::vector<double> draw_mixture(Draws draws, std::span<const Units> units,
   std::vector<double> shares;
   shares.reserve(units.size());
   for (const Units& own : units) {
-    double share = 1 / own.spread;
+    double share = 1 / (turn == 1 ? own.typical_spread : own.spread);
     const double rows = own.total_hessian + kPriorRows;
     if (own.hessians_can_vanish() && turn != 1)
       share /= std::sqrt(rows * own.row * (turn == 0 ? rows : 1));
@@ -29,6 +29,14 @@ std::vector<double> draw_mixture(Draws draws, std::span<const Units> units,
   const double n = units[0].hessians_can_vanish() ? static_cast<double>(units.size()) : 1;
   for (double& share : shares) share *= std::sqrt(n / squares);
   return shares;
+}
+
+TreeParams mixed_limits(std::span<const double> shares, TreeParams params) {
+  double least = 1;
+  for (const double share : shares) least = share != 0 ? std::min(least, std::abs(share)) : least;
+  params.reg_alpha *= least;
+  params.min_split_gain *= least * least;
+  return params;
 }
 
 Units mixed_units(std::span<const double> shares, std::span<const Units> units) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "learner/params.hpp"
 #include "numeric/draws.hpp"
 #include "objective/units.hpp"
 
@@ -16,9 +17,13 @@ namespace silvic {
 //
 // Trees take turns in how much a rare class counts: far more than a common one, by its rows, or
 // about as much. Without the first kind, a plain rule for a rare class would lose to the others'
-// splits. With only that kind, single rows of a rare class would draw all splits to them.
+// splits. With only that kind, single rows of a rare class would draw all splits to them. So it is
+// with a heavy-tailed target, whose bulk counts fully in one turn of three.
 std::vector<double> draw_mixture(Draws draws, std::span<const Units> units, std::int64_t iteration);
 
+// The limits on gradients and gains, in the mixture's units. They hold no output back more than
+// they would in a tree of its own.
+TreeParams mixed_limits(std::span<const double> shares, TreeParams params);
 Units mixed_units(std::span<const double> shares, std::span<const Units> units);
 
 }  // namespace silvic

@@ -22,7 +22,9 @@ double noise_of(const Objective& objective, TreeKey key) {
 
 RenewedTree grow_and_renew(const Fit& fit, Engine& engine, TreeKey key, Units units, double share,
                            const Scores& scores) {
-  const TreeParams& params = fit.params;
+  const std::optional<TreeParams> mixed =
+      key.mixture.empty() ? std::nullopt : std::optional(mixed_limits(key.mixture, fit.params));
+  const TreeParams& params = mixed ? *mixed : fit.params;
   const Layout& layout = fit.data.layout();
   // If min_child_weight is a number, the fit depends on the scale of the weights anyway. Otherwise
   // the precision is chosen relative to a typical row, so that their scale doesn't matter.

@@ -130,11 +130,18 @@ void measure_gradient_spreads(Objective& objective, const Scores& start, const C
   for (std::size_t k = 0; k < start.n_outputs; ++k) {
     if (start.n_rows > 0) objective.derivatives(k, start, 0, gradients.span(), hessians.span());
     const auto size = [&](std::size_t row) {
-      return hessians[row] > 0 ? std::abs(gradients[row]) / std::sqrt(hessians[row]) : 0;
+      const double gradient = std::abs(gradients[row]);
+      const bool is_rounding = gradient <= 1e-13 * hessians[row] * std::abs(start.of(k)[row]);
+      return hessians[row] > 0 && !is_rounding ? gradient / std::sqrt(hessians[row]) : 0;
     };
-    // A constant target gets no share.
-    const double found = typical(start.n_rows, size, context);
-    units[k].spread = found > 0 ? found : kInfinity;
+    const double usual = typical(start.n_rows, size, context);
+    units[k].typical_spread = units[k].spread = usual > 0 ? usual : kInfinity;
+    if (usual == 0) continue;
+    const auto square = [&](std::size_t row) {
+      const double ratio = std::min(size(row) / usual, 1e50);
+      return ratio * ratio;
+    };
+    units[k].spread *= std::sqrt(std::max(objective.mean_of_rows(context, square), 1e-50));
   }
 }
 

@@ -26,9 +26,11 @@ struct Units {
   double mean_hessian = 0;
   std::size_t n_classes = 0;
 
-  // Only for vector leaves: a typical gradient over the root of its Hessian, or 1 for classes.
-  // Dividing the gradients by it makes targets of any units count alike.
-  double spread = 1;
+  // Only for vector leaves: the size of a gradient over the root of its Hessian, or 1 for classes.
+  // Dividing the gradients by it makes targets of any units count alike. It is infinite for a
+  // constant target.
+  double typical_spread = 1;
+  double spread = 1;  // the root mean square, which a heavy tail raises
 
   bool hessians_can_vanish() const { return reach < kInfinity; }
 };

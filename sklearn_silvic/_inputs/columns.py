@@ -130,8 +130,7 @@ class Column(ABC):
     @cached_property
     def readings(self) -> tuple[NDArray[np.uint8], Floats]:
         """For each distinct value and last for missing: its place in `LOOKS`, and its number."""
-        read = spelling.read if self._has_text_type else read_value
-        looks, floats = zip(*map(read, self.factorized[0]), read_value(None), strict=True)
+        looks, floats = zip(*map(read_value, self.factorized[0]), read_value(None), strict=True)
         return np.array(list(map(_PLACES.__getitem__, looks)), np.uint8), np.array(floats)
 
     @cached_property
@@ -162,6 +161,7 @@ class Column(ABC):
         if self._declared_kind is None:
             for look, value in self._examples.items():
                 lacks_zone = {look, expected} == {"dates", "dates with a time zone"}
+                lacks_zone = lacks_zone and expected not in self._examples  # so it is no stray
                 if look != expected and (lacks_zone or not (has_strays and isinstance(value, str))):
                     self._refuse_value(value, look, expected)
             looks, floats = self.readings

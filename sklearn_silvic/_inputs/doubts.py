@@ -67,7 +67,7 @@ def describe_strays(column: Column, kind: Kind, levels: Levels | None) -> list[s
     return [
         f"Column {column.label!r} is read as {kind}, but has cells such as "
         f"{', '.join(map(_shown, sorted(doubtful, key=str)[:6]))}, which count as missing. Spell "
-        f"them {remedy}."
+        f"them {remedy}. If all are codes, name the column in categorical_features."
     ]
 
 

@@ -193,8 +193,12 @@ class Features:
             if not is_open:
                 del self._columns[j]
             if j in levels:
-                values = levels[j].encode(column, takes_any_kind=is_open)
-                is_checked = warns and not is_open and self.n_rows >= doubts.SIZEABLE_BATCH
+                values = levels[j].encode(
+                    column, takes_any_kind=is_open, by_value=j in schema.readings
+                )
+                is_checked = (
+                    warns and j not in schema.texts and self.n_rows >= doubts.SIZEABLE_BATCH
+                )
                 if is_checked and not (values >= 0).any():
                     problems += doubts.describe_unseen(column, levels[j], is_frame=is_frame)
             else:

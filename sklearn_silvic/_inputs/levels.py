@@ -142,10 +142,24 @@ class Levels:
         twins = self._twins.get(_twin_form(value), ())
         return twins[0] if len(twins) == 1 else -1
 
-    def encode(self, column: Column, *, takes_any_kind: bool = False) -> NDArray[Any]:
+    def code_by_value(self, value: Any) -> int:
+        """The same, but text also matches another spelling of its number or date."""
+        if (code := self.code_of(value)) >= 0 or not isinstance(value, str):
+            return code
+        return self.spelled_codes.get(_twin_form(value)[1], -1)
+
+    @cached_property
+    def spelled_codes(self) -> dict[Any, int]:
+        """For each number or date that just one text spells."""
+        twins = self._twins.items()
+        return {form: own[0] for (is_text, form), own in twins if not is_text and len(own) == 1}
+
+    def encode(
+        self, column: Column, *, takes_any_kind: bool = False, by_value: bool = False
+    ) -> NDArray[Any]:
         """Return each row's code. A missing or unknown value gets -1, or among ordered ones NaN."""
         values, positions = column.factorized
-        codes = [*map(self.code_of, values), -1]
+        codes = [*map(self.code_by_value if by_value else self.code_of, values), -1]
         found = np.array(codes, np.min_scalar_type(-1 - len(self.values))).take(positions)
         if self.values and codes.count(-1) > 1:
             used = (values[i] for i in np.unique(positions[found < 0]).tolist() if i >= 0)
@@ -158,9 +172,9 @@ class Levels:
     def _types(self) -> set[type]:
         return set(map(type, self.values))
 
-    def encode_one(self, value: Any) -> float:
+    def encode_one(self, value: Any, *, by_value: bool = False) -> float:
         """Return the value's code. Raise KeyError if it needs the fuller checks of `encode`."""
-        if (code := self.code_of(value)) >= 0:
+        if (code := self.code_by_value(value) if by_value else self.code_of(value)) >= 0:
             return code
         if self._types <= {type(value)} <= {str, int} or is_missing(value):
             return math.nan

@@ -96,7 +96,12 @@ class Schema:
     @cached_property
     def read_further(self) -> set[int]:
         """The categorical columns from which the model learns even if a level is unknown."""
-        return {own.column for own in self.derived if isinstance(own, Reading | Words)}
+        return {*self.readings, *self.texts}
+
+    @cached_property
+    def texts(self) -> set[int]:
+        """The columns of free text."""
+        return {own.column for own in self.derived if isinstance(own, Words)}
 
     @cached_property
     def readings(self) -> dict[int, Kind]:
@@ -141,7 +146,10 @@ class Schema:
         is_guess = self.origin and len(self.origin["category_lists"]) != len(self.levels)
         if self.labels is None or is_guess:
             return []
-        found = {j: own.encode_one for j, own in self.levels.items()}
+        found = {
+            j: partial(own.encode_one, by_value=True) if j in self.readings else own.encode_one
+            for j, own in self.levels.items()
+        }
         return [
             (label, found.get(j) or partial(read_one, self.kind_of(j)))
             for j, label in enumerate(self.labels)

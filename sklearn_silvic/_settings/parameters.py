@@ -79,7 +79,7 @@ class RankerParameters(Declared):
 class SharedParameters(Declared):
     n_estimators: int = parameter([_integers(1)], default=100, doc="""
         The most boosting iterations. Each adds a tree for each output, or each of over two
-        classes.""")
+        classes, unless `multi_strategy` joins them.""")
     learning_rate: float = parameter([_POSITIVE], default=0.1, doc="""
         The factor on every leaf's output.""")
     num_leaves: int = parameter([_integers(2, _core.MAX_LEAVES)], default=31, doc="""

@@ -7,6 +7,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from support.core import model_bytes
@@ -237,3 +238,63 @@ def test_warm_starts_and_threads_give_the_same_bytes(learned):
     model = fit(RAW, Y, n_estimators=4, warm_start=True, n_jobs=1, **settings)
     model.set_params(n_estimators=10).fit(RAW, Y)
     assert model_bytes(model) == model_bytes(fit(RAW, Y, n_jobs=2, **settings))
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("texts", [["a", "b"], ["1", "2"], ["2024-01-01", "2024-03-01"]])
+def test_a_few_rows_of_text_with_a_gap(convert, texts):
+    X = convert({"t": [*texts, None] * 10})
+    model = fit(X, [0, 1, 2] * 10, n_estimators=100)
+    np.testing.assert_allclose(model.predict(X[:3]), [0, 1, 2], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda k: str(89014103211118510000 + k),
+        "{:05}".format,
+        str,
+        lambda k: f"{k % 25}.{k // 25}",
+        lambda k: ["free", "unlimited"][k % 2] if k < 30 else str(k + 0.5),
+    ],
+    ids=["long", "leading zeros", "whole", "versions", "frequent words"],
+)
+def test_text_that_numbers_would_lose_stays_categorical_too(spell):
+    X = pd.DataFrame({"t": [spell(k % 400) for k in range(2000)]})
+    assert set(fit(X).categories_["t"]) == set(X.t)
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given"), [("2024-01-{:02}", "2024-01-{:02}T00:00:00.000"), ("{}.0", " {}")]
+)
+def test_a_code_in_another_spelling_is_the_same(fitted, given):
+    days = np.arange(600) % 20 + 1
+    X, other = (pd.DataFrame({"t": list(map(own.format, days))}) for own in (fitted, given))
+    model = fit(X, days % 2)
+    np.testing.assert_array_equal(model.predict(other), model.predict(X))
+    assert model.predict({"t": other.t[0]}) == model.predict(X[:1])
+
+
+def test_a_batch_of_only_unknown_codes_is_named():
+    model = fit(pd.DataFrame({"t": ["1", "2"] * 50}))
+    with pytest.warns(UserWarning, match="only levels that the model doesn't know"):
+        model.predict(pd.DataFrame({"t": ["3"] * 50}))
+
+
+@pytest.mark.parametrize("dtype", [str, "category"])
+def test_a_rare_text_is_not_stored_either(dtype):
+    X = RAW.assign(note=RAW.note.mask(RAW.index < 4, "call Zebulon").astype(dtype))
+    assert b"ebulon" not in pickle.dumps(fit(X, Y))
+
+
+def test_words_that_are_mostly_digits_are_named():
+    X = pd.DataFrame({"weight": [f"{own:.2f} kg" for own in FRAME.age]})
+    with pytest.warns(UserWarning, match="'weight' is read as free text, but most of its words"):
+        fit(X)
+
+
+def test_one_stray_time_zone_does_not_lose_a_column():
+    X, y = hourly()
+    X = X.assign(when=X.when.astype(str) + np.where(X.index == 7, "Z", ""))
+    with pytest.warns(UserWarning, match="'when' is read as dates, but has cells such as '2023"):
+        assert fit(X, y, n_estimators=50).score(X, y) > 0.9

@@ -34,7 +34,7 @@ def table(n, n_users=60, n_words=80):
 X, Y = table(1000)
 
 
-def training_features(y, groups=None, **parameters):
+def training_features(y, X=X, groups=None, **parameters):
     settings = SilvicRegressor(**BOTH, **parameters)._settings()
     read = Reader(settings).read(Inputs(X, y, groups=groups), {})
     problem, rows = with_learned(read, settings), np.arange(len(y), dtype=np.uint32)
@@ -54,11 +54,26 @@ def test_no_row_learns_from_its_own_target(row):
     assert learners.mean() > 0.7
 
 
-def test_nor_from_its_group():
+@pytest.mark.parametrize("time_ordered", [False, True])
+def test_nor_from_its_group(time_ordered):
     groups = np.array([f"team {k % 37}" for k in range(1000)])
-    learners = rows_that_learn_from(groups == "team 5", groups=groups)
+    learners = rows_that_learn_from(groups == "team 5", groups=groups, time_ordered=time_ordered)
     assert not learners[groups == "team 5"].any()
     assert learners.mean() > 0.7
+
+
+def test_nor_from_its_copies():
+    rows = np.arange(1000) % 400
+    before, after = (training_features(y[rows], X.iloc[rows]) for y in (Y, Y + (X.index == 7)))
+    learners = (before != after).any(axis=1)
+    assert not learners[rows == 7].any()
+    assert learners.mean() > 0.7
+
+
+def test_rows_that_are_equal_by_chance_do_learn_from_each_other():
+    users = np.arange(3000) % 300
+    X, y = pd.DataFrame({"user": pd.Categorical(users)}), np.sin(users)
+    assert SilvicRegressor(level_statistics=True).fit(X, y).score(X, y) > 0.95
 
 
 def test_nor_from_later_rows():

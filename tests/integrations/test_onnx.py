@@ -437,12 +437,12 @@ def test_numbers_that_come_as_text():
     price, rooms = rng.normal(size=N), rng.integers(1, 12, N)
     X = pd.DataFrame({"price": price.astype(str), "rooms": rooms.astype(str)})
     X.loc[1::50] = "?"
-    model = SilvicRegressor(n_estimators=8).fit(X, price + rooms)
-    assert {"price", "rooms: value"} <= set(model.trees_to_dataframe().split_feature)
+    model = SilvicRegressor(n_estimators=8).fit(X, price + rooms + 3 * (rooms % 2))
+    assert {"price", "rooms", "rooms: value"} <= set(model.trees_to_dataframe().split_feature)
     odd = [" 3 ", "+2.", ".5", "1E1", "-inf", "Infinity", "nan", "", "-", "13", "e", "none"]
     assert_same(model, pd.concat([X, pd.DataFrame({"price": odd, "rooms": odd})]))
     assert_same(model, X.assign(price=price))
-    with pytest.raises(ValueError, match=r"numbers from text, which needs .* at least 20"):
+    with pytest.raises(ValueError, match=r"numbers from text .* needs .* at least 20"):
         to_onnx(model, X, target_opset=19)
 
 

@@ -231,3 +231,29 @@ def test_but_not_for_unrelated_targets():
         X, np.sign(X) + np.random.default_rng(1).normal(0, 0.2, X.shape)
     )
     assert "multi_strategy" not in auto.best_params_
+
+
+@pytest.mark.parametrize("limit", [{"min_split_gain": 0.01}, {"reg_alpha": 1}], ids=str)
+@pytest.mark.parametrize("other", [1e-4 * X[:, 1], np.full(len(X), 0.1)], ids=["small", "constant"])
+def test_a_limit_in_the_units_of_one_target_does_not_stop_another(other, limit):
+    found = regressor(n_estimators=60, **limit).fit(X, np.c_[SIGNAL, other], WEIGHTS).predict(X)
+    assert np.mean((found[:, 0] - SIGNAL) ** 2) < 0.2 * SIGNAL.var()
+
+
+def test_a_heavy_tail_in_one_target_does_not_take_all_splits():
+    rng = np.random.default_rng(0)
+    X, noise = rng.normal(size=(4000, 6)), rng.normal(size=4000)
+    clean = np.sin(3 * X[:, 0])
+    usual, heavy = (
+        regressor(n_estimators=150).fit(X[:2000], np.c_[clean, own][:2000]).predict(X[2000:])[:, 0]
+        for own in (noise, np.exp(3 * noise))
+    )
+    assert np.std(heavy - clean[2000:]) < 1.3 * np.std(usual - clean[2000:])
+
+
+def test_high_effort_still_tries_linear_leaves():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 3))
+    y = X @ rng.normal(size=(3, 8)) + 0.1 * rng.normal(size=(400, 8))
+    auto = SilvicAutoRegressor(effort="high", cv=[(range(300), range(300, 400))]).fit(X, y)
+    assert "linear_tree" in auto.best_params_

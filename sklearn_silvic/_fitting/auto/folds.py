@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import check_cv
 
-from sklearn_silvic._fitting.auto.copies import group_copies
+from sklearn_silvic import _core
+from sklearn_silvic._inputs.copies import group_copies
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import Inputs
 from sklearn_silvic._inputs.targets import read_queries
@@ -31,6 +32,15 @@ def look_ahead(folds: list[Problem]) -> bool:
     """Whether each validates on later rows of X than it trains on, which shows an order in time."""
     sides = [(own.training, own.validation[VALIDATION][0]) for own in folds]
     return all(one.X is other.X and one.rows.max() < other.rows.min() for one, other in sides)
+
+
+def _find_copies(problem: Problem) -> Numbers | None:
+    table, sample = problem.table, problem.training
+
+    def chance(step: int) -> float:
+        return _core.chance_of_equal_rows(table, sample.rows[::step].copy())
+
+    return group_copies(_core.hash_rows(table, sample.rows), sample.y, chance)
 
 
 def _random_splits(
@@ -92,7 +102,7 @@ def make_folds(
     if problem.validation:
         splits = [(rows, *next(iter(problem.validation.values())))]
     else:
-        copies = group_copies(problem) if numbers is None else None
+        copies = _find_copies(problem) if numbers is None else None
         has_few = copies is not None and copies.max() + 1 < _MIN_DISTINCT_ROWS
         if cv is None and has_few and not problem.loss.quantiles:
             return []

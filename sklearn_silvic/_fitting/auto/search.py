@@ -22,7 +22,6 @@ from sklearn_silvic._fitting.training import (
     obstacle_to_linear_leaves,
     obstacle_to_vector_leaves,
 )
-from sklearn_silvic._inputs.derived.kinds import Words
 from sklearn_silvic._inputs.derived.level_statistics import choose_sets
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._model.fitted_model import FittedModel
@@ -194,7 +193,7 @@ class Search:
         schema, settings = self._problem.schema, self._settings
         is_possible = {
             "level_statistics": settings.derive_features and self._has_many_levels,
-            "word_model": any(isinstance(own, Words) for own in schema.derived),
+            "word_model": bool(schema.texts),
         }
         order = {"time_ordered": True} if settings.time_ordered else {}
         return [{name: True} | order for name, own in is_possible.items() if own]
@@ -234,17 +233,20 @@ class Search:
             searched.changed({"num_leaves": 4}),
             drawn.changed(deep | {"colsample_bytree": 0.7}),
         ]
-        if obstacle_to_linear_leaves(
-            self._settings.replace(device="cpu", **drawn.choice), self._problem
+        # Linear leaves need a tree for each output, which seldom pays for many classes.
+        is_futile = (
+            "multi_strategy" in drawn.choice and self._problem.loss.n_classes >= _MANY_OUTPUTS
+        )
+        if is_futile or obstacle_to_linear_leaves(
+            self._settings.replace(device="cpu"), self._problem
         ):
             recipes += [Recipe(searched.choice, pairs)] if pairs else []
         else:
             for recipe, leaves in ((searched, 0.75), (drawn, 0.5)):
                 n_leaves = round(leaves * recipe.choice["num_leaves"])
                 linear = {"linear_tree": "bounded", "num_leaves": n_leaves, "min_child_samples": 10}
-                recipes += [
-                    Recipe(recipe.choice | linear, own) for own in dict.fromkeys([(), pairs])
-                ]
+                choice = {name: own for name, own in recipe.choice.items() if name not in _VECTORS}
+                recipes += [Recipe(choice | linear, own) for own in dict.fromkeys([(), pairs])]
         self._try(*recipes)
 
     def _finished(self, trial: Trial, change: Choice) -> Recipe:

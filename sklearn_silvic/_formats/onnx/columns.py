@@ -13,6 +13,7 @@ import numpy as np
 
 from sklearn_silvic._formats.onnx.graph import Graph, Table, refuse
 from sklearn_silvic._formats.onnx.levels import Holds, add_codes, check_levels
+from sklearn_silvic._inputs.columns import is_number
 from sklearn_silvic._inputs.derived.kinds import Reading
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.schema import Schema
@@ -33,10 +34,15 @@ class Input:
 
 def _add_numbers(graph: Graph, block: str, holds: Holds) -> str:
     if holds == "text":
-        graph.require_opset(20, "it reads numbers from text")
-        is_number = graph.add("RegexFullMatch", block, pattern=_NUMBER)
-        block = graph.add("Where", is_number, block, graph.constant("NaN", object))
+        graph.require_opset(20, "it reads numbers from text unless derive_features=False")
+        is_plain = graph.add("RegexFullMatch", block, pattern=_NUMBER)
+        block = graph.add("Where", is_plain, block, graph.constant("NaN", object))
     return graph.cast(block, np.float64)
+
+
+def _codes_of_numbers(levels: Levels) -> dict[Any, int]:
+    spelled = levels.spelled_codes.items()
+    return {float(own): code for own, code in spelled if is_number(own) and float(own) == own}
 
 
 def add_table(graph: Graph, schema: Schema, inputs: list[Input]) -> Table:
@@ -64,8 +70,13 @@ def add_table(graph: Graph, schema: Schema, inputs: list[Input]) -> Table:
             if j in readings or j not in levels:
                 numerical[i] = readings.get(j, j)
         if coded:
-            lists = [levels[j] for j in coded.values()]
-            table.add(add_codes(graph, graph.columns(block, coded), holds, lists), coded.values())
+            given, features = graph.columns(block, coded), coded.values()
+            codes = add_codes(graph, given, holds, [levels[j].codes for j in features])
+            if not readings.keys().isdisjoint(features):
+                spelled = [_codes_of_numbers(levels[j]) if j in readings else {} for j in features]
+                others = add_codes(graph, _add_numbers(graph, given, holds), "floats", spelled)
+                codes = graph.add("Where", graph.add("Equal", codes, codes), codes, others)
+            table.add(codes, features)
         if numerical:
             numbers = _add_numbers(graph, graph.columns(block, numerical), holds)
             table.add(numbers, numerical.values())

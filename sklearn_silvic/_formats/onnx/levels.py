@@ -61,17 +61,17 @@ def _look_up(graph: Graph, block: str, key_type: str, columns: list[dict[Any, in
     return graph.add("Gather", graph.constant([*codes.values(), math.nan]), places)
 
 
-def add_codes(graph: Graph, block: str, holds: Holds, levels: list[Levels]) -> str:
+def add_codes(graph: Graph, block: str, holds: Holds, columns: list[dict[Any, int]]) -> str:
     """Match as `Levels.code_of` does: text and whole numbers exactly, and fractions in float32."""
 
     def some(is_wanted: Callable[[Any], bool], convert: type) -> list[dict[Any, int]]:
         return [
-            {convert(value): code for value, code in own.codes.items() if is_wanted(value)}
-            for own in levels
+            {convert(value): code for value, code in own.items() if is_wanted(value)}
+            for own in columns
         ]
 
     if holds == "text":
-        return _look_up(graph, block, "strings", [own.codes for own in levels])
+        return _look_up(graph, block, "strings", columns)
     integers = graph.cast(block, np.int64)
     codes = _look_up(graph, integers, "int64s", some(_is_whole, int))
     if holds == "integers":

@@ -1,5 +1,6 @@
 """Which features a fit derives from its dates and its text. No target is looked at."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -28,24 +29,33 @@ _FEW_VALUES = 32
 _ROWS_A_CODE = 10
 _LEAST_RARE_TEXTS = 0.1  # as a share of the rows. Below it, the levels say nearly all.
 _LEAST_MEAN_WORDS = 1.5
+_MOST_DIGITS = 0.6  # as a share of the words
+_CODE = re.compile(r"0\d+|\d{16,}")  # whose number loses digits
 
 
 def _spelled_kind(census: Census) -> Kind | None:
     looks = census.looks
     kind = max(spelling.KINDS, key=looks.__getitem__)
     is_read = looks[kind] >= max(_LEAST_READABLE * (census.n_rows - looks["gaps"]), 1)
-    return kind if is_read and not (looks["dates"] and looks["dates with a time zone"]) else None
+    return kind if is_read else None
 
 
 def _may_be_codes(census: Census, kind: Kind, min_rows: int) -> bool:
-    """Whether the values are few and repeat. Whole numbers may be many, as postal codes are."""
+    """Whether the numbers or dates alone would lose something that the levels have."""
     frequent = {value: n for value, n in census.counts.items() if n >= min_rows}
     if not all(isinstance(value, str) for value in frequent):
         return False
-    read = [(*spelling.read(text), n) for text, n in frequent.items()]
-    values = [value for look, value, _ in read if look == kind]
-    n_rows = sum(n for look, _, n in read if look == kind)
+    read = {text: spelling.read(text) for text in frequent}
+    values = [value for look, value in read.values() if look == kind]
+    n_rows = sum(n for text, n in frequent.items() if read[text][0] == kind)
+    if len({text.strip() for text in read if read[text][0] == kind}) > len(set(values)) or any(
+        look in ("words", "codes") or _CODE.fullmatch(text) for text, (look, _) in read.items()
+    ):
+        return True
     are_whole = kind == "numbers" and all(value.is_integer() for value in values)
+    # Without a stray cell, a file's reader would have made numbers of amounts.
+    if are_whole and census.looks[kind] == census.n_rows:
+        return 2 * n_rows >= census.n_rows
     is_few = len(values) <= _FEW_VALUES or (are_whole and n_rows >= _ROWS_A_CODE * len(values))
     return is_few and n_rows >= _LEAST_READABLE * census.looks[kind]
 
@@ -92,7 +102,16 @@ class Chooser:
         counts, n_texts = sum((own for own, _ in found), Counter[str]()), sum(n for _, n in found)
         common = words.most_common(counts, self.settings.min_level_rows, n_texts, MOST_WORDS)
         has_phrases = counts.total() >= _LEAST_MEAN_WORDS * n_texts
-        return [Words(j, common)] if common and (is_named or has_phrases) else []
+        if not (common and (is_named or has_phrases)):
+            return []
+        n_digits = sum(n for word, n in counts.items() if word.isdigit())
+        if not is_named and n_digits > _MOST_DIGITS * counts.total():
+            self.problems.append(
+                f"Column {census.label!r} is read as free text, but most of its words are digits. "
+                "If it holds amounts or dates, convert it to those. Otherwise name it in "
+                "text_features."
+            )
+        return [Words(j, common)]
 
     def extended(self, schema: Schema, censuses: dict[int, Census], named: set[int]) -> Schema:
         """`named` are the columns of `categorical_features`, which are left as they are."""

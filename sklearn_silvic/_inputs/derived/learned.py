@@ -20,7 +20,7 @@ def with_learned(problem: Problem, settings: Settings) -> Problem:
         return Source(table, lambda j: problem.bags[table](j))
 
     schema, training = problem.schema, source(problem.table)
-    folds = Folds(problem.training, problem.classes, settings)
+    folds = Folds(problem, settings)
     found = fit_level_statistics(schema, training, folds) if settings.level_statistics else []
     if settings.word_model:
         found += fit_word_models(schema, training, folds, settings.min_level_rows)

@@ -7,19 +7,23 @@ the same order. So nothing here may use a NumPy reduction, whose order depends o
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice, product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sklearn_silvic._inputs.derived.kinds import Learned, Source
-from sklearn_silvic._inputs.sample import Sample
+from sklearn_silvic import _core
+from sklearn_silvic._inputs.copies import group_copies
+from sklearn_silvic._inputs.derived.kinds import Learned, Source, Words
+from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.targets import read_queries
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Floats
 
 _MOST_TARGETS = 8
+_EXAMINED_FEATURES = 200
 _N_FOLDS, _N_PERIODS = 5, 20
 
 
@@ -54,23 +58,40 @@ def _targets(y: Floats, weights: Floats, classes: NDArray[Any] | None) -> Target
 class Folds:
     """The training rows of all shards, each once and in the order of their ids."""
 
-    def __init__(self, sample: Sample, classes: NDArray[Any] | None, settings: Settings) -> None:
-        self.shards, self._is_timed = sample.shards, settings.time_ordered
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        sample = problem.training
+        self.shards = sample.shards
         self.rows, first, copies = np.unique(sample.rows, return_index=True, return_inverse=True)
         ids = np.concatenate(self.shards.share(sample.ids[first]))
         self._order = np.argsort(ids)
         self._own = np.sort(ids).searchsorted(sample.ids[first])
         weights = np.bincount(copies, sample.weights, len(first)).astype(np.float64)
-        self.targets = _targets(self.gather(sample.y[first]), self.gather(weights), classes)
-        units = np.arange(len(ids))
-        if sample.groups is not None:
-            units = read_queries(self.gather(sample.groups[first]), "groups", len(ids))
-        if self._is_timed:
-            self._folds = np.arange(len(ids)) * _N_PERIODS // len(ids)
-        else:  # NumPy never changes what this generator draws
-            units = np.unique(units, return_inverse=True)[1]
-            places = np.random.RandomState(settings.seed).permutation(units.max() + 1)
-            self._folds = places[units] % _N_FOLDS
+        y, n_rows = self.gather(sample.y[first]), len(ids)
+        self.targets = _targets(y, self.gather(weights), problem.classes)
+        if sample.groups is None:
+            units = self._find_copies(problem, y)
+        else:
+            units = read_queries(self.gather(sample.groups[first]), "groups", n_rows)
+        if units is None and not settings.time_ordered:
+            units = np.arange(n_rows)
+        # Each is None if it plays no part. NumPy never changes what this generator draws.
+        draw = np.random.RandomState(settings.seed).permutation
+        self._folds = None if units is None else draw(units.max() + 1)[units] % _N_FOLDS
+        self._periods = np.arange(n_rows) * _N_PERIODS // n_rows if settings.time_ordered else None
+
+    def _find_copies(self, problem: Problem, y: Floats) -> NDArray[np.intp] | None:
+        def chance(step: int) -> float:
+            rows = self.rows[self._own % step == 0]
+            schema = problem.schema  # whose other features only repeat their columns
+            words = (own for kind, own in schema.numbered if isinstance(kind, Words))
+            features = islice(chain(range(schema.n_columns), *words), _EXAMINED_FEATURES)
+            own = np.column_stack([problem.table.column(j, rows) for j in features])
+            values = np.concatenate(self.shards.share(own))
+            values = values[np.lexsort(values.T)]
+            every_row = np.arange(len(values), dtype=np.uint32)
+            return _core.chance_of_equal_rows(_core.Table.from_matrix(values), every_row)
+
+        return group_copies(self.gather(_core.hash_rows(problem.table, self.rows)), y, chance)
 
     def gather(self, values: Any) -> Any:
         """Take a row for each of `rows`, and return those of all shards."""
@@ -79,10 +100,15 @@ class Folds:
         return joined[self._order]
 
     def _splits(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
-        for k in np.unique(self._folds):
-            known = self._folds < k if self._is_timed else self._folds != k
-            if known.any():
-                yield np.flatnonzero(known), np.flatnonzero(self._folds == k)
+        """Yield the rows to learn from, and those that get the result."""
+        sides = []
+        for parts, precedes in ((self._periods, np.less), (self._folds, np.not_equal)):
+            if parts is not None:
+                sides.append([(precedes(parts, k), parts == k) for k in np.unique(parts)])
+        for masks in product(*sides):
+            known, held_out = map(np.flatnonzero, np.all(masks, axis=0))
+            if len(known) and len(held_out):
+                yield known, held_out
 
     def cross_fit(
         self, fit: Callable[[Any, Targets], Learned], inputs: Any, source: Source
@@ -91,9 +117,9 @@ class Folds:
 
         `inputs` has the rows of all shards. Rows with nothing to learn from get zeros.
         """
-        whole = fit(inputs, self.targets.take(np.arange(len(self._folds))))
+        whole = fit(inputs, self.targets.take(np.arange(len(self._order))))
         values = whole.apply(whole.inputs(source))
-        crossed = np.zeros((len(self._folds), values.shape[1]))
+        crossed = np.zeros((len(self._order), values.shape[1]))
         for known, held_out in self._splits():
             crossed[held_out] = fit(inputs[known], self.targets.take(known)).apply(inputs[held_out])
         values[self.rows] = crossed[self._own]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_silvic._inputs.derived import words
-from sklearn_silvic._inputs.derived.kinds import Learned, Source, WordModel, Words
+from sklearn_silvic._inputs.derived.kinds import Learned, Source, WordModel
 from sklearn_silvic._inputs.derived.out_of_fold import Folds, Targets, total
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._types import Floats
@@ -49,7 +49,7 @@ def fit_word_models(
     schema: Schema, source: Source, folds: Folds, min_rows: int
 ) -> list[tuple[Learned, Floats]]:
     found = []
-    for j in (own.column for own in schema.derived if isinstance(own, Words)):
+    for j in sorted(schema.texts):
         bag = source.bag(j).take(folds.rows)
         counts = sum(folds.shards.share(bag.count()), Counter[str]())
         if vocabulary := words.most_common(
