@@ -130,6 +130,8 @@ bench: .venv/built .venv/extra-bench .venv/lleaves bench-kernel
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.raw_tables
 	$(BIN)/python -m benchmarks.tuned
+	$(BIN)/python -m benchmarks.survival
+	$(BIN)/python -m benchmarks.spread
 	$(BIN)/python -m benchmarks.many_outputs
 	$(BIN)/python -m benchmarks.robustness
 	$(BIN)/python -m benchmarks.smoothing

@@ -55,6 +55,7 @@ nav:
       - Tables: tables.md
       - Dates, text and ids: features.md
       - Losses, constraints and ranking: losses.md
+      - Time to an event: survival.md
   - Improve and explain it:
       - Without tuning: auto.md
       - Tuning: tuning.md

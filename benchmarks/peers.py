@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.model_selection import GridSearchCV
@@ -56,6 +57,14 @@ def xgboost_by_depth(classify: bool, leaves: int, threads: int | None) -> Any:
     """XGBoost's default growth, a level at a time, to the depth that has about as many leaves."""
     model = xgboost(classify, 0, threads)
     return model.set_params(grow_policy="depthwise", max_depth=leaves.bit_length())
+
+
+def censored_matrix(X: Any, events: Any, times: Any) -> Any:
+    """For both of XGBoost's survival losses."""
+    from xgboost import DMatrix
+
+    bounds = {"label_lower_bound": times, "label_upper_bound": np.where(events, times, np.inf)}
+    return DMatrix(X, np.where(events, times, -times), **bounds)
 
 
 def hessboost(classify: bool, leaves: int, threads: int | None, **extra: Any) -> Any:

@@ -3,7 +3,8 @@
 On the noisy problems, it fails if a fit ends worse than a constant on its training rows, if the
 held-out loss is above XGBoost's by geometric mean, or if any is over 1.25 times the better peer's.
 On the learnable ones, it fails if the held-out loss of a plain or an Auto estimator is both over
-1.25 times the best peer's and over 5% of a constant's.
+1.25 times the best peer's and over 5% of a constant's. benchmarks/hard_shapes.py has the limits for
+survival and the normal loss.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import sys
 from statistics import geometric_mean, median
 
 from benchmarks.hard_problems import HARD_PROBLEMS, HardProblem
+from benchmarks.hard_shapes import check_shapes
 from benchmarks.held_out import THREADS, Outcome, default_model, loss_arguments, measure
 from benchmarks.learnable_problems import LEARNABLE_PROBLEMS
 from benchmarks.peers import PEERS
@@ -92,7 +94,7 @@ def check_learnable(seed: int) -> bool:
 
 
 def main() -> None:
-    checks = {"noisy": check_noisy, "learnable": check_learnable}
+    checks = {"noisy": check_noisy, "learnable": check_learnable, "shaped": check_shapes}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="draws other data of the same kinds")
     parser.add_argument("--kinds", nargs="+", choices=checks, default=list(checks))

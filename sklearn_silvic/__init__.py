@@ -15,6 +15,7 @@ from sklearn_silvic._estimators.classifier import SilvicClassifier
 from sklearn_silvic._estimators.loading import from_lightgbm, load_model
 from sklearn_silvic._estimators.ranker import SilvicRanker
 from sklearn_silvic._estimators.regressor import SilvicRegressor
+from sklearn_silvic._estimators.survival import SilvicSurvival
 from sklearn_silvic._versions import show_versions
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "SilvicClassifier",
     "SilvicRanker",
     "SilvicRegressor",
+    "SilvicSurvival",
     "from_lightgbm",
     "load_model",
     "show_versions",

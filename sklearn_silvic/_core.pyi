@@ -55,6 +55,7 @@ class Table:
 def calendar_parts(seconds: Floats, /) -> NDArray[np.float32]:
     """Return a row for each part that native/data/calendar.hpp lists."""
 
+def concordance(bounds: Floats, weights: Floats | None, risks: Floats, /) -> float: ...
 def hash_rows(table: Table, rows: Rows, /) -> NDArray[np.uint64]: ...
 def chance_of_equal_rows(table: Table, rows: Rows, /) -> float:
     """That two of the rows would be equal if the columns were independent."""
@@ -107,10 +108,13 @@ class Curve(Enum):
 class Link:
     """From scores to predictions: curve(scale * score), after any averaging over iterations."""
 
-    def __init__(self, curve: Curve, scale: float = 1, averages: bool = False) -> None: ...
+    def __init__(
+        self, curve: Curve, scale: float = 1, averages: bool = False, curves: Sequence[Curve] = ()
+    ) -> None: ...
     curve: Final[Curve]
     scale: Final[float]
     averages: Final[bool]
+    curves: Final[list[Curve]]
     def apply(self, scores: Floats, n_iterations: int, n_threads: int) -> None: ...
 
 class NodeSummary:
@@ -238,6 +242,7 @@ class Objective:
     def take_derivatives_from(self, function: Callable[[Floats, bool], Floats], /) -> None:
         """`function(scores, is_probe)` returns the shape (2, outputs, rows), or NaN for a probe."""
 
+    def baseline_hazard(self, risks: Floats, /) -> list[list[float]]: ...
     def units(self, start: Floats, with_spreads: bool = False) -> list[Units]:
         """Measure what "auto" penalties are multiples of, at the constant model's scores."""
 

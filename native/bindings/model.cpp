@@ -74,13 +74,14 @@ Array<double> interactions(const Ensemble& model, const BoundTable& table, const
   return values;
 }
 
-void link_scores(Link link, Array<double> scores, std::size_t n_iterations, std::size_t n_threads) {
+void link_scores(const Link& link, Array<double> scores, std::size_t n_iterations,
+                 std::size_t n_threads) {
   const Scores out = view_scores(scores);
   interruptibly([&] { apply_link(link, n_iterations, out, Threads(n_threads)); });
 }
 
 Ensemble from_lightgbm(std::string_view text, std::size_t first_line, std::size_t n_features,
-                       std::size_t n_outputs, Link link) {
+                       std::size_t n_outputs, const Link& link) {
   auto trees = read_lightgbm_trees(text, first_line, n_features);
   if (n_outputs == 0 || trees.empty() || trees.size() % n_outputs != 0) {
     throw py::value_error("line " + std::to_string(first_line) +
@@ -124,12 +125,14 @@ void bind_link(py::module_& module) {
       .value("signed_square", Curve::signed_square)
       .value("sorted", Curve::sorted);
   py::class_<Link>(module, "Link")
-      .def(py::init<Curve, double, bool>(), "curve"_a, "scale"_a = 1, "averages"_a = false)
+      .def(py::init<Curve, double, bool, std::vector<Curve>>(), "curve"_a, "scale"_a = 1,
+           "averages"_a = false, "curves"_a = py::tuple())
+      .def_readonly("curves", &Link::curves)
       .def_readonly("curve", &Link::curve)
       .def_readonly("scale", &Link::scale)
       .def_readonly("averages", &Link::averages)
       .def(
-          "__eq__", [](Link a, Link b) { return a == b; }, py::is_operator())
+          "__eq__", [](const Link& a, const Link& b) { return a == b; }, py::is_operator())
       .def("apply", link_scores, "scores"_a.noconvert(), "n_iterations"_a, "n_threads"_a);
 }
 

@@ -6,6 +6,7 @@
 #include "engine/devices.hpp"
 #include "learner/booster.hpp"
 #include "objective/metrics.hpp"
+#include "objective/survival.hpp"
 
 namespace silvic::bindings {
 namespace {
@@ -62,6 +63,20 @@ Array<double> derivatives(const BoundObjective& bound, Array<double> scores) {
     bound.get().derivatives(k, values, 0, {out.mutable_data(0, k), n}, {out.mutable_data(1, k), n});
   }
   return out;
+}
+
+double concordance_of(const Array<double>& bounds, const std::optional<Array<double>>& weights,
+                      const Array<double>& risks) {
+  const Targets targets{view(bounds), view_or_empty(weights), 0, 2, {}, {}};
+  require(targets.weights.empty() || targets.weights.size() == targets.n_rows(),
+          "each row needs one weight");
+  const auto given = view(risks);
+  return without_gil([&] { return concordance(targets, given); });
+}
+
+std::array<std::vector<double>, 2> baseline(const BoundObjective& self, Array<double> scores) {
+  const Scores values = self.checked(scores);
+  return without_gil([&] { return baseline_hazard(self.get().targets(), values); });
 }
 
 Array<Row> ranked_rows(const Array<double>& scores, const Array<Row>& query_ends) {
@@ -151,6 +166,7 @@ void bind_training(py::module_& module) {
       .def_readwrite("histogram_bytes", &TreeParams::histogram_bytes);
   module.def("portable_log", portable_log);
   module.def("rank_in_queries", ranked_rows);
+  module.def("concordance", concordance_of);
   module.def("dropout_draws", dropout_draws);
   const py::class_<Units> opaque(module, "Units");
   py::class_<BoundObjective>(module, "Objective")
@@ -170,6 +186,7 @@ void bind_training(py::module_& module) {
       .def("mean_loss", mean_loss)
       .def("mean_loss_ahead", mean_loss_ahead)
       .def("derivatives", derivatives)
+      .def("baseline_hazard", baseline)
       .def("metric", metric);
   py::class_<Booster>(module, "Booster")
       .def(py::init(&make_booster), "dataset"_a, "objective"_a, "units"_a, "params"_a,

@@ -30,8 +30,9 @@ LeafSize Penalties::usual_leaf() const {
 
 // The best of many splits of pure noise gains up to about 12 times as much as an average one.
 double Penalties::least_gain() const {
-  const double of_noise = params_.min_child_samples ? 0 : 12 * noise_ * units_.weight;
-  return std::max(params_.min_split_gain, of_noise);
+  const bool is_set =
+      units_.has_shape ? params_.min_split_gain > 0 : params_.min_child_samples.has_value();
+  return std::max(params_.min_split_gain, is_set ? 0 : 12 * noise_ * units_.weight);
 }
 
 double Penalties::reg_lambda() const {

@@ -20,11 +20,19 @@ double noise_of(const Objective& objective, TreeKey key) {
   return noise;
 }
 
+// Empty if the fit's own apply.
+std::optional<TreeParams> own_params(const Fit& fit, TreeKey key) {
+  if (!key.mixture.empty()) return mixed_limits(key.mixture, fit.params);
+  if (key.output == 0 || fit.objective.link().curves.empty()) return {};
+  TreeParams unconstrained = fit.params;
+  unconstrained.monotone_constraints.clear();
+  return unconstrained;
+}
+
 RenewedTree grow_and_renew(const Fit& fit, Engine& engine, TreeKey key, Units units, double share,
                            const Scores& scores) {
-  const std::optional<TreeParams> mixed =
-      key.mixture.empty() ? std::nullopt : std::optional(mixed_limits(key.mixture, fit.params));
-  const TreeParams& params = mixed ? *mixed : fit.params;
+  const std::optional<TreeParams> own = own_params(fit, key);
+  const TreeParams& params = own ? *own : fit.params;
   const Layout& layout = fit.data.layout();
   // If min_child_weight is a number, the fit depends on the scale of the weights anyway. Otherwise
   // the precision is chosen relative to a typical row, so that their scale doesn't matter.
@@ -36,7 +44,7 @@ RenewedTree grow_and_renew(const Fit& fit, Engine& engine, TreeKey key, Units un
       choose_quantization(summary, chances, params.gradient_bits, fit.data.n_global_rows());
 
   GrownTree grown;
-  if (!layout.features.empty()) {
+  if (!layout.features.empty() && noise < kInfinity) {
     const double searched = chances.is_for_all ? 1 : share;
     const TreeParams limits = chances.is_for_all ? params : limits_for_sample(params, share);
     const auto features =

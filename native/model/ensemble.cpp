@@ -47,10 +47,16 @@ bool have_one_shape(const Tree& one, const Tree& other) {
 }  // namespace
 
 Ensemble::Ensemble(std::size_t feature_count, Link output_link, std::vector<double> start)
-    : n_features(feature_count), link(output_link), intercept(std::move(start)) {
+    : n_features(feature_count), link(std::move(output_link)), intercept(std::move(start)) {
   require(n_features >= 1 && n_features <= kMaxColumns, "the number of features is out of range");
   require(link.curve <= Curve::sorted && link.scale > 0 && link.scale < kInfinity,
           "the link is unknown");
+  const auto is_own = [](Curve curve) {
+    return curve <= Curve::signed_square && curve != Curve::softmax;
+  };
+  require(link.curves.empty() ||
+              (link.curves.size() == intercept.size() && std::ranges::all_of(link.curves, is_own)),
+          "the outputs' links are unknown");
   require(!intercept.empty(), "a model needs at least one output");
   require(
       std::all_of(intercept.begin(), intercept.end(), [](double x) { return std::isfinite(x); }),
@@ -157,7 +163,7 @@ Ensemble Ensemble::with_leaf_values(const LeafValues& by_tree) const {
 
 Ensemble Ensemble::output(std::size_t k) const {
   require(k < n_outputs(), "the model has fewer outputs");
-  Ensemble one(n_features, link, {intercept[k]});
+  Ensemble one(n_features, link.curves.empty() ? link : Link{link.curves[k]}, {intercept[k]});
   if (link.curve == Curve::sorted) one.link.curve = Curve::identity;
   for (std::size_t i = 0; i < n_iterations(); ++i) {
     one.trees.push_back(has_vector_leaves() ? std::make_shared<const Tree>(trees[i]->output(k))

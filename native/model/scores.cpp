@@ -47,7 +47,7 @@ SILVIC_LOOP void sort_outputs(Scores scores, std::size_t first, std::size_t n) {
   }
 }
 
-SILVIC_LOOP void link_rows(Link link, double divisor, Scores scores, std::size_t first,
+SILVIC_LOOP void link_rows(const Link& link, double divisor, Scores scores, std::size_t first,
                            std::size_t n) {
   if (divisor != 1 || link.scale != 1) {
     transform(scores, first, n, [=](double x) { return x / divisor * link.scale; });
@@ -66,8 +66,10 @@ SILVIC_LOOP void link_rows(Link link, double divisor, Scores scores, std::size_t
 
 }  // namespace
 
-void apply_link(Link link, std::size_t n_iterations, const Scores& scores, Threads threads) {
+void apply_link(const Link& link, std::size_t n_iterations, const Scores& scores, Threads threads) {
   if (link == Link{}) return;
+  for (std::size_t k = 0; k < link.curves.size() && k < scores.n_outputs; ++k)
+    apply_link({link.curves[k]}, n_iterations, scores.only(k), threads);
   const auto divisor = static_cast<double>(link.averages ? n_iterations : 1);
   threads.for_work(scores.n_rows * scores.n_outputs)
       .run_blocks(scores.n_rows, kLinkedRows, [&](auto begin, auto end, auto) {

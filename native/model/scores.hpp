@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "numeric/math.hpp"
 #include "parallel/threads.hpp"
@@ -35,12 +36,15 @@ struct Link {
   Curve curve = Curve::identity;
   double scale = 1;
   bool averages = false;
+  // If the outputs stand for different things, each has its own curve here. The first is then the
+  // one that constraints apply to.
+  std::vector<Curve> curves = {};
 
-  friend bool operator==(Link, Link) = default;
+  friend bool operator==(const Link&, const Link&) = default;
 };
 
 // In place, for scores that add up `n_iterations`.
-void apply_link(Link link, std::size_t n_iterations, const Scores& scores, Threads threads);
+void apply_link(const Link& link, std::size_t n_iterations, const Scores& scores, Threads threads);
 
 // For `n` rows from `first`: each row's top score, and its sum of exp(score - top).
 // `use(output, i, term)` gets each term of that sum.

@@ -135,6 +135,7 @@ std::string write_state(const Ensemble& model) {
   out.put(model.link.curve);
   out.put(model.link.scale);
   out.put(static_cast<std::uint8_t>(model.link.averages));
+  out.put_list(model.link.curves, [&](Curve curve) { out.put(curve); });
   out.put_list(model.intercept, [&](double value) { out.put(value); });
   out.put_list(model.trees, [&](const auto& tree) { out.put_tree(*tree); });
   return std::move(out).finish();
@@ -146,7 +147,8 @@ Ensemble read_state(std::string_view state) {
   const auto version = in.get<std::uint32_t>();
   require(version >= 1 && version <= kVersion, "the format version is unknown");
   const auto n_features = in.get<std::uint32_t>();
-  const Link link{in.get<Curve>(), in.get<double>(), in.get_flag()};
+  Link link{in.get<Curve>(), in.get<double>(), in.get_flag()};
+  if (version > 2) link.curves = in.get_list([&] { return in.get<Curve>(); });
   Ensemble model(n_features, link, in.get_list([&] { return in.get<double>(); }));
   model.trees = in.get_list([&] {
     Tree tree = in.get_tree(version);

@@ -6,6 +6,7 @@
 #include "numeric/buffer.hpp"
 #include "numeric/math.hpp"
 #include "objective/best_constant.hpp"
+#include "objective/coupled.hpp"
 
 namespace silvic {
 namespace {
@@ -16,18 +17,15 @@ double log_change(MeanDerivatives from, MeanDerivatives to) {
   return std::isnormal(ratio) ? std::abs(portable_log(ratio)) : kInfinity;
 }
 
-class GivenDerivatives final : public Objective {
+class GivenDerivatives final : public Coupled {
  public:
   GivenDerivatives(std::unique_ptr<Objective> base, Differentiate differentiate)
-      : Objective(base->targets()),
+      : Coupled(base->targets(), base->n_outputs()),
         base_(std::move(base)),
         differentiate_(std::move(differentiate)),
-        derivatives_(2 * n_outputs() * n_rows()),
         least_hessians_(n_outputs()) {}
 
   Link link() const override { return base_->link(); }
-  Hessian hessian() const override { return Hessian::varying; }
-  std::size_t n_outputs() const override { return base_->n_outputs(); }
 
   std::vector<double> intercept(const Scores& offsets, const Context& context) override {
     // Python turns a probe's errors into NaN. So call the function once normally, to let a faulty
@@ -51,16 +49,13 @@ class GivenDerivatives final : public Objective {
   }
 
   void prepare(const Scores& scores, Iteration iteration, const Context& /*context*/) override {
-    if (n_rows() > 0) differentiate_(scores, iteration, derivatives_.span());
+    if (n_rows() > 0) differentiate_(scores, iteration, stored());
   }
 
-  void derivatives(std::size_t output, const Scores& /*scores*/, std::size_t first,
+  void derivatives(std::size_t output, const Scores& scores, std::size_t first,
                    std::span<double> gradients, std::span<double> hessians) const override {
-    const double* given = derivatives_.data() + output * n_rows() + first;
-    std::copy_n(given, gradients.size(), gradients.data());
-    for (std::size_t i = 0; i < hessians.size(); ++i) {
-      hessians[i] = std::max(given[n_outputs() * n_rows() + i], least_hessians_[output]);
-    }
+    Coupled::derivatives(output, scores, first, gradients, hessians);
+    for (double& hessian : hessians) hessian = std::max(hessian, least_hessians_[output]);
   }
 
   double mean_loss(const Scores& scores, const Context& context) const override {
@@ -82,7 +77,7 @@ class GivenDerivatives final : public Objective {
       prepare({between.data(), n_outputs(), n_rows()}, kProbe, context);
       for (std::size_t k = 0; k < n_outputs(); ++k) {
         const auto slope = [&](std::size_t i) {
-          return derivatives_[k * n_rows() + i] * (to.of(k)[i] - from.of(k)[i]);
+          return gradients_of(k)[i] * (to.of(k)[i] - from.of(k)[i]);
         };
         change += mean_of_rows(context, slope);
         magnitude += mean_of_rows(context, [&](auto i) { return std::abs(slope(i)); });
@@ -140,16 +135,16 @@ class GivenDerivatives final : public Objective {
     }
     const double slope = here.magnitude / width;
     prepare(start, kProbe, context);
-    const double* hessians = derivatives_.data() + (n_outputs() + k) * n_rows();
+    const double* hessians = hessians_of(k);
     const auto is_flat = [&](std::size_t i) { return hessians[i] < 1e-3 * slope ? 1.0 : 0.0; };
     if (mean_of_rows(context, is_flat) > 0.5) least_hessians_[k] = slope;
   }
 
   // Each output's, over all shards, at the scores last prepared.
-  std::vector<double> largest_gradients(Collective& shards) const {
+  std::vector<double> largest_gradients(Collective& shards) {
     std::vector<std::int64_t> bits(n_outputs());
     for (std::size_t i = 0; i < n_outputs() * n_rows(); ++i) {
-      bits[i / n_rows()] = std::max(bits[i / n_rows()], magnitude_bits(derivatives_[i]));
+      bits[i / n_rows()] = std::max(bits[i / n_rows()], magnitude_bits(stored()[i]));
     }
     shards.max(bits);
     std::vector<double> largest(n_outputs());
@@ -160,7 +155,6 @@ class GivenDerivatives final : public Objective {
 
   std::unique_ptr<Objective> base_;
   Differentiate differentiate_;
-  Buffer<double> derivatives_;
   std::vector<double> least_hessians_;  // by output
 };
 

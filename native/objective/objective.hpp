@@ -89,8 +89,8 @@ class Objective {
   // For the rows from `first` on. `hessians` may be empty if has_unit_hessian().
   virtual void derivatives(std::size_t output, const Scores& scores, std::size_t first,
                            std::span<double> gradients, std::span<double> hessians) const = 0;
-  // While relative errors are wide: what a split gains on average from noise alone, for rows of
-  // weight 1. Splits must then stand out from that. Otherwise it is 0.
+  // If splits must stand out from noise: what one gains on average from noise alone, for rows of
+  // weight 1. Otherwise it is 0. It is infinite for an output that all rows share.
   virtual double noise(std::size_t /*output*/) const { return 0; }
   // Over all shards.
   virtual double mean_loss(const Scores& scores, const Context& context) const = 0;
@@ -161,6 +161,10 @@ std::unique_ptr<Objective> with_given_derivatives(std::unique_ptr<Objective> bas
   LOSS(poisson)             \
   LOSS(gamma)               \
   LOSS(tweedie)             \
+  LOSS(normal)              \
+  LOSS(cox)                 \
+  LOSS(aft)                 \
+  LOSS(declared)            \
   LOSS(binary_log_loss)     \
   LOSS(multiclass_log_loss) \
   LOSS(lambdarank)

@@ -114,8 +114,14 @@ std::vector<Units> measure_units(Objective& objective, const Scores& start,
     if (row == 0) row = typical(n, [&](auto i) { return hessians[i]; }, context);
     if (row == 0) row = typical_weight;
     const double total = reproducible_sum(hessians.span(), context) / row;
-    units.push_back(
-        {reaches[k], row, typical_weight, {}, total, total / n_global_rows, targets.n_classes});
+    units.push_back({reaches[k],
+                     row,
+                     typical_weight,
+                     {},
+                     total,
+                     total / n_global_rows,
+                     targets.n_classes,
+                     !objective.link().curves.empty()});
   }
   return units;
 }

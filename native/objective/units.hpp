@@ -26,6 +26,10 @@ struct Units {
   double mean_hessian = 0;
   std::size_t n_classes = 0;
 
+  // Of a loss that declares one. Its Objective::noise gives way to a min_split_gain, and that of
+  // other losses to a min_child_samples.
+  bool has_shape = false;
+
   // Only for vector leaves: the size of a gradient over the root of its Hessian, or 1 for classes.
   // Dividing the gradients by it makes targets of any units count alike. It is infinite for a
   // constant target.

@@ -223,9 +223,13 @@ class SilvicAutoRegressor(RegressorMixin, RegressorParameters, AutoEstimator):  
 
     _kind, _task = SilvicRegressor, "regressor"
 
-    def predict(self, X: Any, *, raw_score: bool = False, init_score: Any = None) -> Floats:
+    def predict(
+        self, X: Any, *, return_std: bool = False, raw_score: bool = False, init_score: Any = None
+    ) -> Any:
         """Return `best_estimator_`'s predictions."""
-        return np.asarray(self._best().predict(X, raw_score=raw_score, init_score=init_score))
+        return self._best().predict(
+            X, return_std=return_std, raw_score=raw_score, init_score=init_score
+        )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, init_score: Any = None) -> float:
         """Return `best_estimator_`'s R², or its D² for a list of quantiles."""

@@ -46,6 +46,8 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
         runs are dropped. One ValueError lists all that have no counterpart here, except that a
         warning names those that a fit can do without.
         """
+        if cls._task == "survival":
+            raise ValueError("LightGBM has no loss for survival, so its parameters don't apply.")
         found = translate(params, cls._task)
         lacks = f"{cls.__name__} does not support these LightGBM settings"
         if found.refused:
@@ -83,7 +85,7 @@ class BaseSilvic(CallbackSupport, FittedEstimator):  # type: ignore[misc]
             Features. NaN and nulls are missing values.
         y : array-like of shape (n_samples,)
             Targets. A regressor takes several as (n_samples, n_targets), and a classifier takes a
-            column of 0 and 1 for each of several labels.
+            column of 0 and 1 for each of several labels. `SilvicSurvival` takes events and times.
         sample_weight : array-like of shape (n_samples,), default=None
             Factors on each row's loss. A row of weight zero is as if absent.
         groups : array-like of shape (n_samples,), default=None

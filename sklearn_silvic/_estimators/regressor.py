@@ -18,7 +18,7 @@ from sklearn_silvic._inputs.targets import read_numbers, read_weights
 from sklearn_silvic._model import outputs
 from sklearn_silvic._model.history import History
 from sklearn_silvic._settings.declaration import with_parameters
-from sklearn_silvic._settings.losses import REGRESSION_LOSSES
+from sklearn_silvic._settings.losses import REGRESSION_LOSSES, has_shape
 from sklearn_silvic._settings.other_names import explaining_other_names
 from sklearn_silvic._settings.parameters import RegressorParameters
 from sklearn_silvic._threads import count_threads
@@ -49,13 +49,17 @@ class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type:
     _task = "regressor"
 
     @explaining_other_names
-    def predict(self, X: Any, *, raw_score: bool = False, init_score: Any = None) -> Floats:
+    def predict(
+        self, X: Any, *, return_std: bool = False, raw_score: bool = False, init_score: Any = None
+    ) -> Any:
         """Predict the target.
 
         Parameters
         ----------
         X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
             Features.
+        return_std : bool, default=False
+            Return each row's standard deviation too. It needs `objective="normal"`.
         raw_score : bool, default=False
             Return the sum of the trees, before the exponential or the sorting of quantiles.
         init_score : array-like, default=None
@@ -65,7 +69,14 @@ class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type:
         -------
         y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
             Predictions, with a column for each target or for each of a list of quantiles.
+        std : ndarray of shape (n_samples,)
+            Only with `return_std=True`.
         """
+        if return_std:
+            if raw_score:
+                raise ValueError("return_std=True cannot be combined with raw_score=True.")
+            both = self._compute(outputs.deviations, X, init_score=init_score)
+            return both[:, 0], both[:, 1]
         return self._compute(outputs.predictions, X, init_score=init_score, raw_score=raw_score)
 
     def staged_predict(
@@ -78,6 +89,8 @@ class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type:
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, init_score: Any = None) -> float:
         """Return R², or for a list of quantiles D²: the share of the mean pinball loss explained.
+
+        For an objective with `links`, R² is that of the first output.
 
         Parameters
         ----------
@@ -98,6 +111,8 @@ class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type:
         model = self._fitted()
         if model.trees.link.curve != _core.Curve.sorted:
             predicted = self.predict(X, **given_offsets(init_score))
+            if model.loss == "declared" and predicted.ndim == 2:
+                predicted = predicted[:, 0]
             return float(r2_score(as_array(y), predicted, sample_weight=sample_weight))
         scores = model.raw_scores(X, count_threads(self.n_jobs), init_score)
         n_rows = scores.shape[1]
@@ -116,6 +131,8 @@ class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type:
         A quantile's predictions are no longer sorted against the others'.
         """
         model = self._fitted()
+        if has_shape(model.loss):
+            raise ValueError("select_output needs several targets or quantiles.")
         check_scalar(k, "k", Integral, min_val=0, max_val=model.trees.n_outputs - 1)
         changes = {}
         if model.trees.link.curve == _core.Curve.sorted:
@@ -128,7 +145,10 @@ class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type:
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = isinstance(self.quantile, Real) and self.objective != "mape"
+        tags.target_tags.multi_output = isinstance(self.quantile, Real) and self.objective not in (
+            "mape",
+            "normal",
+        )
         limited = [name for name, kind in REGRESSION_LOSSES.items() if kind.domain != "any"]
         tags.target_tags.positive_only = self.objective in limited
         return tags

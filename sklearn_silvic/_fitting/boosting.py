@@ -100,6 +100,10 @@ class Run(ABC):
     def checkpoint(self) -> FittedModel:
         return self.grown.model()
 
+    def finished(self, n_kept: int) -> FittedModel:
+        """Return the model of so many iterations. The run may be closed."""
+        return self.grown.model().first(n_kept)
+
 
 class Listener:
     """Hears of a run's progress."""
@@ -121,7 +125,8 @@ class Listener:
 
 
 def warn_of_another_loss(settings: Settings) -> None:
-    if callable(settings.objective) and listed_scorers(settings.scoring)[0] == "loss":
+    is_unscored = callable(settings.objective) and not hasattr(settings.objective, "links")
+    if is_unscored and listed_scorers(settings.scoring)[0] == "loss":
         warn(_ANOTHER_LOSS)
 
 
@@ -200,7 +205,7 @@ def boost(
             warn_if_diverged(run)
 
     n_kept = next((own.best for own in listeners if own.best), run.grown.n_iterations)
-    model = run.grown.model().first(n_kept)
+    model = run.finished(n_kept)
     for listener in listeners:
         listener.finish(model)
     return model

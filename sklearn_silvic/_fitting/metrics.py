@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_silvic import _core
+from sklearn_silvic._fitting.own_loss import declared_mean
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import Sample, Shown
 from sklearn_silvic._types import Floats
@@ -61,20 +62,22 @@ def _is_in_core(scorer: Any, problem: Problem) -> bool:
     loss = problem.loss
     if loss.n_classes:
         return scorer in (_OF_TWO_CLASSES if loss.n_classes == 2 else _OF_CLASSES)
-    has_amounts = problem.classes is None and loss.kind.task == "regressor"
+    has_amounts = problem.classes is None and loss.kind.task == "regressor" and not loss.kind.shape
     return has_amounts and loss.kind.curve != _core.Curve.sorted and scorer in _OF_AMOUNTS
 
 
 def make_metric(
     scorer: Any, sample: Sample, problem: Problem, n_threads: int, score_rows: ScoreRows
 ) -> Metric:
+    if scorer == "loss" and problem.loss.kind.name == "declared":
+        return lambda raw: -declared_mean(problem.loss.custom, sample, raw)
     if scorer == "loss":
         return _negated_loss(scoring_objective(sample, problem, n_threads), problem.class_factors)
     if _is_in_core(scorer, problem):
         name = scorer.removeprefix("neg_")
         measure = partial(scoring_objective(sample, problem, n_threads).metric, name)
         return measure if name == scorer else lambda raw: -measure(raw)
-    rows = Shown(sample, problem.classes)
+    rows = Shown(sample, problem.classes, problem.loss)
 
     def score(raw: Floats) -> float:
         try:

@@ -1,8 +1,12 @@
 """Calls a loss that the user gave as a function, and checks what it returns."""
 
+import math
+from typing import Any
+
 import numpy as np
 
-from sklearn_silvic._inputs.targets import read_matrix
+from sklearn_silvic._inputs.sample import Sample
+from sklearn_silvic._inputs.targets import read_matrix, read_numbers
 from sklearn_silvic._model.scores import by_row
 from sklearn_silvic._settings.losses import Differentiate
 from sklearn_silvic._types import Floats
@@ -20,6 +24,16 @@ def _differentiate(function: Differentiate, y: Floats, scores: Floats) -> Floats
     if given[1].min() < 0:
         raise ValueError("The objective's hessian has negative values. Clip them.")
     return given
+
+
+def declared_mean(function: Any, sample: Sample, scores: Floats) -> float:
+    """Return the weighted mean of what its method `loss` gives for each row."""
+    n_rows = len(sample.y)
+    losses = read_numbers(
+        function.loss(sample.y.copy(), by_row(scores)), "the objective's loss", n_rows
+    )
+    weights = np.ones(n_rows) if sample.weights is None else sample.weights
+    return math.fsum((losses * weights).tolist()) / math.fsum(weights.tolist())
 
 
 def custom_derivatives(

@@ -96,7 +96,7 @@ class Scoreboard:
         }
 
     def _draw_training_rows(self) -> Sample:
-        own, stratify = self._problem.training, self._problem.loss.n_classes > 0
+        own, stratify = self._problem.training, self._problem.loss.is_stratified
         share = _SCORED_TRAINING_ROWS / len(own.rows)
         return own.take(own.draw(share, self._settings.seed, stratify=stratify))
 
@@ -157,7 +157,8 @@ class Scoreboard:
         if booster.keeps_scores():
             self._training.fetch = booster.fetch_scores
         # Unless the next iteration starts from the scores, and from the loss, that are measured.
-        if problem.class_factors is not None or settings.boosting_type != "gbdt":
+        is_declared = problem.loss.kind.name == "declared"
+        if problem.class_factors is not None or settings.boosting_type != "gbdt" or is_declared:
             return
         for series, (rows, _) in self._monitors.items():
             if rows is self._training:

@@ -9,12 +9,13 @@ import numpy as np
 
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.bins import Bins
-from sklearn_silvic._fitting.boosting import GrowingModel, Run
+from sklearn_silvic._fitting.boosting import GrowingModel, Run, boost
 from sklearn_silvic._fitting.core_params import tree_params
 from sklearn_silvic._fitting.devices import DeviceBooster
 from sklearn_silvic._fitting.modes import Boosting, Dart, Forest
 from sklearn_silvic._fitting.own_loss import custom_derivatives
 from sklearn_silvic._fitting.scoreboard import Scoreboard
+from sklearn_silvic._fitting.spread import measure_widening
 from sklearn_silvic._inputs.constraints import monotone_directions
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import Shown, metadata_of
@@ -51,6 +52,8 @@ def _obstacle_to_dart(settings: Settings) -> str:
 
 
 def obstacle_to_vector_leaves(settings: Settings, problem: Problem) -> str:
+    if problem.loss.kind.shape:
+        return f"objective={settings.objective!r}, whose outputs stand for different things"
     if any(monotone_directions(settings.monotone_constraints, problem.schema)):
         return "monotone_constraints, since a split is judged for all outputs together"
     return obstacle(settings.device, "multi_strategy")
@@ -65,6 +68,8 @@ def _checked_params(settings: Settings, problem: Problem) -> _core.TreeParams:
         other := obstacle_to_vector_leaves(settings, problem)
     ):
         raise ValueError(f'multi_strategy="multi_output_tree" cannot be combined with {other}.')
+    if problem.loss.kind.shape and (other := obstacle(settings.device, "a loss's shape")):
+        raise ValueError(f"objective={settings.objective!r} cannot be combined with {other}.")
     if settings.linear_tree and (other := obstacle_to_linear_leaves(settings, problem)):
         raise ValueError(f"linear_tree cannot be combined with {other}.")
     if settings.boosting_type == "dart" and (other := _obstacle_to_dart(settings)):
@@ -80,6 +85,7 @@ class Training(Run):
 
     _booster: DeviceBooster | None = None
     _lent: KnownScores | None = None
+    _widens = True
 
     def __init__(
         self,
@@ -96,9 +102,9 @@ class Training(Run):
         self._n_threads = count_threads(settings.n_jobs)
         sample, loss = problem.training, problem.loss
         self._params = _checked_params(settings, problem)
-        self.training_rows = Shown(sample, problem.classes)
+        self.training_rows = Shown(sample, problem.classes, problem.loss)
         for held_out, _ in list(problem.validation.values())[:1]:
-            self.validation_rows = Shown(held_out, problem.classes)
+            self.validation_rows = Shown(held_out, problem.classes, problem.loss)
         self._objective = sample.objective(loss, self._n_threads)
         if problem.intercept is None:
             self._use_own_loss()
@@ -130,7 +136,8 @@ class Training(Run):
             self._objective.take_derivatives_from(derivatives)
 
     def _without_trees(self, intercept: Floats) -> _core.Ensemble:
-        link = _core.Link(self._objective.link.curve, 1, self._settings.boosting_type == "rf")
+        own = self._objective.link
+        link = _core.Link(own.curve, 1, self._settings.boosting_type == "rf", own.curves)
         return _core.Ensemble(self._problem.schema.n_features, link, intercept.tolist())
 
     def _check_warm_start(self, start: _core.Ensemble, link: _core.Link) -> None:
@@ -248,6 +255,30 @@ class Training(Run):
         if self._lent is None:
             self._lent = KnownScores(self.training_rows.X, self.scoreboard.raw(TRAINING))
         return replace(self.grown.model(), known_scores=self._lent)
+
+    def finished(self, n_kept: int) -> FittedModel:
+        model, sample = super().finished(n_kept), self._problem.training
+        settings = self._settings
+        if (
+            model.loss == "normal"
+            and self._widens
+            and not (self._problem.validation and settings.stops_early)
+        ):
+            settings = settings.replace(n_estimators=n_kept, score_training=False, warm_start=False)
+
+            def fit(problem: Problem) -> FittedModel:
+                run = Training(settings, problem, None)
+                run._widens = False
+                return boost(settings, run, [], warns=False)
+
+            factor = measure_widening(self._problem, fit, settings.seed, self._n_threads)
+            return replace(model, widening=factor)
+        if model.loss != "cox":
+            return model
+        table, trees = self._problem.table, model.trees
+        risks = RunningScores(trees, table, sample.rows, self._n_threads, sample.offsets)
+        risks.add(model.predictor)
+        return replace(model, baseline=np.array(self._objective.baseline_hazard(risks.values)))
 
     def _end_loan(self) -> None:
         if self._lent is not None:

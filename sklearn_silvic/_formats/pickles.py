@@ -36,7 +36,14 @@ _CHECKED = (
     "_labels",
     "_pairs",
 )
-_CHECKED_FROM_FORMAT_3 = ("_offset_column", "_needs_init_score", "_derived", "_spelled")
+_CHECKED_FROM_FORMAT_3 = (
+    "_offset_column",
+    "_needs_init_score",
+    "_derived",
+    "_spelled",
+    "_baseline",
+    "_widening",
+)
 
 
 def to_state(attributes: State, model: FittedModel | None) -> State:
@@ -52,6 +59,8 @@ def to_state(attributes: State, model: FittedModel | None) -> State:
             "_spelled": sorted(model.schema.spelled),
             "_offset_column": model.schema.offset_column,
             "_needs_init_score": model.needs_init_score,
+            "_baseline": model.baseline,
+            "_widening": model.widening,
             "_origin": model.schema.origin,
             "_loss": model.loss,
             "_curves": [(*series, own) for series, own in model.history.curves.items()],
@@ -140,7 +149,14 @@ def _migrate_format_1(attributes: State, task: Task) -> None:
 
 def _migrate_format_2(attributes: State) -> None:
     derived = [("pair", *own) for own in attributes.pop("_pairs")]
-    attributes.update(_offset_column=None, _needs_init_score=False, _derived=derived, _spelled=[])
+    attributes.update(
+        _offset_column=None,
+        _needs_init_score=False,
+        _derived=derived,
+        _spelled=[],
+        _baseline=None,
+        _widening=1.0,
+    )
 
 
 def _take_model(attributes: State, task: Task) -> FittedModel:
@@ -172,4 +188,6 @@ def _take_model(attributes: State, task: Task) -> FittedModel:
         trees,
         History(attributes["n_iter_"], attributes["device_"], curves),
         attributes.pop("_needs_init_score"),
+        attributes.pop("_baseline"),
+        attributes.pop("_widening"),
     )

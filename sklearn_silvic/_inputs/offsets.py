@@ -9,12 +9,18 @@ from sklearn_silvic._types import Floats, Rows
 
 
 def add_column_offsets(
-    offsets: Floats | None, schema: Schema, table: _core.Table, rows: Rows, n_outputs: int
+    offsets: Floats | None,
+    schema: Schema,
+    table: _core.Table,
+    rows: Rows,
+    n_outputs: int,
+    *,
+    has_shape: bool,
 ) -> Floats | None:
     """Return the shape (rows, outputs), or None if there are no offsets of either kind."""
     if schema.offset_column is None:
         return offsets
     name = f"offset_column {schema.label(schema.offset_column)!r}"
     values: Any = table.column(schema.offset_column, rows)
-    own = read_offsets(values, name, len(rows), n_outputs, are_classes=False)
+    own = read_offsets(values, name, len(rows), n_outputs, are_classes=False, has_shape=has_shape)
     return own if offsets is None else offsets + own

@@ -23,6 +23,7 @@ from sklearn_silvic._inputs.offsets import add_column_offsets
 from sklearn_silvic._inputs.sample import Inputs, Sample, suffix_of
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._inputs.shards import WHOLE, Shards
+from sklearn_silvic._inputs.survival import check_bounds, read_bounds
 from sklearn_silvic._inputs.targets import (
     MAX_OUTPUTS,
     read_amounts,
@@ -88,7 +89,7 @@ class Reader:
                     "y_val, with groups of their own."
                 )
             training, held_out = training.split(
-                settings.validation_fraction, settings.seed, stratify=self._loss().n_classes > 0
+                settings.validation_fraction, settings.seed, stratify=self._loss().is_stratified
             )
         earlier = self.schema and self.schema.as_read()
         self.schema, problems = learn_schema(features, training.rows, settings, earlier)
@@ -105,7 +106,8 @@ class Reader:
             held_out = self._sample(inputs, suffix, features.n_rows)
             if held_out.y.shape[1:] != training.y.shape[1:]:
                 raise ValueError(f"y{suffix} and y differ in their number of columns.")
-            _check_target_order(data.y, inputs.y, f"y{suffix}")
+            if settings.task != "survival":
+                _check_target_order(data.y, inputs.y, f"y{suffix}")
             sets[name] = held_out, features.table(self.schema, warns=self.warns)
             bags |= {sets[name][1]: features.bag} if bags else {}
         if self.warns:
@@ -132,7 +134,14 @@ class Reader:
                 "changes nothing. Pass init_score, with a column for each class."
             )
         n_outputs = loss.count_outputs(sample.y)
-        offsets = add_column_offsets(sample.offsets, self.schema, table, sample.rows, n_outputs)
+        offsets = add_column_offsets(
+            sample.offsets,
+            self.schema,
+            table,
+            sample.rows,
+            n_outputs,
+            has_shape=bool(loss.kind.shape),
+        )
         return replace(sample, offsets=offsets)
 
     def _loss(self) -> Loss:
@@ -157,6 +166,9 @@ class Reader:
         elif task == "classifier":
             y = self._number_classes(data.y, f"y{suffix}", n_rows, weights)
             weights = weights if suffix else self._with_class_weights(y, weights)
+        elif task == "survival":
+            y = read_bounds(data.y, f"y{suffix}", n_rows)
+            check_bounds(y if weights is None else y[weights > 0], f"y{suffix}", self._loss())
         else:
             y = read_relevance(data.y, f"y{suffix}", n_rows, weights, self._loss())
             queries = read_queries(data.qid, f"qid{suffix}", n_rows)
@@ -165,7 +177,11 @@ class Reader:
         if data.init_score is not None:
             shape = n_rows, self._loss().count_outputs(y)
             offsets = read_offsets(
-                data.init_score, f"init_score{suffix}", *shape, are_classes=task == "classifier"
+                data.init_score,
+                f"init_score{suffix}",
+                *shape,
+                are_classes=task == "classifier",
+                has_shape=bool(self._loss().kind.shape),
             )
         return Sample.of_weighted_rows(
             data.X,

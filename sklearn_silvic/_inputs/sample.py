@@ -14,6 +14,7 @@ from sklearn_silvic import _core
 from sklearn_silvic._inputs import records
 from sklearn_silvic._inputs.frames import take_rows
 from sklearn_silvic._inputs.shards import WHOLE, Shards
+from sklearn_silvic._inputs.survival import as_fields
 from sklearn_silvic._settings.losses import Loss
 from sklearn_silvic._settings.scorings import TRAINING, VALIDATION
 from sklearn_silvic._types import Floats, Rows
@@ -111,7 +112,8 @@ class Sample:
         """Mark a random share of the rows, of each class or of the queries, sparing `leave`."""
         ends = self.query_ends()
         ids = self.ids if ends is None else self.ids[ends - 1]
-        strata = self.y.astype(np.uint32) if stratify else np.zeros(len(ids), np.uint32)
+        labels = self.y if self.y.ndim == 1 else self.y[:, -1] < np.inf  # which marks an event
+        strata = labels.astype(np.uint32) if stratify else np.zeros(len(ids), np.uint32)
         counts = zip_longest(*self.shards.share(np.bincount(strata).tolist()), fillvalue=0)
         wanted = [max(min(math.ceil(share * n), n - leave), 0) for n in map(sum, counts)]
         drawn = np.zeros(len(ids), dtype=bool)
@@ -135,8 +137,8 @@ class Sample:
 class Shown:
     """A sample in the form of `Inputs`, for scorers and callbacks. X is copied on first use."""
 
-    def __init__(self, sample: Sample, classes: NDArray[Any] | None) -> None:
-        self._sample, self._classes = sample, classes
+    def __init__(self, sample: Sample, classes: NDArray[Any] | None, loss: Loss) -> None:
+        self._sample, self._classes, self._loss = sample, classes, loss
         self.sample_weight, self.qid = sample.sample_weight, sample.queries
 
     @cached_property
@@ -152,6 +154,8 @@ class Shown:
     @cached_property
     def y(self) -> NDArray[Any]:
         y = self._sample.y
+        if self._loss.kind.task == "survival":
+            return as_fields(y)
         if self._classes is None:
             return y
         return y.astype(int) if y.ndim == 2 else self._classes.take(y.astype(np.intp))

@@ -74,6 +74,10 @@ def read_amounts(values: Any, name: str, n_rows: int, weights: Floats | None, lo
             f"quantile, and the limit is {MAX_OUTPUTS:,}."
         )
     kind = loss.kind
+    if kind.shape and (n_columns := y.shape[1] if y.ndim == 2 else 1) != kind.shape.n_targets:
+        raise ValueError(
+            f"This objective takes {kind.shape.n_targets} column of {name}, not {n_columns}."
+        )
     if kind.name == "sorted_quantiles" and y.ndim == 2:
         raise ValueError(f"A list of quantiles needs one target, but {name} has several.")
     present = y if weights is None else y[weights > 0]
@@ -132,9 +136,17 @@ def read_matrix(values: Any, name: str, n_rows: int, n_columns: int) -> Floats:
 
 
 def read_offsets(
-    values: Any, name: str, n_rows: int, n_outputs: int, *, are_classes: bool
+    values: Any,
+    name: str,
+    n_rows: int,
+    n_outputs: int,
+    *,
+    are_classes: bool,
+    has_shape: bool = False,
 ) -> Floats:
     """Return the shape (n_rows, n_outputs). One vector may serve all outputs of a regressor."""
+    if has_shape:
+        return np.pad(read_matrix(values, name, n_rows, 1), [(0, 0), (0, n_outputs - 1)])
     if np.ndim(values) == 1 and not are_classes:
         return np.broadcast_to(read_matrix(values, name, n_rows, 1), (n_rows, n_outputs))
     return read_matrix(values, name, n_rows, n_outputs)

@@ -34,6 +34,7 @@ def explanation(model: FittedModel, X: Any, n_threads: int, init_score: Any = No
             "the values of all rows lazily."
         )
 
+    model = model.explained()
     schema, n_outputs = model.schema, model.trees.n_outputs
     features = ShownFeatures(X, "X", schema)  # read once, so that no warning comes twice
     shape = features.n_rows, features.n_columns

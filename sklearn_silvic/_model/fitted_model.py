@@ -17,6 +17,7 @@ from sklearn_silvic._model.credit import by_column, credit_columns
 from sklearn_silvic._model.history import History
 from sklearn_silvic._model.offsets import refuse_if_scored
 from sklearn_silvic._model.scores import KnownScores, RunningScores
+from sklearn_silvic._settings.losses import has_shape
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Floats, Rows
 
@@ -30,6 +31,9 @@ class FittedModel:
     trees: _core.Ensemble
     history: History
     needs_init_score: bool = False  # it was fitted with offsets that are not in X
+    # Of Cox's loss: the times of events, and below them the logarithm of the cumulative hazard.
+    baseline: Floats | None = None
+    widening: float = 1.0  # of the normal loss: a factor on the deviations that the trees give
     # Lets scorers and staged predictions reuse raw scores that have been computed already.
     known_scores: KnownScores | None = None
 
@@ -61,7 +65,20 @@ class FittedModel:
         }
 
     def first(self, n_iterations: int) -> "FittedModel":
-        return replace(self, trees=self.trees.first(n_iterations), known_scores=None)
+        baseline = self.baseline if n_iterations == self.trees.n_iterations else None
+        trees = self.trees.first(n_iterations)
+        return replace(self, trees=trees, baseline=baseline, known_scores=None)
+
+    @property
+    def has_scale(self) -> bool:
+        """Whether it predicts its first output, and the second is the spread around that."""
+        return self.loss in ("normal", "aft")
+
+    def explained(self) -> "FittedModel":
+        """Return the part that SHAP values are given for."""
+        return (
+            replace(self, trees=self.trees.output(0), known_scores=None) if self.has_scale else self
+        )
 
     def trees_for(self, schema: Schema) -> _core.Ensemble:
         """Return the trees for a schema that has more levels, which may have moved these."""
@@ -94,7 +111,9 @@ class FittedModel:
     def with_column_offsets(
         self, offsets: Floats | None, table: _core.Table, rows: Rows
     ) -> Floats | None:
-        return add_column_offsets(offsets, self.schema, table, rows, self.trees.n_outputs)
+        return add_column_offsets(
+            offsets, self.schema, table, rows, self.trees.n_outputs, has_shape=has_shape(self.loss)
+        )
 
     def _read_init_score(self, init_score: Any, n_rows: int) -> Floats | None:
         if init_score is None:
@@ -104,7 +123,13 @@ class FittedModel:
         if self.trees.link.averages:
             raise ValueError("init_score cannot be added to a random forest's sum of trees.")
         shape = n_rows, self.trees.n_outputs
-        return read_offsets(init_score, "init_score", *shape, are_classes=self.classes is not None)
+        return read_offsets(
+            init_score,
+            "init_score",
+            *shape,
+            are_classes=self.classes is not None,
+            has_shape=has_shape(self.loss),
+        )
 
     def _start_scores(self, X: Any, n_threads: int, init_score: Any) -> RunningScores:
         table, rows = self.read(X)

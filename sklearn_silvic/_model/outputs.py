@@ -27,8 +27,19 @@ def predictions(
     scores, link = model.raw_scores(X, n_threads, init_score), model.trees.link
     if not raw_score:
         link.apply(scores, model.trees.n_iterations, n_threads)
+        scores = scores[:1] if model.has_scale else scores
     # A list of one quantile still gets its column.
     return np.ascontiguousarray(scores.T) if link.curve == _core.Curve.sorted else by_row(scores)
+
+
+def deviations(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> Floats:
+    """Return a column of means, and one of standard deviations."""
+    if model.loss != "normal":
+        raise ValueError('return_std=True needs a model that was fitted with objective="normal".')
+    scores = model.raw_scores(X, n_threads, init_score)
+    model.trees.link.apply(scores, model.trees.n_iterations, n_threads)
+    scores[1] *= model.widening
+    return by_row(scores)
 
 
 def labels(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> NDArray[Any]:
@@ -79,11 +90,12 @@ def leaves(model: FittedModel, X: Any, n_threads: int) -> NDArray[np.int32]:
 
 
 def contributions(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> Floats:
-    values = model.contributions(model.read(X)[0], n_threads, init_score)
-    return values[:, 0] if model.trees.n_outputs == 1 else values
+    values = model.explained().contributions(model.read(X)[0], n_threads, init_score)
+    return values[:, 0] if values.shape[1] == 1 else values
 
 
 def interactions(model: FittedModel, X: Any, n_threads: int) -> Floats:
+    model = model.explained()
     table, rows = model.read(X)
     n_columns, n_outputs = model.schema.n_columns, model.trees.n_outputs
     shape = (len(rows), n_columns, n_columns, n_outputs)[: 3 if n_outputs == 1 else 4]

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-Feature = Literal["linear_tree", "dart", "multi_strategy", "a cluster"]
+Feature = Literal["linear_tree", "dart", "multi_strategy", "a loss's shape", "a cluster"]
 
 # With the reason.
 _LACKS: dict[str, dict[Feature, str]] = {
@@ -10,6 +10,7 @@ _LACKS: dict[str, dict[Feature, str]] = {
         "linear_tree": "keeps only the bins of the values",
         "dart": "keeps the raw scores to itself",
         "multi_strategy": "works on one output at a time",
+        "a loss's shape": "has not been tested with outputs or rows that depend on each other",
         "a cluster": "keeps its histograms to itself",
     }
 }

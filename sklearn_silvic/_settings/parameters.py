@@ -13,7 +13,7 @@ from sklearn.utils._param_validation import Interval, Options, StrOptions
 
 from sklearn_silvic import _core
 from sklearn_silvic._settings.declaration import Declared, Parameter, parameter, with_parameters
-from sklearn_silvic._settings.losses import REGRESSION_LOSSES, Differentiate, Task
+from sklearn_silvic._settings.losses import AFT_ERRORS, REGRESSION_LOSSES, Differentiate, Task
 
 
 def _integers(least: int, most: int = 2**31 - 1) -> Any:
@@ -34,8 +34,9 @@ class RegressorParameters(Declared):
     objective: str | Differentiate = parameter(
         [StrOptions(set(REGRESSION_LOSSES)), callable], default="squared_error", doc="""
         The loss: "squared_error", "absolute_error", "huber", "quantile", "mape", "poisson",
-        "gamma", "tweedie", "cross_entropy", or LightGBM's name for one of them. A callable
-        `(y, raw) -> (gradient, hessian)` returns unweighted values in the shape of `raw`.""")
+        "gamma", "tweedie", "cross_entropy", "normal", or LightGBM's name for one of them. A
+        callable `(y, raw) -> (gradient, hessian)` returns unweighted values in the shape of
+        `raw`.""")
     quantile: Any = parameter([_FRACTION, "array-like"], default=0.5, doc="""
         For "quantile". With an ascending list, predictions have a column for each and never
         cross.""")
@@ -73,6 +74,16 @@ class RankerParameters(Declared):
         itself. A list gives the worth of y = 0, 1, 2 and so on.""")
     ndcg_at: int = parameter([_integers(1)], default=10, doc="""
         How many of a query's top rows NDCG counts, in `score` and in validation.""")
+
+
+@with_parameters
+class SurvivalParameters(Declared):
+    objective: str | Differentiate = parameter([StrOptions({"cox", "aft"})], default="cox", doc="""
+        "cox" multiplies one hazard over time by each row's own factor. "aft", the accelerated
+        failure time, multiplies each row's time, and takes bounds on it too.""")
+    aft_error: str = parameter([StrOptions(set(AFT_ERRORS))], default="normal", doc="""
+        For "aft": the distribution of the error in the time's logarithm. Its scale is fitted.
+        "extreme" gives Weibull times.""")
 
 
 @with_parameters
@@ -267,4 +278,5 @@ DECLARED: dict[Task, dict[str, Parameter]] = {
     "regressor": RegressorParameters._declared | SharedParameters._declared,
     "classifier": ClassifierParameters._declared | SharedParameters._declared,
     "ranker": RankerParameters._declared | SharedParameters._declared,
+    "survival": SurvivalParameters._declared | SharedParameters._declared,
 }

@@ -10,7 +10,12 @@ from sklearn_silvic._settings.losses import Loss
 # The names of the training rows, and of the validation rows unless the user names several sets.
 TRAINING, VALIDATION = "training", "validation"
 
-_OF_SCORE_METHOD = {"regressor": "r2", "classifier": "accuracy", "ranker": "ndcg"}
+_OF_SCORE_METHOD = {
+    "regressor": "r2",
+    "classifier": "accuracy",
+    "ranker": "ndcg",
+    "survival": "concordance",
+}
 
 
 class Scoring(NamedTuple):

@@ -6,13 +6,22 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from sklearn_silvic._settings.losses import CUSTOM, LOSSES, REGRESSION_LOSSES, Loss, Task
+from sklearn_silvic._settings.losses import (
+    AFT_ERRORS,
+    CUSTOM,
+    LOSSES,
+    REGRESSION_LOSSES,
+    Loss,
+    Task,
+    declared_loss,
+)
 from sklearn_silvic._settings.parameters import (
     DECLARED,
     ClassifierParameters,
     RankerParameters,
     RegressorParameters,
     SharedParameters,
+    SurvivalParameters,
 )
 from sklearn_silvic._settings.scorings import listed_scorers
 
@@ -37,7 +46,12 @@ class LightGBMSettings:
 
 
 class Settings(
-    SharedParameters, RegressorParameters, ClassifierParameters, RankerParameters, LightGBMSettings
+    SharedParameters,
+    RegressorParameters,
+    ClassifierParameters,
+    RankerParameters,
+    SurvivalParameters,
+    LightGBMSettings,
 ):
     """An attribute for each of the task's parameters, and the seed that was drawn. Immutable."""
 
@@ -65,7 +79,11 @@ class Settings(
     @property
     def repeats_rows(self) -> bool:
         """Whether a small table's whole weights stand for copies of its rows."""
-        is_plain = self.task != "ranker" and not callable(self.objective)
+        is_plain = (
+            self.task in ("regressor", "classifier")
+            and not callable(self.objective)
+            and self.objective != "normal"
+        )
         return is_plain and self.min_child_samples == "auto"
 
     @property
@@ -110,6 +128,12 @@ class Settings(
             gains = self.label_gain if isinstance(self.label_gain, str) else self._listed_gains()
             parameters = float(self.ndcg_at), float(gains == "exponential")
             return Loss(LOSSES["lambdarank"], 0, parameters, label_gain=gains)
+        if self.task == "survival":
+            return Loss(LOSSES[str(self.objective)], 0, (float(AFT_ERRORS.index(self.aft_error)),))
+        if hasattr(custom, "links"):
+            if self.task != "regressor":
+                raise ValueError("An objective with links needs SilvicRegressor.")
+            return declared_loss(custom)
         if is_multilabel and self.objective in ("binary", "multiclass"):
             raise ValueError(
                 f"objective={self.objective!r} needs one column of classes as y. For a column of 0 "

@@ -81,6 +81,11 @@ class DaskSilvic(BaseSilvic):
         if device := obstacle(settings.device, "a cluster"):
             local = self._local_kind.__name__
             raise ValueError(f"{device}, cannot be used on a cluster. {local} can use one GPU.")
+        if settings.task == "regressor" and settings.loss().kind.shape:
+            raise ValueError(
+                f"objective={settings.objective!r} cannot be used on a cluster, since it needs all "
+                f"rows in one process. {self._local_kind.__name__} can use it."
+            )
         if settings.boosting_type == "dart":
             raise ValueError(
                 'boosting_type="dart" cannot be used on a cluster, since the fit could not resume '

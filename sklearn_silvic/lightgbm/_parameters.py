@@ -45,7 +45,7 @@ _ONLY_FOR = {
 }
 # The estimators' objective that has the same parameters.
 _STAND_INS = {CUSTOM: "regression", "fair": "regression", "multiclassova": "multiclass"}
-_OBJECTIVES = {*_STAND_INS, *REGRESSION_LOSSES, "binary", "multiclass", "lambdarank"}
+_OBJECTIVES = {*_STAND_INS, *REGRESSION_LOSSES, "binary", "multiclass", "lambdarank"} - {"normal"}
 _MODES = {"gbrt": "gbdt", "goss": "gbdt", "random_forest": "rf"}
 
 

@@ -210,3 +210,9 @@ def test_scikit_learns_callbacks_run_on_the_client(client, routing):
         remote.fit(table, Y, np.ones(len(Y)), X_val=table, y_val=Y)
     first, second = SilvicRegressor(n_estimators=2).fit(X, Y).staged_predict(X)
     np.testing.assert_array_equal(seen, [first, second, second])
+
+
+def test_the_normal_loss_is_refused_by_name(client):
+    X, y = numerical(100)
+    with pytest.raises(ValueError, match="objective='normal' cannot be used on a cluster"):
+        DaskSilvicRegressor(objective="normal").fit(place(client, X, [1], [0]), y)

@@ -63,11 +63,16 @@ def test_a_loss_has_the_link_and_the_hessian_that_its_row_states(kind):
     n_classes = {"binary_log_loss": 2, "multiclass_log_loss": 3}.get(kind.name, 0)
     parameters = {None: (), "quantile": (0.5,)}.get(kind.parameter, (1.5,))
     parameters = (10, 1) if kind.task == "ranker" else parameters
+    parameters = (0,) if kind.name in ("aft", "declared") else parameters
     ends = np.array([2], dtype=np.uint32)
     y = np.array([0.0, 1.0]) + (kind.task == "regressor")
+    y = np.array([y + 1, y + 1]) if kind.task == "survival" else y
     objective = _core.Objective(
         kind.name, y, n_classes=n_classes, parameters=parameters, query_ends=ends
     )
     assert (objective.link.curve, _core.hessian_kind(objective)) == (kind.curve, kind.hessian)
+    if kind.name == "declared":  # whose shape and derivatives come from the caller
+        return
+    assert tuple(objective.link.curves) == (kind.shape.curves if kind.shape else ())
     hessians = objective.derivatives(np.full((objective.n_outputs, 2), 0.3))[1]
     assert (hessians == 1).all() == (kind.hessian != "varying")

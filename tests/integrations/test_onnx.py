@@ -403,6 +403,8 @@ def test_models_that_onnx_cannot_hold_are_refused():
     X, y = numbers()
     with pytest.raises(ValueError, match="linear leaves"):
         to_onnx(fit_lightgbm(X, y, linear_tree=True), X)
+    with pytest.raises(ValueError, match="the loss 'normal'"):
+        to_onnx(SilvicRegressor(objective="normal", n_estimators=1).fit(X, y), X)
     for unfitted in (SilvicRegressor(), SilvicAutoClassifier()):
         with pytest.raises(NotFittedError):
             to_onnx(unfitted, X)

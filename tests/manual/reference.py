@@ -11,10 +11,11 @@ from sklearn_silvic import (
     SilvicClassifier,
     SilvicRanker,
     SilvicRegressor,
+    SilvicSurvival,
 )
 
 PAGE = Path(__file__).parents[2] / "docs" / "reference.md"
-ORDINARY = [SilvicRegressor, SilvicClassifier, SilvicRanker]
+ORDINARY = [SilvicRegressor, SilvicClassifier, SilvicRanker, SilvicSurvival]
 
 INTRODUCTION = """\
 # Reference
@@ -77,7 +78,7 @@ def tables(cls, *, shared, kinds=TABLES):
 
 
 def render():
-    parts = [INTRODUCTION, "## Regressor, classifier and ranker"]
+    parts = [INTRODUCTION, "## The ordinary estimators"]
     parts += tables(SilvicRegressor, shared=True)
     for cls in ORDINARY:
         parts += [f"## {cls.__name__}", f"{summary(cls)} It adds:", *tables(cls, shared=False)]

@@ -41,3 +41,9 @@ def test_ranking():
 def test_early_stopping():
     model = run("early_stopping")["model"]
     assert model.best_iteration_ + 50 == model.n_iter_ < 1000
+
+
+def test_churn():
+    found = run("churn")
+    assert found["concordance"] > 0.7
+    assert found["staying"][0, 1] < 0.5 < found["staying"][1, 1]

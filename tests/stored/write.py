@@ -23,6 +23,7 @@ from sklearn_silvic import (
     SilvicClassifier,
     SilvicRanker,
     SilvicRegressor,
+    SilvicSurvival,
     from_lightgbm,
 )
 from sklearn_silvic._formats.pickles import FORMAT
@@ -61,6 +62,9 @@ def fit_models(X, y):
         "vector_leaves": SilvicClassifier(**SMALL, multi_strategy="multi_output_tree").fit(
             X, labels
         ),
+        "normal": SilvicRegressor(**SMALL, objective="normal").fit(X, y),
+        "cox": SilvicSurvival(**SMALL).fit(X, np.c_[X.age < 50, np.exp(y / 4).round(1)]),
+        "aft": SilvicSurvival(**SMALL, objective="aft").fit(X, np.c_[X.age < 50, np.exp(y / 4)]),
         "dart": SilvicRegressor(**SMALL, boosting_type="dart", skip_drop=0).fit(X, y),
         "offset_column": SilvicRegressor(**SMALL, offset_column="age").fit(X, y + X.age),
         "init_score": SilvicRegressor(**SMALL).fit(X, y + X.age, init_score=X.age),
@@ -98,7 +102,7 @@ def main():
     models = fit_models(X, y)
     for name, model in models.items():
         (folder / f"{name}.pkl").write_bytes(pickle.dumps(model, protocol=4))
-        if name not in ("quantiles", "high_effort", "offset_column"):
+        if name not in ("quantiles", "high_effort", "offset_column", "normal", "cox", "aft"):
             getattr(model, "best_estimator_", model).save_model(folder / f"{name}.txt")
         (folder / f"{name}.json").write_text(json.dumps(describe(model, folder)) + "\n")
     joblib.dump(models["classifier"], folder / "classifier.joblib")

@@ -15,6 +15,7 @@ from sklearn_silvic import (
     SilvicAutoRegressor,
     SilvicClassifier,
     SilvicRegressor,
+    SilvicSurvival,
     _core,
     from_lightgbm,
     load_model,
@@ -122,7 +123,11 @@ def fuzz_states(seed, n_rounds):
     X, y = training_data(as_frame=False)
     blend = SilvicAutoRegressor(effort="high").fit(X[:300], y[:300]).best_estimator_
     assert blend._model.schema.pairs
-    models = [*sample_models(), blend.truncate(4)]
+    shaped = [
+        SilvicRegressor(objective="normal", n_estimators=2).fit(X, y),
+        SilvicSurvival(n_estimators=2).fit(X, np.c_[y > y.mean(), np.abs(y)]),
+    ]
+    models = [*sample_models(), blend.truncate(4), *shaped]
     n_loaded = 0
     for _ in range(n_rounds):
         model = rng.choice(models)

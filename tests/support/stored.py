@@ -22,6 +22,10 @@ def results(model, folder):
     if getattr(model, "best_estimator_", model)._model.schema.origin:  # 0.1.0 gave it none
         methods.remove("predict_contributions")
     found = {name: getattr(model, name)(X).tolist() for name in methods}
+    if getattr(model, "objective", None) == "normal":
+        found["deviations"] = model.predict(X, return_std=True)[1].tolist()
+    if hasattr(model, "predict_median"):
+        found["medians"] = model.predict_median(X).round(9).tolist()
     if isinstance(getattr(model, "quantile", None), list):
         found["score"] = model.score(X, y)
     return found

@@ -47,4 +47,5 @@ def blend(models: list[FittedModel], weights: list[float]) -> FittedModel:
     trees = _core.Ensemble.blend([own.separated() if is_mixed else own for own in parts], weights)
     schema = max((model.schema for model in models), key=lambda own: own.n_features)
     history = History(trees.n_iterations, models[0].history.device)
-    return replace(models[0], schema=schema, trees=trees, history=history)
+    widening = fsum(weight * own.widening for weight, own in zip(weights, models, strict=True))
+    return replace(models[0], widening=widening, schema=schema, trees=trees, history=history)

@@ -11,7 +11,7 @@ from sklearn.model_selection import check_cv
 from sklearn_silvic import _core
 from sklearn_silvic._inputs.copies import group_copies
 from sklearn_silvic._inputs.problem import Problem
-from sklearn_silvic._inputs.sample import Inputs
+from sklearn_silvic._inputs.sample import Inputs, Sample
 from sklearn_silvic._inputs.targets import read_queries
 from sklearn_silvic._settings.scorings import VALIDATION
 from sklearn_silvic._settings.settings import Settings
@@ -68,6 +68,18 @@ def _random_splits(
         places[np.lexsort((places, sample.y[first]))] = np.arange(len(first))
     parts = places[positions] % n_parts
     return [(parts != k, parts == k) for k in range(min(n_splits, len(first)))]
+
+
+def random_folds(problem: Problem, seed: int, n_folds: int) -> list[tuple[Sample, Sample]]:
+    """Return up to five pairs of training rows and a held-out fifth. Groups stay together."""
+    rows = problem.training
+    units = (
+        _find_copies(problem)
+        if rows.groups is None
+        else read_queries(rows.groups, "groups", len(rows.rows))
+    )
+    masks = _random_splits(problem, None, units, seed, 5, min(n_folds, 5))
+    return [(rows.take(one), rows.take(other)) for one, other in masks if one.any()]
 
 
 def _given_splits(problem: Problem, data: Inputs, cv: Any) -> list[tuple[Mask, Mask]]:

@@ -25,6 +25,7 @@ from sklearn_silvic._fitting.training import (
 from sklearn_silvic._inputs.derived.level_statistics import choose_sets
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._settings.losses import has_shape
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 
@@ -73,6 +74,8 @@ def _late_gain(model: FittedModel) -> float:
     """By how much of its final value the validation loss fell in the last third of the trees."""
     *_, losses = model.history.curves.values()
     kept = model.trees.n_iterations
+    if has_shape(model.loss):  # the fall in a variance, for that change in a log-likelihood
+        return max(2 * (losses[kept] - losses[2 * kept // 3]), 0)
     return max(losses[2 * kept // 3] / losses[kept] - 1, 0) if losses[kept] else 0
 
 
@@ -165,7 +168,8 @@ class Search:
         def merit(trial: Trial) -> float:
             is_safe = "extra_trees" in trial.recipe.choice or trial.recipe == _ORDINARY
             is_favoured = is_safe and self._settings.scoring == "loss"
-            return trial.score + is_favoured * abs(trial.score) / math.sqrt(max(n_held_out, 400))
+            size = 0.5 if self._problem.loss.kind.shape else abs(trial.score)  # as in _late_gain
+            return trial.score + is_favoured * size / math.sqrt(max(n_held_out, 400))
 
         return max(self._trials, key=merit)
 
@@ -180,7 +184,11 @@ class Search:
         They may follow a rare rule, which smoothing and random thresholds would hide.
         """
         loss = self._problem.loss
-        if self._settings.task != "regressor" or loss.kind.curve != _core.Curve.identity:
+        if (
+            self._settings.task != "regressor"
+            or loss.kind.curve != _core.Curve.identity
+            or loss.kind.shape
+        ):
             return math.inf
         n_threads = count_threads(self._settings.n_jobs)
         errors = self._fitter.folds[0].errors(trial.models[0], n_threads)

@@ -2,7 +2,7 @@
 
 from sklearn_silvic._core import Curve, Link
 from sklearn_silvic._settings.aliases import OBJECTIVES
-from sklearn_silvic._settings.losses import CUSTOM, LOSSES, REGRESSION_LOSSES, Task
+from sklearn_silvic._settings.losses import CUSTOM, LOSSES, REGRESSION_LOSSES, Task, has_shape
 
 # The losses that no estimator of ours offers.
 _OTHER_LOSSES: dict[str, tuple[Task, Curve]] = {
@@ -14,7 +14,7 @@ _OTHER_LOSSES: dict[str, tuple[Task, Curve]] = {
 _LOSSES = _OTHER_LOSSES | {
     kind.lightgbm_name: (kind.task, kind.curve)
     for kind in LOSSES.values()
-    if kind.task and kind.curve != Curve.sorted
+    if kind.task and kind.curve != Curve.sorted and not kind.shape
 }
 _MAY_BE_SQUARED = ("regression", "regression_l1", "huber", "fair", "quantile", "mape")
 
@@ -47,6 +47,8 @@ def read_objective(line: str, n_outputs: int, averages: bool) -> tuple[str, Link
 
 
 def write_objective(name: str, n_outputs: int, link: Link) -> str:
+    if has_shape(name):
+        raise ValueError(f"it has no counterpart of the loss {name!r}")
     if link.curve == Curve.sorted:
         raise ValueError("it sorts its quantiles. Export each select_output(k) instead")
     if n_outputs > 1 and name == "cross_entropy":

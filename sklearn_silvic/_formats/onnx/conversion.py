@@ -12,6 +12,7 @@ from sklearn_silvic._formats.onnx.derived import add_derived
 from sklearn_silvic._formats.onnx.graph import ML, Graph, refuse
 from sklearn_silvic._formats.onnx.trees import add_scores
 from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._settings.losses import has_shape
 
 
 def _check(model: FittedModel) -> None:
@@ -19,6 +20,8 @@ def _check(model: FittedModel) -> None:
     is_classifier = model.settings.task == "classifier"
     if is_classifier and model.loss == "cross_entropy" and trees.n_outputs > 1:
         refuse("it was fitted on multilabel y. Fit and convert a classifier for each label")
+    if has_shape(model.loss):
+        refuse(f"it was fitted with the loss {model.loss!r}")
     for j, kind in schema.times.items():
         refuse(
             f"column {schema.label(j)!r} holds {kind}, for which ONNX has no type. Fit with the "

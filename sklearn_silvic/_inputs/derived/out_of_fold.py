@@ -47,7 +47,7 @@ class Targets:
 
 def _targets(y: Floats, weights: Floats, classes: NDArray[Any] | None) -> Targets:
     if y.ndim == 2:
-        values = y[:, :_MOST_TARGETS]
+        values = np.nan_to_num(y[:, :_MOST_TARGETS], posinf=0)  # a censored row has no upper bound
         return Targets(tuple(f"y{k}" for k in range(values.shape[1])), values, weights)
     if classes is None or len(classes) == 2:
         return Targets(("y",), y[:, None], weights)
