@@ -4,35 +4,46 @@ The deviation is fitted to the training rows' residuals, which shrink as the mea
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from sklearn_silvic import _core
 from sklearn_silvic._fitting.auto.folds import random_folds
 from sklearn_silvic._inputs.problem import Problem
+from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.scores import RunningScores
 
+Unseen = tuple[FittedModel, Sample, _core.Table]  # a model, and rows that it was not fitted on
+
 _HELD_OUT_ROWS = 2000  # folds are added until about this many have been
-_LEAST_ROWS = 10
+# So many of a normal distribution's rows lie within so many deviations of its mean.
+_SHARE, _DEVIATIONS = 0.9, 1.6448536269514722
 
 
-def measure_widening(
-    problem: Problem, fit: Callable[[Problem], FittedModel], seed: int, n_threads: int
-) -> float:
-    """Return the root mean square of held-out errors, each in units of its predicted deviation."""
-    n_rows, squares, weights = len(problem.training.rows), list[float](), list[float]()
-    n_folds = math.ceil(5 * _HELD_OUT_ROWS / n_rows)
-    for kept, held_out in random_folds(problem, seed, n_folds) if n_rows >= _LEAST_ROWS else []:
-        model = fit(replace(problem, training=kept, validation={}))
-        scores = RunningScores(
-            model.trees, problem.table, held_out.rows, n_threads, held_out.offsets
-        )
+def refits(problem: Problem, fit: Callable[[Problem], FittedModel], seed: int) -> Iterator[Unseen]:
+    n_folds = math.ceil(10 * _HELD_OUT_ROWS / len(problem.training.rows))
+    for kept, held_out in random_folds(problem, seed, n_folds):
+        if len(kept.rows) > 1:
+            yield fit(replace(problem, training=kept, validation={})), held_out, problem.table
+
+
+def measure_widening(parts: Iterable[Unseen], n_threads: int) -> float:
+    """Return the factor on the deviations with which the 90% interval holds that share of the rows.
+
+    A mean square would let one outlier widen all rows.
+    """
+    errors, weights = [], []
+    for model, rows, table in parts:
+        scores = RunningScores(model.trees, table, rows.rows, n_threads, rows.offsets)
         scores.add(model.predictor)
         model.trees.link.apply(scores.values, model.trees.n_iterations, n_threads)
-        errors = (held_out.y - scores.values[0]) / scores.values[1]
-        own = np.ones(len(errors)) if held_out.weights is None else held_out.weights
-        squares += (own * errors * errors).tolist()
-        weights += own.tolist()
-    return max(math.sqrt(math.fsum(squares) / math.fsum(weights)), 1) if weights else 1
+        errors.append(np.abs(rows.y - scores.values[0]) / scores.values[1])
+        weights.append(np.ones(len(rows.y)) if rows.weights is None else rows.weights)
+    if not errors:
+        return 1
+    order = np.argsort(sizes := np.concatenate(errors), kind="stable")
+    below = np.cumsum(np.concatenate(weights)[order])
+    return float(sizes[order[below.searchsorted(_SHARE * below[-1])]]) / _DEVIATIONS or 1

@@ -15,7 +15,7 @@ from sklearn_silvic._fitting.devices import DeviceBooster
 from sklearn_silvic._fitting.modes import Boosting, Dart, Forest
 from sklearn_silvic._fitting.own_loss import custom_derivatives
 from sklearn_silvic._fitting.scoreboard import Scoreboard
-from sklearn_silvic._fitting.spread import measure_widening
+from sklearn_silvic._fitting.spread import measure_widening, refits
 from sklearn_silvic._inputs.constraints import monotone_directions
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import Shown, metadata_of
@@ -258,27 +258,30 @@ class Training(Run):
 
     def finished(self, n_kept: int) -> FittedModel:
         model, sample = super().finished(n_kept), self._problem.training
-        settings = self._settings
-        if (
-            model.loss == "normal"
-            and self._widens
-            and not (self._problem.validation and settings.stops_early)
-        ):
-            settings = settings.replace(n_estimators=n_kept, score_training=False, warm_start=False)
-
-            def fit(problem: Problem) -> FittedModel:
-                run = Training(settings, problem, None)
-                run._widens = False
-                return boost(settings, run, [], warns=False)
-
-            factor = measure_widening(self._problem, fit, settings.seed, self._n_threads)
-            return replace(model, widening=factor)
+        if model.loss == "normal" and self._widens:
+            return replace(model, widening=self._widening(model))
         if model.loss != "cox":
             return model
         table, trees = self._problem.table, model.trees
         risks = RunningScores(trees, table, sample.rows, self._n_threads, sample.offsets)
         risks.add(model.predictor)
         return replace(model, baseline=np.array(self._objective.baseline_hazard(risks.values)))
+
+    def _widening(self, model: FittedModel) -> float:
+        problem, settings = self._problem, self._settings
+        if problem.validation and settings.stops_early:  # on rows that may be too few to narrow it
+            rows = next(iter(problem.validation.values()))
+            return max(measure_widening([(model, *rows)], self._n_threads), 1)
+        settings = settings.replace(
+            n_estimators=model.trees.n_iterations, score_training=False, warm_start=False
+        )
+
+        def fit(part: Problem) -> FittedModel:
+            run = Training(settings, part, None)
+            run._widens = False
+            return boost(settings, run, [], warns=False)
+
+        return measure_widening(refits(problem, fit, settings.seed), self._n_threads)
 
     def _end_loan(self) -> None:
         if self._lent is not None:

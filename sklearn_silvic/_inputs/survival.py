@@ -10,6 +10,7 @@ from sklearn_silvic._inputs.frames import as_frame
 from sklearn_silvic._inputs.targets import read_numbers
 from sklearn_silvic._settings.losses import Loss
 from sklearn_silvic._types import Floats
+from sklearn_silvic._warnings import warn
 
 _BOUNDS = ("lower", "upper")
 
@@ -18,8 +19,21 @@ def _columns(y: Any, name: str) -> tuple[list[Any], list[Any]]:
     """Return their labels and their values."""
     if labels := getattr(getattr(y, "dtype", None), "names", None):
         return list(labels), [y[label] for label in labels]
-    frame, array = as_frame(y, name) if hasattr(y, "columns") else None, as_array(y)
-    return list(frame.labels) if frame else [], list(array.T) if array.ndim == 2 else []
+    if not hasattr(y, "columns") or (frame := as_frame(y, name)) is None:
+        return [], list(array.T) if (array := as_array(y)).ndim == 2 else []
+    columns = [frame.column(j) for j in range(len(frame.labels))]
+    for own in columns:
+        if own.kind not in (None, "numbers"):
+            raise ValueError(
+                f"Column {own.label!r} of {name} holds {own.kind}. Convert it to numbers, such as "
+                "the days since each row's start."
+            )
+    return list(frame.labels), [
+        np.array([*own.factorized[0], None])[own.factorized[1]]
+        if own.holds_levels
+        else own.numbers("numbers")
+        for own in columns
+    ]
 
 
 def read_bounds(y: Any, name: str, n_rows: int) -> Floats:
@@ -29,8 +43,13 @@ def read_bounds(y: Any, name: str, n_rows: int) -> Floats:
         raise ValueError(
             f"{name} needs two columns or fields: whether the event happened, and then the time."
         )
-    if set(labels) == set(_BOUNDS):
-        lower, upper = (columns[labels.index(label)] for label in _BOUNDS)
+    names = [str(label).lower() for label in labels]
+    if names and names[0] in ("censored", "is_censored"):
+        warn(f"Column {labels[0]!r} of {name} is read as true for an event. Negate it if need be.")
+    if set(names) == set(_BOUNDS):
+        lower, upper = (columns[names.index(label)] for label in _BOUNDS)
+        if (upper != upper).any():
+            raise ValueError(f"{name} has a missing upper bound. A censored row needs infinity.")
         is_open = upper == np.inf
         lower = read_numbers(lower, f"{name}'s lower bound", n_rows)
         upper = read_numbers(np.where(is_open, 0, upper), f"{name}'s upper bound", n_rows)

@@ -150,7 +150,7 @@ def declared_loss(function: Any) -> Loss:
     if not links or not set(links) <= _OWN_CURVES.keys() or not hasattr(function, "loss"):
         raise ValueError(
             f"An objective with links needs one of {list(_OWN_CURVES)} for each output, and a "
-            f"method loss(y, raw). Its links are {function.links!r}."
+            "method loss(y, raw)."
         )
     curves = tuple(map(_OWN_CURVES.__getitem__, links))
     kind = replace(LOSSES["declared"], shape=Shape(n_targets, curves))

@@ -109,7 +109,8 @@ class SharedParameters(Declared):
         1 for a rare class or event, but strong evidence lifts it. Like each "auto" penalty, it
         scales with the weights.""")
     min_split_gain: float = parameter([_NON_NEGATIVE], default=0.0, doc="""
-        A split must gain more than this.""")
+        A split must gain more than this. With survival and the normal loss,
+        0 stands for a limit above what noise gains.""")
     reg_alpha: float = parameter([_NON_NEGATIVE], default=0.0, doc="""
         L1 penalty on leaf outputs.""")
     reg_lambda: float | str = parameter(

@@ -35,6 +35,11 @@ def _describe(scorer: Any, loss: Loss, task: str) -> Scoring:
         return Scoring(
             name if name.isidentifier() else "score", scorer, getattr(scorer, "_sign", 1)
         )
+    if task == "survival":
+        raise ValueError(
+            f'scoring={scorer!r} doesn\'t suit censored times. Use "loss", None for the '
+            "concordance index, or a callable."
+        )
     if scorer not in get_scorer_names():
         raise ValueError(
             f'scoring contains {scorer!r}, which is not "loss", a callable or the name of one of '

@@ -148,3 +148,19 @@ def test_a_callable_declares_its_targets():
     between.links = ["log"]
     with pytest.raises(ValueError, match="needs one of"):
         SilvicRegressor(objective=between).fit(X, np.c_[Y, Y])
+
+
+def test_a_few_large_errors_do_not_widen_every_row():
+    rng = np.random.default_rng(0)
+    X, noise = rng.random((4000, 5)), rng.normal(size=4000)
+    step, outlier = noise + 100 * (X[:, 0] > 0.5), noise + 9999 * (np.arange(4000) == 3)
+    model = SilvicRegressor(objective="normal")
+    assert 0.86 < coverage(model.fit(X[:1000], step[:1000]), X[1000:], step[1000:]) < 0.93
+    deviations = model.fit(X[:1000], outlier[:1000]).predict(X[1000:], return_std=True)[1]
+    assert np.median(deviations) < outlier[:1000].std() / 10
+
+
+def test_validation_rows_widen_a_fit_that_stops_early():
+    X_val, y_val = draw(400, seed=1)
+    model = normal(n_estimators=100).fit(X, Y, X_val=X_val, y_val=1.3 * y_val)
+    assert coverage(model, X_val, 1.3 * y_val) == pytest.approx(0.9, abs=0.01)

@@ -245,3 +245,17 @@ def test_what_is_refused():
         model.truncate(2).predict_median(X)
     with pytest.raises(ValueError, match='cannot be combined with device="cuda"'):
         SilvicSurvival(device="cuda").fit(X, Y)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas])
+def test_durations_need_a_unit(convert):
+    y = convert(pd.DataFrame({"event": Y[:, 0], "time": pd.to_timedelta(Y[:, 1], "D")}))
+    with pytest.raises(ValueError, match=r"'time' of y holds durations\. Convert it to numbers"):
+        SilvicSurvival().fit(X, y)
+
+
+def test_a_scorers_name_and_a_column_of_censoring_are_named():
+    with pytest.raises(ValueError, match="None for the concordance"):
+        SilvicSurvival(scoring="r2").fit(X, Y)
+    with pytest.warns(UserWarning, match="'censored' of y is read as true for an event"):
+        SilvicSurvival(n_estimators=1).fit(X, pd.DataFrame(Y, columns=["censored", "time"]))

@@ -71,14 +71,14 @@ def _random_splits(
 
 
 def random_folds(problem: Problem, seed: int, n_folds: int) -> list[tuple[Sample, Sample]]:
-    """Return up to five pairs of training rows and a held-out fifth. Groups stay together."""
+    """Return up to ten pairs of training rows and a held-out tenth. Groups stay together."""
     rows = problem.training
     units = (
         _find_copies(problem)
         if rows.groups is None
         else read_queries(rows.groups, "groups", len(rows.rows))
     )
-    masks = _random_splits(problem, None, units, seed, 5, min(n_folds, 5))
+    masks = _random_splits(problem, None, units, seed, 10, min(n_folds, 10))
     return [(rows.take(one), rows.take(other)) for one, other in masks if one.any()]
 
 
