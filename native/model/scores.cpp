@@ -50,7 +50,8 @@ SILVIC_LOOP void sort_outputs(Scores scores, std::size_t first, std::size_t n) {
 SILVIC_LOOP void link_rows(const Link& link, double divisor, Scores scores, std::size_t first,
                            std::size_t n) {
   if (divisor != 1 || link.scale != 1) {
-    transform(scores, first, n, [=](double x) { return x / divisor * link.scale; });
+    transform(scores, first, n,
+              [divisor, scale = link.scale](double x) { return x / divisor * scale; });
   }
   switch (link.curve) {
     case Curve::identity: return;

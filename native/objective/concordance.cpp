@@ -44,8 +44,10 @@ double concordance(const Targets& targets, std::span<const double> risks) {
   std::vector<std::size_t> by_start(risks.size());
   std::iota(by_start.begin(), by_start.end(), 0);
   std::vector<std::size_t> by_end = by_start;
-  std::ranges::stable_sort(by_start, std::ranges::greater{}, start);
-  std::ranges::stable_sort(by_end, std::ranges::greater{}, [&](auto row) { return upper[row]; });
+  std::ranges::sort(by_start, std::ranges::greater{},
+                    [&](auto row) { return std::pair(start(row), row); });
+  std::ranges::sort(by_end, std::ranges::greater{},
+                    [&](auto row) { return std::pair(upper[row], row); });
 
   RunningSums later(risks.size());
   double agreeing = 0;

@@ -5,6 +5,7 @@
 // which it bounds. One thread adds up the rows in the order of time, so the sums never vary.
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "numeric/blocks.hpp"
 #include "numeric/isa.hpp"
@@ -21,8 +22,8 @@ class Cox final : public Coupled {
     const double* times = targets.y_of(0);
     const auto is_event = [&](Row row) { return targets.y_of(1)[row] < kInfinity; };
     std::iota(order_.begin(), order_.end(), 0);
-    std::ranges::stable_sort(order_, {},
-                             [&](Row row) { return std::pair(times[row], !is_event(row)); });
+    std::ranges::sort(order_, {},
+                      [&](Row row) { return std::tuple(times[row], !is_event(row), row); });
     for (std::size_t i = 0; i < order_.size(); ++i) {
       const Row row = order_[i];
       if (!is_event(row)) continue;
