@@ -84,7 +84,7 @@ def measure_peer(name: str, split: int, peer: str) -> tuple[float, float]:
     ), seconds
 
 
-def _measure_ours(name: str, split: int, goal: float) -> dict[str, float]:
+def _measure_ours(name: str, split: int, goal: float | None) -> dict[str, float]:
     """`goal` is a held-out loss."""
     classify, (X, y, X_val, y_val), X_test, y_test = _split(name, split)
     found = {}
@@ -97,6 +97,8 @@ def _measure_ours(name: str, split: int, goal: float) -> dict[str, float]:
         found[f"fit, {strategy}"] = _timed(fixed.fit, X, y)[1]
         predict = getattr(fixed, "predict_proba", fixed.predict)
         found[f"predict, {strategy}"] = min(_timed(predict, X)[1] for _ in range(3))
+    if goal is None:
+        return found
     model.fit(X, y, X_val=X_test, y_val=y_test)
     reached = np.flatnonzero(-model.validation_score_ <= goal)
     model.set_params(n_estimators=max(int(reached[0]), 1) if len(reached) else 1)
@@ -104,32 +106,36 @@ def _measure_ours(name: str, split: int, goal: float) -> dict[str, float]:
     return found | {"to goal": seconds if len(reached) else np.inf}
 
 
-def _compare(name: str, n_splits: int, measure: Callable[..., Any]) -> dict[str, float]:
-    theirs = {peer: np.array([measure(name, k, peer) for k in range(n_splits)]) for peer in PEERS}
-    best = min(theirs.values(), key=lambda own: own[:, 0].mean())
-    runs = [_measure_ours(name, k, best[k, 0]) for k in range(n_splits)]
+def _compare(
+    name: str, n_splits: int, measure: Callable[..., Any], others: list[str]
+) -> dict[str, float]:
+    theirs = {peer: np.array([measure(name, k, peer) for k in range(n_splits)]) for peer in others}
+    best = min(theirs.values(), key=lambda own: own[:, 0].mean(), default=None)
+    runs = [_measure_ours(name, k, None if best is None else best[k, 0]) for k in range(n_splits)]
     ours = {key: float(np.mean([own[key] for own in runs])) for key in runs[0]}
-    return {
+    found = {
         "loss, vectors": ours["loss, vectors"] / ours["loss, for each"],
-        **{peer: own[:, 0].mean() / ours["loss, for each"] for peer, own in theirs.items()},
-        "time over a tree for each": ours["s, vectors"] / ours["s, for each"],
-        "time to the best peer's loss, over its": ours["to goal"] / best[:, 1].mean(),
+        "time": ours["s, vectors"] / ours["s, for each"],
         "speed of 300 iterations": ours["fit, for each"] / ours["fit, vectors"],
         "speed of their predictions": ours["predict, for each"] / ours["predict, vectors"],
-    }
+    } | {peer: own[:, 0].mean() / ours["loss, for each"] for peer, own in theirs.items()}
+    if best is not None:
+        found["time to the best peer's loss, over its"] = ours["to goal"] / best[:, 1].mean()
+    return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--sets", nargs="+", choices=MANY_OUTPUTS, default=list(MANY_OUTPUTS))
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--cache", help="a folder that keeps the peers' results, which take long")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     cached = Memory(options.cache, verbose=0).cache(measure_peer)
     rows: Figures = {}
     for name in options.sets:
-        rows[name] = _compare(name, options.splits, cached)
+        rows[name] = _compare(name, options.splits, cached, options.peers)
         print(name, *(f"{own:.3f}" for own in rows[name].values()), file=sys.stderr)
     means = {key: geometric_mean(row[key] for row in rows.values()) for key in rows[name]}
     print_table("over a tree for each", rows | {"geometric mean": means}, ".3f")

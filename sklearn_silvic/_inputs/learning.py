@@ -7,7 +7,6 @@ import numpy as np
 from sklearn_silvic._inputs import doubts
 from sklearn_silvic._inputs.constraints import find_offset_column, named_columns
 from sklearn_silvic._inputs.derived.choice import Chooser
-from sklearn_silvic._inputs.derived.words import LEAST_ROWS
 from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.schema import Origin, Schema
@@ -66,9 +65,11 @@ def learn_schema(
             continue
         if levels[j].is_ordered:
             levels[j] = levels[j].with_ordered(census)
-        elif j in schema.texts:  # a whole text is stored no sooner than a word
+        elif (
+            j in schema.texts
+        ):  # whose rare values stay out of the model, whatever the column's type
             unlisted = replace(census, source="plain", categories=None)
-            levels[j] = levels[j].with_frequent(unlisted, max(min_rows, LEAST_ROWS))
+            levels[j] = levels[j].with_frequent(unlisted, min_rows)
         else:
             levels[j] = levels[j].with_frequent(census, min_rows)
             if j not in schema.read_further:

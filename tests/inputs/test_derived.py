@@ -283,7 +283,7 @@ def test_a_batch_of_only_unknown_codes_is_named():
 
 @pytest.mark.parametrize("dtype", [str, "category"])
 def test_a_rare_text_is_not_stored_either(dtype):
-    X = RAW.assign(note=RAW.note.mask(RAW.index < 4, "call Zebulon").astype(dtype))
+    X = RAW.assign(note=RAW.note.mask(RAW.index < 2, "call Zebulon").astype(dtype))
     assert b"ebulon" not in pickle.dumps(fit(X, Y))
 
 
