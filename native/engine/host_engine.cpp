@@ -72,13 +72,14 @@ std::vector<double> HostEngine::locate_output(std::size_t output, const GrownTre
 void HostEngine::add_to_scores(std::span<const double> value_of_leaf) {
   constexpr std::size_t kRows = 8192;
   static constexpr std::array<std::uint8_t, kRows> kRoot{};
+  const std::span<const std::uint8_t> root = kRoot;
   const Scores scores = outputs_ ? scores_ : scores_.only(key_.output);
   const Threads threads = context_.threads.for_work(scores.n_rows * scores.n_outputs);
   const std::size_t block = std::min(data_.n_rows() / threads.count() + 1, kRows);
   threads.run_blocks(data_.n_rows(), block, [&](auto begin, auto end, auto) {
     const auto add = [&](auto leaves) {
       if (leaves.empty())
-        return add_leaf_values(std::span(kRoot).first(end - begin), value_of_leaf, scores, begin);
+        return add_leaf_values(root.first(end - begin), value_of_leaf, scores, begin);
       add_leaf_values(leaves.subspan(begin, end - begin), value_of_leaf, scores, begin);
     };
     std::visit(add, places_.leaf);
