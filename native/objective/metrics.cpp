@@ -130,8 +130,8 @@ std::vector<Row> rank_in_queries(std::span<const double> scores, std::span<const
   std::iota(rows.begin(), rows.end(), 0);
   Row begin = 0;
   for (const Row end : query_ends) {
-    std::stable_sort(rows.begin() + std::exchange(begin, end), rows.begin() + end,
-                     [&](Row a, Row b) { return scores[a] > scores[b]; });
+    std::sort(rows.begin() + std::exchange(begin, end), rows.begin() + end,
+              [&](Row a, Row b) { return scores[a] == scores[b] ? a < b : scores[a] > scores[b]; });
   }
   return rows;
 }
