@@ -79,9 +79,15 @@ def _late_gain(model: FittedModel) -> float:
     return max(losses[2 * kept // 3] / losses[kept] - 1, 0) if losses[kept] else 0
 
 
-def _explains_most(model: FittedModel) -> bool:
+def _leaves_less_than(share: float, model: FittedModel) -> bool:
+    """Whether its validation loss ends below this share of the first."""
     *_, losses = model.history.curves.values()
-    return losses[model.trees.n_iterations] > losses[0] / 2  # they are negated
+    return losses[model.trees.n_iterations] > share * losses[0]  # they are negated
+
+
+def _sampled(recipe: Recipe) -> Recipe:
+    share = round(0.6 * recipe.choice.get("colsample_bytree", 1), 2)
+    return recipe.changed({"colsample_bytree": share, "subsample": 0.8})
 
 
 class Search:
@@ -255,7 +261,11 @@ class Search:
                 linear = {"linear_tree": "bounded", "num_leaves": n_leaves, "min_child_samples": 10}
                 choice = {name: own for name, own in recipe.choice.items() if name not in _VECTORS}
                 recipes += [Recipe(choice | linear, own) for own in dict.fromkeys([(), pairs])]
-        self._try(*recipes)
+        # In much noise, a blend gains more from trees that differ than it loses in each of them.
+        is_noisy = not any(
+            has_shape(own.loss) or _leaves_less_than(0.4, own) for own in self._best().models
+        )
+        self._try(*map(_sampled, recipes) if is_noisy and n_columns >= 8 else recipes)
 
     def _finished(self, trial: Trial, change: Choice) -> Recipe:
         effort = self._effort
@@ -286,7 +296,7 @@ class Search:
         warn_of_another_loss(self._settings)
         searched, drawn = self._try_first()
         n_missed = self._count_missed_rows(self._best())
-        if n_missed < _TOO_FEW_ROWS and _explains_most(self._best().models[0]):
+        if n_missed < _TOO_FEW_ROWS and _leaves_less_than(0.5, self._best().models[0]):
             self._trials = []  # which leaves the ordinary settings, below, without a rival
         if n_missed < math.inf:
             self._try(_ORDINARY)
