@@ -97,13 +97,20 @@ def _measure_ours(name: str, split: int, goal: float | None) -> dict[str, float]
         found[f"fit, {strategy}"] = _timed(fixed.fit, X, y)[1]
         predict = getattr(fixed, "predict_proba", fixed.predict)
         found[f"predict, {strategy}"] = min(_timed(predict, X)[1] for _ in range(3))
-    if goal is None:
-        return found
-    model.fit(X, y, X_val=X_test, y_val=y_test)
-    reached = np.flatnonzero(-model.validation_score_ <= goal)
-    model.set_params(n_estimators=max(int(reached[0]), 1) if len(reached) else 1)
-    seconds = _timed(model.fit, X, y, X_val=X_val, y_val=y_val)[1]
-    return found | {"to goal": seconds if len(reached) else np.inf}
+    return found if goal is None else found | {"to goal": time_to_reach(goal, name, split)}
+
+
+def time_to_reach(goal: float, name: str, split: int) -> float:
+    """Lower the rate until vector leaves reach this held-out loss. Fits that fail count in full."""
+    classify, (X, y, X_val, y_val), X_test, y_test = _split(name, split)
+    seconds = 0.0
+    for slowness in (1, 3, 9):
+        model = peers.silvic(classify, 31, 1, n_iter_no_change=PATIENCE * slowness, **VECTORS)
+        model.set_params(n_estimators=3000 * slowness, learning_rate=0.1 / slowness)
+        seconds += _timed(model.fit, X, y, X_val=X_val, y_val=y_val)[1]
+        if peers.held_out_loss(model, X_test, y_test) <= goal:
+            return seconds
+    return np.inf
 
 
 def _compare(

@@ -40,8 +40,11 @@ SILVIC_LOOP void apply_tests(std::span<const ByteTest> tests, const std::uint8_t
 
 // Vectors are cut into strips of so many outputs, so that several trees' strips fit the cache.
 constexpr std::size_t kStrip = 16;
+// A model's vectors may not fit any cache, so each is fetched once for so many rows.
+constexpr std::size_t kRowsAFetch = 8 * kRows;
 
-// `sums` has a strip for each row, and `values` one for each slot of a tree.
+// `sums` has a strip for each row, `values` one for each slot of a tree, and `slots` has
+// kRowsAFetch entries for each tree.
 template <std::size_t Trees>
 struct AddStrips {
   template <std::size_t Bytes>
@@ -56,7 +59,7 @@ struct AddStrips {
 #pragma GCC unroll 8
       for (std::size_t j = 0; j < Trees; ++j) {
         const auto* added =
-            reinterpret_cast<const Vector*>(values[j] + slots[j * kRows + i] * kStrip);
+            reinterpret_cast<const Vector*>(values[j] + slots[j * kRowsAFetch + i] * kStrip);
 #pragma GCC unroll 8
         for (std::size_t k = 0; k < kVectors; ++k) sum[k] += added[k];
       }
@@ -122,16 +125,21 @@ ByteColumns ByteTrees::list_splits(const Ensemble& model) {
   return columns;
 }
 
-// Calls `use(begin, end, bytes, worker)` for each block of rows.
+// Calls `use(begin, end, bytes, worker)` for up to `most_rows` rows at a time. `bytes` has the
+// columns of one block of kRows rows after another.
 template <class Use>
-void ByteTrees::for_each_block(const Table& table, std::span<const Row> rows, Threads threads,
-                               const Use& use) const {
+void ByteTrees::for_each_block(const Table& table, std::span<const Row> rows, std::size_t most_rows,
+                               Threads threads, const Use& use) const {
   threads = threads.for_work(rows.size() *
                              (2 * columns_.size() + tests_.size() / 32 + n_trees() * n_strips_));
+  const std::size_t n = std::min(most_rows, (rows.size() / threads.count() / kRows + 1) * kRows);
   std::vector<Buffer<std::uint8_t>> blocks(threads.count());
-  threads.run_blocks(rows.size(), kRows, [&](auto begin, auto end, auto worker) {
-    if (blocks[worker].empty()) blocks[worker] = Buffer<std::uint8_t>(columns_.size() * kRows);
-    columns_.encode(table, rows.subspan(begin, end - begin), blocks[worker].data());
+  threads.run_blocks(rows.size(), n, [&](auto begin, auto end, auto worker) {
+    if (blocks[worker].empty()) blocks[worker] = Buffer<std::uint8_t>(columns_.size() * n);
+    for (std::size_t i = begin; i < end; i += kRows) {
+      columns_.encode(table, rows.subspan(i, std::min(kRows, end - i)),
+                      blocks[worker].data() + (i - begin) * columns_.size());
+    }
     use(begin, end, blocks[worker].data(), worker);
   });
 }
@@ -159,59 +167,76 @@ void ByteTrees::add_trees(std::size_t first, std::size_t step, const std::uint8_
   }
 }
 
+struct ByteTrees::Room {
+  Buffer<double> sums;  // for each strip of outputs, that of every row
+  Buffer<std::uint8_t> slots;
+};
+
 void ByteTrees::add_vectors(const std::uint8_t* bytes, const Scores& scores, std::size_t first,
-                            std::size_t n, Buffer<double>& by_row) const {
-  constexpr std::size_t kTogether = 8;
-  if (by_row.empty()) by_row = Buffer<double>(n_strips_ * kRows * kStrip);
-  const auto sums_of = [&](std::size_t k) {
-    return &by_row[k / kStrip * kRows * kStrip + k % kStrip];
-  };
-  for (std::size_t k = 0; k < scores.n_outputs; ++k) {
-    double* sums = sums_of(k);
-    for (std::size_t i = 0; i < n; ++i) sums[i * kStrip] = scores.of(k)[first + i];
+                            std::size_t n, Room& room) const {
+  constexpr std::size_t kTogether = 6;
+  constexpr std::size_t kTreesAPass = 16 * kTogether;  // over the sums
+  if (room.sums.size() < n_strips_ * n * kStrip) {
+    room = {Buffer<double>(n_strips_ * n * kStrip),
+            Buffer<std::uint8_t>(kTreesAPass * kRowsAFetch)};
   }
-  alignas(64) std::array<std::uint8_t, kTogether * kRows> slots;  // NOLINT(*-member-init)
-  std::size_t tree = 0;
-  const auto add = [&]<std::size_t Trees>(std::array<const double*, Trees> values) {
-    for (std::size_t j = 0; j < Trees; ++j) find_slots(tree + j, bytes, &slots[j * kRows]);
-    for (std::size_t k = 0; k < scores.n_outputs; k += kStrip) {
-      for (std::size_t j = 0; j < Trees; ++j)
-        values[j] = &values_[k * starts_.back() + starts_[tree + j] * kStrip];
-      in_widest_vectors<AddStrips<Trees>>(values, slots.data(), n, sums_of(k));
+  const auto for_each_sum = [&](const auto& use) {
+    for (std::size_t begin = 0; begin < n; begin += kStrip) {
+      for (std::size_t k = 0; k < scores.n_outputs; ++k) {
+        double* sums = &room.sums[k / kStrip * n * kStrip + k % kStrip];
+        for (std::size_t i = begin; i < std::min(begin + kStrip, n); ++i)
+          use(sums[i * kStrip], scores.of(k)[first + i]);
+      }
     }
-    tree += Trees;
   };
-  while (tree + kTogether <= n_trees()) add(std::array<const double*, kTogether>{});
-  while (tree < n_trees()) add(std::array<const double*, 1>{});
-  for (std::size_t k = 0; k < scores.n_outputs; ++k) {
-    const double* sums = sums_of(k);
-    for (std::size_t i = 0; i < n; ++i) scores.of(k)[first + i] = sums[i * kStrip];
+  for_each_sum([](double& sum, double score) { sum = score; });
+  for (std::size_t begin = 0; begin < n_trees(); begin += kTreesAPass) {
+    const std::size_t end = std::min(begin + kTreesAPass, n_trees());
+    const auto slots_of = [&](auto tree) { return &room.slots[(tree - begin) * kRowsAFetch]; };
+    for (std::size_t i = 0; i < n; i += kRows) {
+      for (std::size_t tree = begin; tree < end; ++tree)
+        find_slots(tree, bytes + i * columns_.size(), slots_of(tree) + i);
+    }
+    for (std::size_t k = 0; k < scores.n_outputs; k += kStrip) {
+      std::size_t tree = begin;
+      const auto add = [&]<std::size_t Trees>(std::array<const double*, Trees> values) {
+        for (std::size_t j = 0; j < Trees; ++j)
+          values[j] = &values_[k * starts_.back() + starts_[tree + j] * kStrip];
+        in_widest_vectors<AddStrips<Trees>>(values, slots_of(tree), n, &room.sums[k * n]);
+        tree += Trees;
+      };
+      while (tree + kTogether <= end) add(std::array<const double*, kTogether>{});
+      while (tree < end) add(std::array<const double*, 1>{});
+    }
   }
+  for_each_sum([](double sum, double& score) { score = sum; });
 }
 
 void ByteTrees::add_scores(const Table& table, std::span<const Row> rows, const Scores& scores,
                            Threads threads) const {
+  if (n_strips_ > 0) {
+    std::vector<Room> rooms(threads.count());
+    const auto add = [&](auto begin, auto end, const std::uint8_t* bytes, auto worker) {
+      add_vectors(bytes, scores, begin, end - begin, rooms[worker]);
+    };
+    return for_each_block(table, rows, kRowsAFetch, threads, add);
+  }
   constexpr std::size_t kTogether = 5;
   const std::size_t step = scores.n_outputs;
-  std::vector<Buffer<double>> by_row(threads.count());
-  for_each_block(table, rows, threads,
-                 [&](auto begin, auto end, const std::uint8_t* bytes, auto worker) {
-                   if (n_strips_ > 0)
-                     return add_vectors(bytes, scores, begin, end - begin, by_row[worker]);
-                   for (std::size_t output = 0; output < step; ++output) {
-                     const std::span<double> own(scores.of(output) + begin, end - begin);
-                     std::size_t tree = output;
-                     for (; tree + (kTogether - 1) * step < n_trees(); tree += kTogether * step) {
-                       add_trees<kTogether>(tree, step, bytes, own);
-                     }
-                     for (; tree < n_trees(); tree += step) add_trees<1>(tree, step, bytes, own);
-                   }
-                 });
+  for_each_block(table, rows, kRows, threads, [&](auto begin, auto end, const auto* bytes, auto) {
+    for (std::size_t output = 0; output < step; ++output) {
+      const std::span<double> own(scores.of(output) + begin, end - begin);
+      std::size_t tree = output;
+      for (; tree + (kTogether - 1) * step < n_trees(); tree += kTogether * step)
+        add_trees<kTogether>(tree, step, bytes, own);
+      for (; tree < n_trees(); tree += step) add_trees<1>(tree, step, bytes, own);
+    }
+  });
 }
 
 void ByteTrees::find_leaves(const Table& table, std::span<const Row> rows, std::int32_t* leaves,
                             Threads threads) const {
-  for_each_block(table, rows, threads, [&](auto begin, auto end, const std::uint8_t* bytes, auto) {
+  for_each_block(table, rows, kRows, threads, [&](auto begin, auto end, const auto* bytes, auto) {
     std::array<std::uint8_t, kRows> slots{};
     for (std::size_t tree = 0; tree < n_trees(); ++tree) {
       find_slots(tree, bytes, slots.data());

@@ -29,17 +29,19 @@ class ByteTrees {
                    Threads threads) const;
 
  private:
+  struct Room;
+
   ByteColumns list_splits(const Ensemble& model);
   std::size_t n_trees() const { return starts_.size() - 1; }
   template <class Use>
-  void for_each_block(const Table& table, std::span<const Row> rows, Threads threads,
-                      const Use& use) const;
+  void for_each_block(const Table& table, std::span<const Row> rows, std::size_t most_rows,
+                      Threads threads, const Use& use) const;
   void find_slots(std::size_t tree, const std::uint8_t* bytes, std::uint8_t* slots) const;
   template <std::size_t Trees>
   void add_trees(std::size_t first, std::size_t step, const std::uint8_t* bytes,
                  std::span<double> scores) const;
   void add_vectors(const std::uint8_t* bytes, const Scores& scores, std::size_t first,
-                   std::size_t n, Buffer<double>& by_row) const;
+                   std::size_t n, Room& room) const;
 
   // Where each tree starts in the vectors below, which have an entry for each of its slots. Slot 0
   // has no test and no origin.
