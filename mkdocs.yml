@@ -48,21 +48,23 @@ nav:
   - Get started:
       - Installing: installing.md
       - Tutorial: tutorial.md
-      - Switching from LightGBM: switching.md
-      - Names and differences: migrating.md
-  - Fit a model:
-      - Guide: guide.md
+  - Switch or upgrade:
+      - Running LightGBM code: switching.md
+      - Differences and upgrading: migrating.md
+  - Use your data:
       - Tables: tables.md
       - Dates, text and ids: features.md
-      - Losses, constraints and ranking: losses.md
+  - Fit a model:
+      - Weights and early stopping: guide.md
+      - Losses, intervals and ranking: losses.md
       - Time to an event: survival.md
   - Improve and explain it:
       - Without tuning: auto.md
       - Tuning: tuning.md
       - Explaining a model: explaining.md
-      - Recipes with other tools: recipes.md
+      - Recipes: recipes.md
   - Save and deploy it:
-      - Persistence: persistence.md
+      - Saving a model: persistence.md
       - LightGBM's model.txt: lightgbm.md
       - ONNX: onnx.md
   - Scale up:
@@ -79,6 +81,7 @@ nav:
           - Explaining: examples/explaining.md
           - Prediction intervals: examples/prediction_intervals.md
           - Claim frequency: examples/claim_frequency.md
+          - Churn: examples/churn.md
           - Ranking: examples/ranking.md
           - On a cluster: examples/cluster.md
       - Changelog: CHANGELOG.md
