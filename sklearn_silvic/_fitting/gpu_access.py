@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from sklearn_silvic import _core
 OPTIONS = {device: _core.GpuOptions(device) for device in ("metal", "cuda")}
 
 _TIMEOUT_SECONDS = 60
+_PYTHON = re.compile(r"python[\d.]*[dtw]?(\.exe)?", re.IGNORECASE)
 # Which device was opened in which process: this one or one of its ancestors.
 _users: set[tuple[str, int]] = set()
 
@@ -53,8 +55,9 @@ def status(device: str) -> Status:
         return Status(False, False, "this system has no Metal")
     if problem := _fork_problem(device):
         return Status(False, False, problem)
-    # A frozen application would start itself instead of an interpreter.
-    if getattr(sys, "frozen", False) or not sys.executable:
+    # A program that embeds Python would start itself instead of an interpreter.
+    is_python = _PYTHON.fullmatch(os.path.basename(sys.executable or ""))
+    if not is_python or getattr(sys, "frozen", False):
         return Status(False, False, "there is no Python executable to run the self-test")
     return _test_elsewhere(_core.__file__, device, stand_in)
 

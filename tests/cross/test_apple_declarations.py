@@ -54,6 +54,7 @@ def encode(kind, headers):
     if re.search(rf"(ENUM|OPTIONS)\((NS::)?UInteger, {re.escape(kind)}\)", headers):
         return "Q"
     plain = {"void": "v", "void*": "^v", "char*": "*", "UInteger": "Q", "Size": SIZE, "bool": "Z"}
+    plain["uint64_t"] = "Q"
     return plain.get(kind, {1: "@", 2: "^@"}.get(kind.count("*"), kind))
 
 

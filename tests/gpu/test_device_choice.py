@@ -115,6 +115,24 @@ def test_auto_runs_the_self_test_in_another_process(stand_in, configure, setting
     assert stand_in.count("newCommandQueue") == 0
 
 
+@pytest.mark.usefixtures("race")
+def test_auto_copies_no_more_than_the_gpu_should_hold(stand_in, configure):
+    assert gpu_access.status("metal").works
+    configure(working_set=1000)
+    with pytest.warns(RuntimeWarning, match="should hold at most 1000"):
+        model = fit("auto")
+    assert (model.device_, stand_in.count("newBufferWithLength:options:")) == ("cpu", 0)
+    assert is_right(model)
+
+
+@pytest.mark.usefixtures("stand_in", "race")
+@pytest.mark.parametrize("program", ["/opt/bin/blender", "/opt/python/bin/python-ide", "", None])
+def test_auto_never_starts_a_program_that_embeds_python(monkeypatch, program):
+    monkeypatch.setattr(sys, "executable", program)
+    assert fit("auto").device_ == "cpu"
+    assert gpu_access._test_elsewhere.cache_info().misses == 0
+
+
 @pytest.mark.parametrize("event", EVENTS)
 def test_a_failure_at_any_point_still_gives_the_right_model(
     stand_in, configure, race, monkeypatch, event

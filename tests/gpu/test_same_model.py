@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from sklearn.base import clone
@@ -19,7 +20,7 @@ from support.data import (
 )
 from support.drawn_fits import drawn_fits
 
-from sklearn_silvic import SilvicClassifier, SilvicRanker, SilvicRegressor, _core
+from sklearn_silvic import SilvicClassifier, SilvicRanker, SilvicRegressor, SilvicSurvival, _core
 
 BLOCK_ROWS = 8191
 SMALL = {"n_estimators": 2, "num_leaves": 6}
@@ -89,6 +90,48 @@ def test_vector_leaves(device):
     else:
         assert model_bytes(model.set_params(device=device).fit(X, classes(y, 5))) == expected
         assert model.device_ == device
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {"boosting_type": "dart", "skip_drop": 0, "drop_rate": 0.5},
+        {"objective": "normal"},
+        {"objective": "cox"},
+        {"objective": "aft"},
+        {"linear_tree": True},
+    ],
+    ids=str,
+)
+def test_what_metal_fits_and_cuda_refuses_by_name(device, choice):
+    X, y = numerical(400)
+    kind = SilvicRegressor
+    if choice.get("objective") in ("cox", "aft"):
+        kind, y = SilvicSurvival, np.column_stack([X[:, 1] < 1, np.exp(y)])
+    model = kind(**SMALL, **choice, device=device)
+    if device == "cuda":
+        with pytest.raises(ValueError, match=f'{next(iter(choice))}.* device="cuda"'):
+            model.fit(X, y)
+    else:
+        on_cpu = clone(model).set_params(device="cpu").fit(X, y)
+        assert (model_bytes(model.fit(X, y)), model.device_) == (model_bytes(on_cpu), device)
+
+
+@pytest.mark.parametrize("choice", [{}, {"level_statistics": True, "word_model": True}], ids=str)
+def test_dates_text_ids_and_an_offset(same_model, choice):
+    rng, hours = np.random.default_rng(0), np.arange(900)
+    users, words = rng.integers(50, size=900), rng.integers(20, size=(900, 4))
+    X = pd.DataFrame(
+        {
+            "at": pd.Timestamp("2024-01-01") + pd.to_timedelta(hours, "h"),
+            "user": [f"u{k}" for k in users],
+            "note": [" ".join(f"w{k}" for k in row) for row in words],
+            "base": rng.normal(size=900),
+        }
+    )
+    y = (hours % 24 > 8) + np.sin(users) + 2 * (words == 3).any(axis=1) + X.base
+    same_model(SilvicRegressor(**SMALL, **choice, offset_column="base", early_stopping=True), X, y)
 
 
 def test_ranking(same_model):

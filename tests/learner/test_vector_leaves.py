@@ -165,6 +165,14 @@ def test_few_rows_many_rows_and_the_fits_own_scores_agree(options):
     np.testing.assert_array_equal(list(model.staged_predict_proba(X))[-1], found)
 
 
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_large_batches_of_many_trees_agree_with_small_batches(n_jobs):
+    model = classifier(n_estimators=205, num_leaves=4, n_jobs=n_jobs).fit(X, LABELS)
+    expected = np.vstack([model.decision_function(own) for own in np.split(X, 13)])
+    found = model.decision_function(np.tile(X, (4, 1)))
+    np.testing.assert_array_equal(found, np.tile(expected, (4, 1)))
+
+
 def test_lightgbm_reads_trees_of_one_shape_and_we_read_one_tree(tmp_path):
     model = classifier().fit(X, LABELS)
     theirs = model.to_lightgbm()

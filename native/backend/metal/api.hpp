@@ -58,6 +58,7 @@ inline constexpr Method<Id()> kName{"MTLDevice", "name"};
 inline constexpr Method<bool()> kHasUnifiedMemory{"MTLDevice", "hasUnifiedMemory"};
 inline constexpr Method<Size()> kMaxThreadsPerThreadgroup{"MTLDevice", "maxThreadsPerThreadgroup"};
 inline constexpr Method<Uint()> kMaxBufferLength{"MTLDevice", "maxBufferLength"};
+inline constexpr Method<Uint()> kRecommendedMaxWorkingSetSize{"MTLDevice", "recommendedMaxWorkingSetSize"};
 inline constexpr Method<Uint()> kMaxThreadgroupMemoryLength{"MTLDevice", "maxThreadgroupMemoryLength"};
 inline constexpr Method<Id()> kNewCommandQueue{"MTLDevice", "newCommandQueue"};
 inline constexpr Method<Id(Uint, Uint)> kNewBuffer{"MTLDevice", "newBufferWithLength:options:"};

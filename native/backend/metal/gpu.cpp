@@ -30,6 +30,7 @@ Gpu::Gpu(const std::string& stand_in) : runtime_(stand_in) {
   compile();
 
   max_buffer_bytes_ = runtime_.send(device_.get(), api::kMaxBufferLength);
+  working_set_bytes_ = runtime_.send(device_.get(), api::kRecommendedMaxWorkingSetSize);
   Uint memory = runtime_.send(device_.get(), api::kMaxThreadgroupMemoryLength);
   memory -= std::min(memory,
                      runtime_.send(pipelines_[0].state.get(), api::kStaticThreadgroupMemoryLength));

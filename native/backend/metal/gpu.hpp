@@ -32,6 +32,8 @@ class Gpu {
 
   const GpuFacts& facts() const { return facts_; }
   std::size_t max_buffer_bytes() const { return max_buffer_bytes_; }
+  // With more than this in all buffers, the system may have to page them in and out.
+  std::size_t working_set_bytes() const { return working_set_bytes_; }
   // In each threadgroup.
   std::size_t n_threads(Kernel kernel) const { return pipeline(kernel).n_threads; }
   // The 64-bit cells that fit one threadgroup's memory.
@@ -59,6 +61,7 @@ class Gpu {
   std::array<Pipeline, 3> pipelines_;  // by Kernel
   GpuFacts facts_;
   std::size_t max_buffer_bytes_ = 0;
+  std::size_t working_set_bytes_ = 0;
   std::size_t max_cells_ = 0;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backend/sums.hpp"
+
 namespace silvic::metal {
 
 Shelves::Shelves(const Gpu& gpu, const Dataset& data, std::size_t shelf_bytes, Threads threads) {
@@ -16,6 +18,13 @@ Shelves::Shelves(const Gpu& gpu, const Dataset& data, std::size_t shelf_bytes, T
   const std::size_t most_rows = std::min(shelf_bytes, gpu.max_buffer_bytes()) / row_bytes;
   if (data.n_rows() > kMaxShelves * most_rows)
     throw DeviceError("the bins don't fit the eight buffers that a kernel reads");
+  // The back end then adds each row's gradient, and two orders of the rows.
+  const std::size_t bytes = data.n_rows() * (row_bytes + sizeof(IntegerGradient) + 2 * sizeof(Row));
+  if (bytes > gpu.working_set_bytes()) {
+    throw DeviceError("the data takes " + std::to_string(bytes) +
+                      " bytes, and the GPU should hold at most " +
+                      std::to_string(gpu.working_set_bytes()));
+  }
   const std::size_t shelf_rows = std::max<std::size_t>(std::min(most_rows, data.n_rows()), 1);
   shelving = {static_cast<std::uint32_t>(shelf_rows), static_cast<std::uint32_t>(data.n_rows())};
 

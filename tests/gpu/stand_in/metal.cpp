@@ -214,6 +214,7 @@ struct Device : Receiver {
     if (selector == "hasUnifiedMemory") return setting("UNIFIED_MEMORY", 1);
     if (selector == "maxThreadsPerThreadgroup") return max_threads();
     if (selector == "maxBufferLength") return max_buffer_length();
+    if (selector == "recommendedMaxWorkingSetSize") return setting("WORKING_SET", Word{1} << 32);
     if (selector == "maxThreadgroupMemoryLength") return threadgroup_memory();
     if (selector == "newLibraryWithSource:options:error:") return load_library(message);
     if (selector == "newCommandQueue")
