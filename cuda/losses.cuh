@@ -84,7 +84,7 @@ SILVIC_KERNEL(kThreads) differentiate_rows(const DifferentiateRows job) {
     const std::size_t row = job.listed.get() == nullptr ? i : job.listed[i];
     const Derivatives own = derivatives_of(job.source, row);
     const double weight = weight_of(job.source.loss, row);
-    const RowDerivatives weighted{own.gradient * weight, own.hessian * weight};
+    const Derivatives weighted{own.gradient * weight, own.hessian * weight};
     job.out[i] = weighted;
     gradients.merge(Spread::of(weighted.gradient, job.per_unit));
     hessians.merge(Spread::of(weighted.hessian, job.per_unit));

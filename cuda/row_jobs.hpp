@@ -45,7 +45,7 @@ struct DifferentiateRows {
   Remote<const Row> listed;
   std::size_t n = 0;
   double per_unit = 1;
-  Remote<RowDerivatives> out;
+  Remote<Derivatives> out;
   Remote<std::int64_t> tally;
 };
 
@@ -63,7 +63,7 @@ struct DrawRows {
   static constexpr const char* kKernel = "draw_rows";
   std::size_t n_rows = 0;
   Remote<const Row> ids;
-  Remote<const RowDerivatives> derivatives;
+  Remote<const Derivatives> derivatives;
   BagDraw bag;
   Chances chances;
   Draws for_sample;
@@ -105,7 +105,7 @@ struct SumLeaves {
   static constexpr const char* kKernel = "sum_leaves";
   std::size_t n_rows = 0;
   Remote<const Row> ids;
-  Remote<const RowDerivatives> derivatives;
+  Remote<const Derivatives> derivatives;
   Remote<const LeafId> leaves;
   BagDraw bag;
   FixedPoint gradient_grid;

@@ -54,7 +54,7 @@ SILVIC_KERNEL(kThreads) sum_leaves(const SumLeaves job) {
   __syncthreads();
   for_each_in_grid(job.n_rows, [&](std::size_t row) {
     if (!is_in(job.bag, job.ids, row)) return;
-    const RowDerivatives own = job.derivatives[row];
+    const Derivatives own = job.derivatives[row];
     const Sums sums{job.gradient_grid.encode(own.gradient), job.hessian_grid.encode(own.hessian),
                     1};
     const LeafId leaf = job.leaves[row];

@@ -121,8 +121,9 @@ def _caption(node: dict[str, Any], is_cut: bool) -> str:
         return f"{_shown_value(node['value'])}, {node['count']:,} rows" + (" …" if is_cut else "")
     levels = node["levels"]
     if levels:
-        more = [f"{len(levels) - _SHOWN_LEVELS} more"] * (len(levels) > _SHOWN_LEVELS)
-        test = "in " + ", ".join(levels[:_SHOWN_LEVELS] + more)
+        test = "in " + ", ".join(levels[:_SHOWN_LEVELS])
+        if len(levels) > _SHOWN_LEVELS:
+            test += f", {len(levels) - _SHOWN_LEVELS} more"
     elif not isinstance(at := node["threshold"], float):
         test = f"≤ {at}"
     else:

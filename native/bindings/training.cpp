@@ -95,16 +95,11 @@ std::unique_ptr<Booster> make_booster(const BoundDataset& dataset, const BoundOb
                                       const GpuOptions* gpu) {
   const Context context = objective.context();
   const auto make = [&] {
-    return make_engine(dataset.data, objective.get(), params, context, gpu);
+    auto engine = make_engine(dataset.data, objective.get(), params, context, gpu);
+    Fit fit(dataset.data, objective.get(), params, std::move(units), context.shards);
+    return std::make_unique<Booster>(std::move(fit), std::move(engine), context.threads);
   };
-  // Copying the data to a GPU takes a while.
-  auto engine = gpu == nullptr ? make() : interruptibly(make);
-  Fit fit{dataset.data, objective.get(), params, std::move(units)};
-  if (params.linear_tree) {
-    fit.spreads = interruptibly([&] { return measure_spreads(dataset.data, context.shards); });
-    for (const std::size_t column : params.coded_columns) fit.spreads.at(column) = 0;
-  }
-  return std::make_unique<Booster>(std::move(fit), std::move(engine), context.threads);
+  return interruptibly(make);
 }
 
 Ensemble grow(Booster& booster, std::int64_t iteration, const Ensemble& earlier,

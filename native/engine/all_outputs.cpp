@@ -63,15 +63,6 @@ void AllOutputs::start_tree() {
   for (auto& own : largest_) own.store(0, std::memory_order_relaxed);
 }
 
-void AllOutputs::differentiate(std::size_t output, const Scores& scores, std::size_t first,
-                               std::span<double> gradients, std::span<double> hessians) const {
-  objective_.derivatives(output, scores, first, gradients, hessians);
-  const std::span<const double> weights = objective_.targets().weights;
-  if (weights.empty()) return;
-  vectorized<multiply>(gradients, &weights[first]);
-  vectorized<multiply>(hessians, &weights[first]);
-}
-
 void AllOutputs::mix(std::span<const double> shares, const Scores& scores, std::size_t first,
                      std::span<double> gradients, std::span<double> hessians) const {
   std::ranges::fill(gradients, 0);
@@ -79,8 +70,8 @@ void AllOutputs::mix(std::span<const double> shares, const Scores& scores, std::
   alignas(64) OutputRun own_gradients;
   alignas(64) OutputRun own_hessians;
   for (std::size_t k = 0; k < shares.size(); ++k) {
-    differentiate(k, scores, first, {own_gradients.data(), gradients.size()},
-                  {own_hessians.data(), hessians.size()});
+    objective_.weighted_derivatives(k, scores, first, {own_gradients.data(), gradients.size()},
+                                    {own_hessians.data(), hessians.size()});
     raise_to(largest_[2 * k], vectorized<add_multiple>(gradients, own_gradients.data(), shares[k]));
     raise_to(largest_[2 * k + 1],
              hessians.empty()
@@ -120,7 +111,8 @@ std::vector<LeafSums> AllOutputs::sum_by_leaf(const Scores& scores, RowPlaces pl
     for (std::size_t group = 0; group < n_groups; ++group) {
       for (std::size_t j = 0, k = group * kOutputsTogether; j < kSummedWords; j += 2, ++k) {
         if (k < n_outputs)
-          differentiate(k, scores, begin, {runs[j].data(), n}, {runs[j + 1].data(), n});
+          objective_.weighted_derivatives(k, scores, begin, {runs[j].data(), n},
+                                          {runs[j + 1].data(), n});
         if (k >= n_outputs) runs[j] = runs[j + 1] = {};
       }
       vectorized<add_runs_to_leaves>(std::span<const LeafId>(leaves.data(), n), runs.data(),

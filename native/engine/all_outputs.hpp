@@ -33,9 +33,6 @@ class AllOutputs {
                                     std::size_t n_leaves) const;
 
  private:
-  void differentiate(std::size_t output, const Scores& scores, std::size_t first,
-                     std::span<double> gradients, std::span<double> hessians) const;
-
   const Dataset& data_;
   const Objective& objective_;
   Context context_;

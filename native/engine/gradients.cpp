@@ -51,11 +51,11 @@ Gradients::Gradients(const Dataset& data, Objective& objective, const AllOutputs
     : data_(data),
       objective_(objective),
       mixer_(mixer),
-      weights_(objective.targets().weights),
       threads_(
           context.threads.for_work(data.n_rows() * (mixer != nullptr ? objective.n_outputs() : 1))),
       shards_(context.shards),
-      unit_hessian_(shards_.total(std::ssize(weights_)) == 0 && objective.has_unit_hessian()),
+      unit_hessian_(shards_.total(std::ssize(objective.targets().weights)) == 0 &&
+                    objective.has_unit_hessian()),
       always_keeps_(mixer != nullptr || data.n_rows() <= kCachedRows) {}
 
 void Gradients::make_room() {
@@ -73,10 +73,7 @@ Gradients::Values Gradients::place(std::size_t begin, std::size_t end, Room& roo
 void Gradients::differentiate(std::size_t begin, Values out) const {
   if (mixer_ != nullptr)
     return mixer_->mix(key_.mixture, scores_, begin, out.gradients, out.hessians);
-  objective_.derivatives(key_.output, scores_, begin, out.gradients, out.hessians);
-  if (weights_.empty()) return;
-  vectorized<multiply>(out.gradients, &weights_[begin]);
-  vectorized<multiply>(out.hessians, &weights_[begin]);
+  objective_.weighted_derivatives(key_.output, scores_, begin, out.gradients, out.hessians);
 }
 
 void Gradients::write_all(std::span<double> gradients, std::span<double> hessians) const {
@@ -86,12 +83,12 @@ void Gradients::write_all(std::span<double> gradients, std::span<double> hessian
   });
 }
 
-std::vector<RowDerivatives> Gradients::pilot(TreeKey key, const Scores& scores) {
+std::vector<Derivatives> Gradients::pilot(TreeKey key, const Scores& scores) {
   if (!pilot_) pilot_ = pilot_rows(data_, key.seed);
   key_ = key;
   scores_ = scores;
   const std::vector<Row>& rows = *pilot_;
-  std::vector<RowDerivatives> own(rows.size(), {0, 1});
+  std::vector<Derivatives> own(rows.size(), {0, 1});
   if (always_keeps_) {
     make_room();
     is_kept_ = has_values_ = true;

@@ -23,7 +23,7 @@ class Gradients {
   Gradients(const Dataset& data, Objective& objective, const AllOutputs* mixer,
             const Context& context);
 
-  std::vector<RowDerivatives> pilot(TreeKey key, const Scores& scores);
+  std::vector<Derivatives> pilot(TreeKey key, const Scores& scores);
   GradientSummary compute(TreeKey key, const Scores& scores, double unit, Chances chances,
                           Flags in_bag);
   // Writes the integers of all rows. Or, after a draw, writes those of the sample and flags them.
@@ -58,7 +58,6 @@ class Gradients {
   const Dataset& data_;
   Objective& objective_;
   const AllOutputs* mixer_;  // if the trees have vector leaves
-  std::span<const double> weights_;
   Threads threads_;
   Collective& shards_;
   bool unit_hessian_;
@@ -74,7 +73,7 @@ class Gradients {
   Chances chances_;
   bool is_kept_ = false;
   bool has_values_ = false;  // in kept_, from the pilot
-  RowDerivatives largest_;
+  Derivatives largest_;
   std::size_t n_rounded_ = 0;
 };
 

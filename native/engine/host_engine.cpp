@@ -21,7 +21,7 @@ HostEngine::HostEngine(const Dataset& data, Objective& objective, const TreePara
                    : nullptr),
       gradients_(data, objective, outputs_.get(), context),
       search_(data, *backend_, params.histogram_bytes, context),
-      leaf_values_(data, context) {
+      linear_rows_(data, context) {
   require(objective.n_rows() == data.n_rows(), "the targets and the data differ in length");
   if (objective.refit(0)) residuals_ = std::make_unique<NodeResiduals>(objective, context);
 }

@@ -6,7 +6,7 @@
 
 #include "engine/gradients.hpp"
 #include "engine/leaf_search.hpp"
-#include "engine/leaf_values.hpp"
+#include "engine/linear_leaf_rows.hpp"
 #include "engine/node_residuals.hpp"
 #include "learner/engine.hpp"
 #include "learner/sampling.hpp"
@@ -20,7 +20,7 @@ class HostEngine final : public Engine, private LinearRows, private VectorRows {
              std::unique_ptr<Backend> backend, const Context& context);
 
   void start_iteration(std::int64_t iteration, const Scores& scores) override;
-  std::vector<RowDerivatives> pilot(TreeKey key, const Scores& scores) override {
+  std::vector<Derivatives> pilot(TreeKey key, const Scores& scores) override {
     return gradients_.pilot(key, scores);
   }
   GradientSummary differentiate(TreeKey key, const Scores& scores, double unit,
@@ -45,10 +45,10 @@ class HostEngine final : public Engine, private LinearRows, private VectorRows {
  private:
   std::vector<LeafMoments> measure(std::vector<std::vector<std::uint32_t>> features,
                                    std::span<const std::size_t> tree_leaves) override {
-    return leaf_values_.measure(std::move(features), tree_leaves, places_, gradients_);
+    return linear_rows_.measure(std::move(features), tree_leaves, places_, gradients_);
   }
   void add_linear_to_scores(const Tree& tree) override {
-    leaf_values_.add_to_scores(tree, scores_.of(key_.output));
+    linear_rows_.add_to_scores(tree, scores_.of(key_.output));
   }
   std::vector<LeafSums> sum_outputs(const GrownTree& grown) override {
     return outputs_->sum_by_leaf(scores_, places_, grown.node_of_leaf.size());
@@ -65,7 +65,7 @@ class HostEngine final : public Engine, private LinearRows, private VectorRows {
   std::unique_ptr<AllOutputs> outputs_;  // for vector leaves
   Gradients gradients_;
   LeafSearch search_;
-  LeafValues leaf_values_;
+  LinearLeafRows linear_rows_;
   std::unique_ptr<NodeResiduals> residuals_;  // if the objective refits its nodes
 
   // The tree under way.

@@ -31,9 +31,8 @@ Booster::Booster(Fit fit, std::unique_ptr<Engine> engine, Threads threads)
               params.monotone_constraints.size() == fit_.data.n_columns(),
           "monotone_constraints needs one entry a column");
   require(fit_.units.size() == fit_.objective.n_outputs(), "there must be units for each output");
-  require(!params.linear_tree ||
-              (shared_->linear_rows() != nullptr && fit_.spreads.size() == fit_.data.n_columns()),
-          "linear leaves need the rows' values and each column's spread");
+  require(!params.linear_tree || shared_->linear_rows() != nullptr,
+          "linear leaves need the rows' values");
   require(!params.has_vector_leaves(fit_.units.size()) ||
               (shared_->vector_rows() != nullptr && !params.linear_tree &&
                std::ranges::count(params.monotone_constraints, 0) ==

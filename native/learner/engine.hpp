@@ -119,7 +119,7 @@ class Engine {
 
   // The derivatives of about a thousand rows, always the same ones, in any order. They set each
   // row's chance to be sampled, so a tree that searches all rows doesn't ask for them.
-  virtual std::vector<RowDerivatives> pilot(TreeKey key, const Scores& scores) = 0;
+  virtual std::vector<Derivatives> pilot(TreeKey key, const Scores& scores) = 0;
   // Computes the tree's gradients, and draws the rows to search. Throws if a gradient isn't finite.
   // The scores stay valid until the tree is added to them. See GradientSummary for `unit`.
   virtual GradientSummary differentiate(TreeKey key, const Scores& scores, double unit,

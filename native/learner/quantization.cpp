@@ -36,7 +36,7 @@ int bits_for_all_rows(const GradientSummary& summary, std::int64_t n_rows) {
 // A sample needs few bits. Dividing each value by its row's chance makes all about equal in size,
 // except for the rows that are certain to be drawn. And the random draw adds far more noise than
 // the rounding does.
-int bits_for_sample(RowDerivatives largest, Chances chances) {
+int bits_for_sample(Derivatives largest, Chances chances) {
   constexpr int kTypicalBits = 8;
   const double excess =
       std::max(largest.gradient * chances.per_gradient, largest.hessian * chances.per_hessian);
@@ -60,7 +60,7 @@ GradientSummary summarize(Spread gradients, Spread hessians, bool unit_hessian, 
 
 Quantization choose_quantization(const GradientSummary& summary, Chances chances, int bits,
                                  std::int64_t n_rows) {
-  RowDerivatives largest{summary.gradients.largest(), summary.hessians.largest()};
+  Derivatives largest{summary.gradients.largest(), summary.hessians.largest()};
   if (!chances.is_for_all) {
     largest = {std::max(largest.gradient, 1 / chances.per_gradient),
                std::max(largest.hessian, 1 / chances.per_hessian)};

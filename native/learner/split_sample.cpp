@@ -31,10 +31,10 @@ constexpr double kTolerance = 0.25;
 // the gradient's term.
 constexpr double kHessianPart = 0.25;
 
-SILVIC_LOOP RowDerivatives find_largest(std::span<const RowDerivatives> rows) {
+SILVIC_LOOP Derivatives find_largest(std::span<const Derivatives> rows) {
   std::int64_t gradient = 0;
   std::int64_t hessian = 0;
-  for (const RowDerivatives& row : rows) {
+  for (const Derivatives& row : rows) {
     gradient = std::max(gradient, magnitude_bits(row.gradient));
     hessian = std::max(hessian, std::bit_cast<std::int64_t>(row.hessian));
   }
@@ -44,11 +44,11 @@ SILVIC_LOOP RowDerivatives find_largest(std::span<const RowDerivatives> rows) {
 using TwoTerms = std::array<double, 2>;
 
 template <class Terms>
-SILVIC_LOOP TwoTerms add_terms(std::span<const RowDerivatives> rows, FixedPoint of_first,
+SILVIC_LOOP TwoTerms add_terms(std::span<const Derivatives> rows, FixedPoint of_first,
                                FixedPoint of_second, Terms terms) {
   std::int64_t first = 0;
   std::int64_t second = 0;
-  for (const RowDerivatives& row : rows) {
+  for (const Derivatives& row : rows) {
     const TwoTerms own = terms(row.gradient, row.hessian);
     first += of_first.encode(own[0]);
     second += of_second.encode(own[1]);
@@ -58,7 +58,7 @@ SILVIC_LOOP TwoTerms add_terms(std::span<const RowDerivatives> rows, FixedPoint 
 
 // The means of two `terms`, each from 0 to its `largest`. The order of the rows doesn't matter.
 template <class Terms>
-TwoTerms means_of(std::span<const RowDerivatives> rows, TwoTerms largest, const Terms& terms) {
+TwoTerms means_of(std::span<const Derivatives> rows, TwoTerms largest, const Terms& terms) {
   const std::int64_t n = std::ssize(rows);
   const auto [first, second] = vectorized<add_terms<Terms>>(rows, FixedPoint(largest[0], n),
                                                             FixedPoint(largest[1], n), terms);
@@ -98,8 +98,8 @@ double SampleSize::advise(double share, double held) const {
   return share * clamp(portable_exp(0.3 * portable_log(excess)), 0.85, 1.5);
 }
 
-Chances find_chances(std::span<const RowDerivatives> pilot, double share) {
-  const RowDerivatives largest = vectorized<find_largest>(pilot);
+Chances find_chances(std::span<const Derivatives> pilot, double share) {
+  const Derivatives largest = vectorized<find_largest>(pilot);
   // An overflow is left for the pass over all rows to report.
   const auto is_usable = [](double value) { return value >= 1e-250 && value < kInfinity; };
   if (!is_usable(largest.gradient) || !is_usable(largest.hessian)) return {};

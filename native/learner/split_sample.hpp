@@ -32,7 +32,7 @@ class SampleSize {
 };
 
 // Chances that draw about this share of rows like the pilot's. If there are none, all are searched.
-Chances find_chances(std::span<const RowDerivatives> pilot, double share);
+Chances find_chances(std::span<const Derivatives> pilot, double share);
 
 // The limits that count rows, for a search on this share of them.
 TreeParams limits_for_sample(TreeParams params, double share);

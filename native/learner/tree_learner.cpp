@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "data/spreads.hpp"
 #include "learner/grower.hpp"
 #include "learner/mixture.hpp"
 #include "learner/renewal.hpp"
@@ -83,6 +84,14 @@ void make_linear(const Fit& fit, LinearRows& rows, Units units, RenewedTree& ren
 }
 
 }  // namespace
+
+Fit::Fit(const Dataset& data, const Objective& objective, TreeParams params,
+         std::vector<Units> units, Collective& shards)
+    : data(data), objective(objective), params(std::move(params)), units(std::move(units)) {
+  if (!this->params.linear_tree) return;
+  spreads = measure_spreads(data, shards);
+  for (const std::size_t column : this->params.coded_columns) spreads.at(column) = 0;
+}
 
 Tree learn_tree(const Fit& fit, Engine& engine, std::int64_t iteration, std::size_t output,
                 double sample_advice, const Scores& scores) {

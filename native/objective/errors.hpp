@@ -9,6 +9,8 @@
 
 namespace silvic {
 
+inline constexpr double kLogRootTwoPi = 0.91893853320467274;
+
 // Numbered as in sklearn_silvic/_settings/losses.py.
 enum class ErrorKind : std::uint8_t { normal, logistic, extreme };
 
@@ -25,7 +27,7 @@ inline double limited(ErrorKind kind, double z) {
 }
 
 inline ErrorPoint error_at(ErrorKind kind, double z) {
-  if (kind == ErrorKind::normal) return {-z * z / 2 - 0.91893853320467274, z, 1};
+  if (kind == ErrorKind::normal) return {-z * z / 2 - kLogRootTwoPi, z, 1};
   if (kind == ErrorKind::extreme)
     return {z - portable_exp(z), portable_exp(z) - 1, portable_exp(z)};
   const double below = sigmoid(z);

@@ -4,11 +4,10 @@
 
 #include "numeric/require.hpp"
 #include "objective/coupled.hpp"
+#include "objective/errors.hpp"
 
 namespace silvic {
 namespace {
-
-constexpr double kLogRootTwoPi = 0.91893853320467274;
 
 class Normal final : public Coupled {
  public:

@@ -29,6 +29,15 @@ std::unique_ptr<Objective> make_objective(std::string_view name, const Targets& 
   throw std::invalid_argument("the objective is unknown");
 }
 
+void Objective::weighted_derivatives(std::size_t output, const Scores& scores, std::size_t first,
+                                     std::span<double> gradients,
+                                     std::span<double> hessians) const {
+  derivatives(output, scores, first, gradients, hessians);
+  if (targets_.weights.empty()) return;
+  vectorized<multiply>(gradients, &targets_.weights[first]);
+  vectorized<multiply>(hessians, &targets_.weights[first]);
+}
+
 void Objective::check(const Scores& scores) const {
   require(scores.n_outputs == n_outputs() && scores.n_rows == n_rows(),
           "the scores have the wrong shape");

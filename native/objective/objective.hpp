@@ -48,12 +48,6 @@ enum class Hessian : std::uint8_t {
 using Iteration = std::optional<std::int64_t>;
 inline constexpr Iteration kProbe;
 
-// Times the row's weight.
-struct RowDerivatives {
-  double gradient = 0;
-  double hessian = 0;
-};
-
 // Relative errors are "wide" if their logarithms have more than this variance, ln 2. Their tail is
 // then heavier than an exponential one, and a few rows have most of the gradient.
 inline constexpr double kWideLogVariance = 0.6931;
@@ -89,6 +83,9 @@ class Objective {
   // For the rows from `first` on. `hessians` may be empty if has_unit_hessian().
   virtual void derivatives(std::size_t output, const Scores& scores, std::size_t first,
                            std::span<double> gradients, std::span<double> hessians) const = 0;
+  // The same, times the rows' weights.
+  void weighted_derivatives(std::size_t output, const Scores& scores, std::size_t first,
+                            std::span<double> gradients, std::span<double> hessians) const;
   // If splits must stand out from noise: what one gains on average from noise alone, for rows of
   // weight 1. Otherwise it is 0. It is infinite for an output that all rows share.
   virtual double noise(std::size_t /*output*/) const { return 0; }

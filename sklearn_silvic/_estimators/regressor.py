@@ -111,7 +111,7 @@ class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type:
         model = self._fitted()
         if model.trees.link.curve != _core.Curve.sorted:
             predicted = self.predict(X, **given_offsets(init_score))
-            if model.loss == "declared" and predicted.ndim == 2:
+            if model.lightgbm_objective == "declared" and predicted.ndim == 2:
                 predicted = predicted[:, 0]
             return float(r2_score(as_array(y), predicted, sample_weight=sample_weight))
         scores = model.raw_scores(X, count_threads(self.n_jobs), init_score)
@@ -131,7 +131,7 @@ class SilvicRegressor(RegressorMixin, RegressorParameters, BaseSilvic):  # type:
         A quantile's predictions are no longer sorted against the others'.
         """
         model = self._fitted()
-        if has_shape(model.loss):
+        if has_shape(model.lightgbm_objective):
             raise ValueError("select_output needs several targets or quantiles.")
         check_scalar(k, "k", Integral, min_val=0, max_val=model.trees.n_outputs - 1)
         changes = {}

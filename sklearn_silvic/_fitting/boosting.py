@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.patience import Patience
-from sklearn_silvic._inputs.sample import Inputs, Shown
+from sklearn_silvic._inputs.sample import Inputs, SampleInputs
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.history import History, Series, first_curve, loss_curve
 from sklearn_silvic._settings.scorings import listed_scorers
@@ -78,8 +78,8 @@ class GrowingModel:
 class Run(ABC):
     """One run of boosting, in this process or on a cluster."""
 
-    training_rows: Inputs | Shown
-    validation_rows: Inputs | Shown | None = None  # the first set
+    training_rows: Inputs | SampleInputs
+    validation_rows: Inputs | SampleInputs | None = None  # the first set
     grown: GrowingModel  # from `start` on
 
     @abstractmethod

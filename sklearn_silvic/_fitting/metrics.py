@@ -10,13 +10,13 @@ import numpy as np
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.own_loss import declared_mean
 from sklearn_silvic._inputs.problem import Problem
-from sklearn_silvic._inputs.sample import Sample, Shown
+from sklearn_silvic._inputs.sample import Sample, SampleInputs
 from sklearn_silvic._types import Floats
 from sklearn_silvic._warnings import warn
 
 Metric = Callable[[Floats], float]
 # Applies one of scikit-learn's scorers to some rows, given their raw scores.
-ScoreRows = Callable[[Any, Shown, Floats], float]
+ScoreRows = Callable[[Any, SampleInputs, Floats], float]
 
 # The scorers that the core has, which calls them the same without "neg_".
 _OF_AMOUNTS = (
@@ -77,7 +77,7 @@ def make_metric(
         name = scorer.removeprefix("neg_")
         measure = partial(scoring_objective(sample, problem, n_threads).metric, name)
         return measure if name == scorer else lambda raw: -measure(raw)
-    rows = Shown(sample, problem.classes, problem.loss)
+    rows = SampleInputs(sample, problem.classes, problem.loss)
 
     def score(raw: Floats) -> float:
         try:

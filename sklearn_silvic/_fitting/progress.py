@@ -6,6 +6,7 @@ from time import monotonic
 
 from sklearn_silvic._fitting.boosting import Listener, Run
 from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._settings.scorings import HIDDEN_LOSS
 from sklearn_silvic._settings.settings import Settings
 
 Callback = Callable[[int, float | None], object]
@@ -38,7 +39,7 @@ class Printer(Listener):
         scored = "".join(
             f"{rows} {name} {factor * values[-1]:.6g}, "
             for (rows, name, factor), values in self._run.grown.curves.items()
-            if name
+            if name != HIDDEN_LOSS
         )
         self._unprinted = f"[{n_done}/{self._total}] {scored}{timedelta(seconds=left)} left\n"
         if now - self._printed_at >= self._pause:

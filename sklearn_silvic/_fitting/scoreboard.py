@@ -18,7 +18,7 @@ from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._model.history import Series
 from sklearn_silvic._model.scores import RunningScores
-from sklearn_silvic._settings.scorings import TRAINING, Scoring, name_scorings
+from sklearn_silvic._settings.scorings import HIDDEN_LOSS, TRAINING, Scoring, name_scorings
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
@@ -75,7 +75,7 @@ class Scoreboard:
 
         scorings = name_scorings(settings.scoring, problem.loss, settings.task)
         if all(own.scorer != "loss" for own in scorings):
-            scorings.append(Scoring("", "loss", 1))
+            scorings.append(Scoring(HIDDEN_LOSS, "loss", 1))
         if problem.validation and scorings[0].scorer == "average_precision":
             warn_of_common_positives(problem)
         scored = [(name, own, rows) for name, rows in self._sets.items() for own in scorings]
@@ -84,7 +84,7 @@ class Scoreboard:
             if len(scorings) > 1:
                 self._others.append(drawn := follow(self._draw_training_rows(), problem.table))
             for own in scorings:
-                is_whole = own.name and own.scorer == "loss"
+                is_whole = own.name != HIDDEN_LOSS and own.scorer == "loss"
                 scored.append((TRAINING, own, self._training if is_whole else drawn))
         self._sets[TRAINING] = self._training
         self._monitors: dict[Series, tuple[_ScoredRows, Metric]] = {

@@ -14,7 +14,6 @@ from sklearn_silvic._fitting.auto.folds import random_folds
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._model.fitted_model import FittedModel
-from sklearn_silvic._model.scores import RunningScores
 
 Unseen = tuple[FittedModel, Sample, _core.Table]  # a model, and rows that it was not fitted on
 
@@ -37,10 +36,9 @@ def measure_widening(parts: Iterable[Unseen], n_threads: int) -> float:
     """
     errors, weights = [], []
     for model, rows, table in parts:
-        scores = RunningScores(model.trees, table, rows.rows, n_threads, rows.offsets)
-        scores.add(model.predictor)
-        model.trees.link.apply(scores.values, model.trees.n_iterations, n_threads)
-        errors.append(np.abs(rows.y - scores.values[0]) / scores.values[1])
+        scores = model.raw_scores_of(rows, table, n_threads)
+        model.trees.link.apply(scores, model.trees.n_iterations, n_threads)
+        errors.append(np.abs(rows.y - scores[0]) / scores[1])
         weights.append(np.ones(len(rows.y)) if rows.weights is None else rows.weights)
     if not errors:
         return 1

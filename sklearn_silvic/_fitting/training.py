@@ -18,7 +18,7 @@ from sklearn_silvic._fitting.scoreboard import Scoreboard
 from sklearn_silvic._fitting.spread import measure_widening, refits
 from sklearn_silvic._inputs.constraints import monotone_directions
 from sklearn_silvic._inputs.problem import Problem
-from sklearn_silvic._inputs.sample import Shown, metadata_of
+from sklearn_silvic._inputs.sample import SampleInputs, metadata_of
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.history import History
 from sklearn_silvic._model.scores import KnownScores, RunningScores
@@ -102,9 +102,9 @@ class Training(Run):
         self._n_threads = count_threads(settings.n_jobs)
         sample, loss = problem.training, problem.loss
         self._params = _checked_params(settings, problem)
-        self.training_rows = Shown(sample, problem.classes, problem.loss)
+        self.training_rows = SampleInputs(sample, problem.classes, problem.loss)
         for held_out, _ in list(problem.validation.values())[:1]:
-            self.validation_rows = Shown(held_out, problem.classes, problem.loss)
+            self.validation_rows = SampleInputs(held_out, problem.classes, problem.loss)
         self._objective = sample.objective(loss, self._n_threads)
         if problem.intercept is None:
             self._use_own_loss()
@@ -170,7 +170,7 @@ class Training(Run):
         table, sample = self._problem.table, self._problem.training
         return RunningScores(self._constant, table, sample.rows, 1, sample.offsets).values
 
-    def _score(self, scorer: Any, rows: Shown, raw: Floats) -> float:
+    def _score(self, scorer: Any, rows: SampleInputs, raw: Floats) -> float:
         """`refuse_if_scored` knows this method by its name."""
         assert self._scorer is not None
         known = KnownScores(rows.X, raw)
@@ -257,15 +257,13 @@ class Training(Run):
         return replace(self.grown.model(), known_scores=self._lent)
 
     def finished(self, n_kept: int) -> FittedModel:
-        model, sample = super().finished(n_kept), self._problem.training
-        if model.loss == "normal" and self._widens:
+        model, problem = super().finished(n_kept), self._problem
+        if model.lightgbm_objective == "normal" and self._widens:
             return replace(model, widening=self._widening(model))
-        if model.loss != "cox":
-            return model
-        table, trees = self._problem.table, model.trees
-        risks = RunningScores(trees, table, sample.rows, self._n_threads, sample.offsets)
-        risks.add(model.predictor)
-        return replace(model, baseline=np.array(self._objective.baseline_hazard(risks.values)))
+        if model.lightgbm_objective == "cox":
+            risks = model.raw_scores_of(problem.training, problem.table, self._n_threads)
+            return replace(model, baseline=np.array(self._objective.baseline_hazard(risks)))
+        return model
 
     def _widening(self, model: FittedModel) -> float:
         problem, settings = self._problem, self._settings

@@ -62,7 +62,7 @@ def to_state(attributes: State, model: FittedModel | None) -> State:
             "_baseline": model.baseline,
             "_widening": model.widening,
             "_origin": model.schema.origin,
-            "_loss": model.loss,
+            "_loss": model.lightgbm_objective,
             "_curves": [(*series, own) for series, own in model.history.curves.items()],
             "_seed": model.settings.seed,
             "_parameters": model.settings.parameters,

@@ -10,8 +10,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from sklearn_silvic import _core
-from sklearn_silvic._inputs import columns, doubts, records, sparse_rows
-from sklearn_silvic._inputs.census import Census
+from sklearn_silvic._inputs import column_warnings, columns, records, sparse_rows
 from sklearn_silvic._inputs.constraints import is_mask, named_columns
 from sklearn_silvic._inputs.derived.kinds import Source, extend
 from sklearn_silvic._inputs.derived.words import Bag
@@ -20,6 +19,7 @@ from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.schema import Schema, read_names
 from sklearn_silvic._inputs.shards import WHOLE
 from sklearn_silvic._inputs.times import Kind
+from sklearn_silvic._inputs.value_counts import ValueCounts
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Rows
 
@@ -58,7 +58,7 @@ def _are_rising_numbers(values: list[Any] | None) -> bool:
 
 
 @dataclass
-class Survey:
+class ColumnTypes:
     """What the columns are, by position. All others hold numbers."""
 
     is_categorical: NDArray[np.bool_]
@@ -119,8 +119,8 @@ class Features:
         column = self._columns[index] = self._column(index)
         return column
 
-    def survey(self, settings: Settings) -> Survey:
-        found, choice = Survey(np.zeros(self.n_columns, bool)), settings.categorical_features
+    def find_types(self, settings: Settings) -> ColumnTypes:
+        found, choice = ColumnTypes(np.zeros(self.n_columns, bool)), settings.categorical_features
         for parameter in ("categorical_features", "text_features"):
             named = named_columns(parameter, settings, self.names, self.n_columns)
             found.is_categorical[list(named)] = True
@@ -151,16 +151,16 @@ class Features:
             self._bags[j] = Bag.of(self._column(j))
         return self._bags[j]
 
-    def take_censuses(self, indices: list[int], rows: Rows, least: int = 1) -> Iterator[Census]:
+    def count_values(self, indices: list[int], rows: Rows, least: int = 1) -> Iterator[ValueCounts]:
         """Values that fewer than `least` rows have may be left out.
 
         In an array a negative number marks a missing level; in a frame it is a level.
         """
         if indices and sparse.issparse(self._matrix):
-            yield from sparse_rows.take_censuses(self._matrix[rows], indices)
+            yield from sparse_rows.count_values(self._matrix[rows], indices)
             return
         for j in indices:
-            yield Census.of(
+            yield ValueCounts.of(
                 self._kept_column(j), rows, least, allow_negative=self._frame is not None
             )
 
@@ -197,17 +197,21 @@ class Features:
                     column, takes_any_kind=is_open, by_value=j in schema.readings
                 )
                 is_checked = (
-                    warns and j not in schema.texts and self.n_rows >= doubts.SIZEABLE_BATCH
+                    warns
+                    and j not in schema.texts
+                    and self.n_rows >= column_warnings.SIZEABLE_BATCH
                 )
                 if is_checked and not (values >= 0).any():
-                    problems += doubts.describe_unseen(column, levels[j], is_frame=is_frame)
+                    problems += column_warnings.describe_unseen(
+                        column, levels[j], is_frame=is_frame
+                    )
             else:
                 values = column.numbers(schema.kind_of(j), has_strays=j in schema.spelled)
             if j in schema.spelled or (j in schema.readings and warns):
                 kind = schema.readings.get(j, schema.kind_of(j))
-                problems += doubts.describe_strays(column, kind, levels.get(j))
+                problems += column_warnings.describe_strays(column, kind, levels.get(j))
             yield values
-        doubts.warn_of(problems, self._name)
+        column_warnings.warn_of(problems, self._name)
 
     def table(self, schema: Schema, *, warns: bool = True) -> _core.Table:
         """Replace levels by their codes, and times by seconds. Other floats are not copied."""

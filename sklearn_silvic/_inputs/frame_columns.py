@@ -8,7 +8,6 @@ from narwhals.dependencies import get_polars, get_pyarrow
 from numpy.typing import NDArray
 
 from sklearn_silvic._inputs import arrow
-from sklearn_silvic._inputs.census import common_order
 from sklearn_silvic._inputs.columns import (
     FEW_ROWS,
     ArrayColumn,
@@ -16,6 +15,7 @@ from sklearn_silvic._inputs.columns import (
     Factorized,
     factorize_objects,
 )
+from sklearn_silvic._inputs.value_counts import common_order
 from sklearn_silvic._types import Rows
 
 

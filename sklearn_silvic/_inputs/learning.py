@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sklearn_silvic._inputs import doubts
+from sklearn_silvic._inputs import column_warnings
 from sklearn_silvic._inputs.constraints import find_offset_column, named_columns
 from sklearn_silvic._inputs.derived.choice import Chooser
 from sklearn_silvic._inputs.features import Features
@@ -15,7 +15,7 @@ from sklearn_silvic._types import Rows
 
 
 def _without_levels(features: Features, settings: Settings) -> Schema:
-    found = features.survey(settings)
+    found = features.find_types(settings)
     indices = sorted({*np.flatnonzero(found.is_categorical).tolist(), *found.ordered})
     levels = {j: Levels([], "plain", is_ordered=not found.is_categorical[j]) for j in indices}
     times = {j: kind for j, kind in sorted(found.times.items()) if j not in levels}
@@ -54,24 +54,24 @@ def learn_schema(
     levels = dict(features.place_levels(schema))
     # A model from LightGBM must keep its codes, so its ordered categories can't take new levels.
     indices = [j for j, own in levels.items() if not (schema.origin and own.is_ordered)]
-    censuses = dict(zip(indices, features.take_censuses(indices, rows, min_rows), strict=True))
+    counted = dict(zip(indices, features.count_values(indices, rows, min_rows), strict=True))
     chooser = Chooser(features, rows, settings)
     if earlier is None:
-        schema = _with_offset_column(chooser.extended(schema, censuses, named), settings)
+        schema = _with_offset_column(chooser.extended(schema, counted, named), settings)
         levels = dict(schema.levels)
     problems: list[str | None] = [*chooser.problems]
-    for j, census in censuses.items():
+    for j, seen in counted.items():
         if j not in levels:
             continue
         if levels[j].is_ordered:
-            levels[j] = levels[j].with_ordered(census)
+            levels[j] = levels[j].with_ordered(seen)
         elif (
             j in schema.texts
         ):  # whose rare values stay out of the model, whatever the column's type
-            unlisted = replace(census, source="plain", categories=None)
+            unlisted = replace(seen, source="plain", categories=None)
             levels[j] = levels[j].with_frequent(unlisted, min_rows)
         else:
-            levels[j] = levels[j].with_frequent(census, min_rows)
+            levels[j] = levels[j].with_frequent(seen, min_rows)
             if j not in schema.read_further:
-                problems.append(doubts.describe_loss(census, min_rows, is_named=j in named))
+                problems.append(column_warnings.describe_loss(seen, min_rows, is_named=j in named))
     return _with_levels(schema, levels), list(filter(None, problems))

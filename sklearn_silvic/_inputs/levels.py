@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sklearn_silvic._inputs import spelling, times
-from sklearn_silvic._inputs.census import Census, common_order, plain
 from sklearn_silvic._inputs.columns import Column, Source, is_missing, is_number, read_value
+from sklearn_silvic._inputs.value_counts import ValueCounts, common_order, plain
 
 # A pandas category column with more levels than this keeps its rare ones out of the model.
 MOST_LISTED = 1000
@@ -72,12 +72,12 @@ class Levels:
         if not is_sound or len(set(whole)) < len(whole) or source not in get_args(Source):
             raise ValueError("a list of levels is damaged")
 
-    def with_frequent(self, census: Census, min_rows: int) -> "Levels":
+    def with_frequent(self, seen: ValueCounts, min_rows: int) -> "Levels":
         """Append, in sorted order, the new values that at least `min_rows` rows have.
 
         Rarer ones could get no bin, and leaving them out keeps names and ids out of the model.
         """
-        frequent = [value for value, n in census.counts.items() if n >= min_rows]
+        frequent = [value for value, n in seen.counts.items() if n >= min_rows]
         # Reading a large file in chunks can give 1 in some rows and "1" in others.
         texts = {value for value in frequent if isinstance(value, str)}
         frequent = [own for own in frequent if own in texts or str(own) not in texts]
@@ -86,32 +86,32 @@ class Levels:
             new.sort(key=lambda value: (isinstance(value, str), value))
         except TypeError as error:
             raise TypeError(
-                f"The levels of column {census.label!r} of X cannot be sorted ({error}). "
+                f"The levels of column {seen.label!r} of X cannot be sorted ({error}). "
                 "Convert them to strings."
             ) from error
-        self._check_kind(census.label, new, is_any_known=len(new) < len(frequent))
+        self._check_kind(seen.label, new, is_any_known=len(new) < len(frequent))
         values = self.values + new
-        if census.source != "pandas" or census.categories is None:
+        if seen.source != "pandas" or seen.categories is None:
             listed = self.listed and list(dict.fromkeys(self.listed + new))
-            return Levels(values, self.source if self.values else census.source, listed)
-        listed = list(dict.fromkeys(census.categories + values))
-        if len(census.categories) > MOST_LISTED and len(listed) > len(values):
+            return Levels(values, self.source if self.values else seen.source, listed)
+        listed = list(dict.fromkeys(seen.categories + values))
+        if len(seen.categories) > MOST_LISTED and len(listed) > len(values):
             return Levels(values, "renumbered")
         return Levels(values, "pandas", listed)
 
-    def with_ordered(self, census: Census) -> "Levels":
+    def with_ordered(self, seen: ValueCounts) -> "Levels":
         """Put the new categories in their places among the known ones."""
-        given = census.counts if census.categories is None else census.categories
-        if all(self.code_of(value) >= 0 for value in given) and (self.values or not census.n_rows):
+        given = seen.counts if seen.categories is None else seen.categories
+        if all(self.code_of(value) >= 0 for value in given) and (self.values or not seen.n_rows):
             return self
-        values = census.categories and common_order([self.values, census.categories])
+        values = seen.categories and common_order([self.values, seen.categories])
         if not values:
             raise ValueError(
-                f"Column {census.label!r} of X is an ordered category, but the order of its levels "
+                f"Column {seen.label!r} of X is an ordered category, but the order of its levels "
                 "is not clear. Give it one ordered type that lists them all, or fit anew with the "
                 "column in categorical_features."
             )
-        return Levels(values, census.source, is_ordered=True)
+        return Levels(values, seen.source, is_ordered=True)
 
     @cached_property
     def _loose_codes(self) -> dict[Any, int]:

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sklearn_silvic import _core
+from sklearn_silvic._inputs.column_warnings import warn_of
 from sklearn_silvic._inputs.columns import as_array
 from sklearn_silvic._inputs.constraints import warn_of_positions_that_are_labels
-from sklearn_silvic._inputs.counts import with_repeated_rows
+from sklearn_silvic._inputs.count_weights import with_repeated_rows
 from sklearn_silvic._inputs.derived.kinds import Pair, with_pairs
 from sklearn_silvic._inputs.derived.words import Bag
-from sklearn_silvic._inputs.doubts import warn_of
 from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.frames import as_frame
 from sklearn_silvic._inputs.learning import learn_schema

@@ -134,7 +134,7 @@ class Sample:
         return self.take(~held_out), self.take(held_out)
 
 
-class Shown:
+class SampleInputs:
     """A sample in the form of `Inputs`, for scorers and callbacks. X is copied on first use."""
 
     def __init__(self, sample: Sample, classes: NDArray[Any] | None, loss: Loss) -> None:
@@ -161,7 +161,7 @@ class Shown:
         return y.astype(int) if y.ndim == 2 else self._classes.take(y.astype(np.intp))
 
 
-def metadata_of(rows: Inputs | Shown) -> dict[str, Any]:
+def metadata_of(rows: Inputs | SampleInputs) -> dict[str, Any]:
     """Return what scorers and callbacks are given beside X and y."""
     arrays = {"sample_weight": rows.sample_weight, "qid": rows.qid}
     return {name: array for name, array in arrays.items() if array is not None}

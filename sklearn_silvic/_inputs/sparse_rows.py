@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sklearn_silvic._inputs import columns
-from sklearn_silvic._inputs.census import Census
 from sklearn_silvic._inputs.levels import Levels
+from sklearn_silvic._inputs.value_counts import ValueCounts
 
 
 def canonical_rows(matrix: Any) -> Any:
@@ -46,14 +46,14 @@ def _distinct_pairs(
     return chosen, list(zip(indices.tolist(), values[own].tolist(), strict=True)), positions
 
 
-def take_censuses(matrix: Any, indices: Sequence[int]) -> list[Census]:
+def count_values(matrix: Any, indices: Sequence[int]) -> list[ValueCounts]:
     _, pairs, positions = _distinct_pairs(matrix, indices)
     found: dict[int, dict[Any, int]] = {j: {0: matrix.shape[0]} for j in indices}
     for (j, value), n in zip(pairs, np.bincount(positions).tolist(), strict=True):
         if value != 0:
             found[j][value] = n
             found[j][0] -= n
-    return [Census.of_numbers(j, found[j]) for j in indices]
+    return [ValueCounts.of_numbers(j, found[j]) for j in indices]
 
 
 def recode(matrix: Any, levels: Mapping[int, Levels]) -> Any:

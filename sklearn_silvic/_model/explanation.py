@@ -5,7 +5,7 @@ from typing import Any
 from sklearn_silvic import _core
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.memory import check_room
-from sklearn_silvic._model.shown_features import ShownFeatures
+from sklearn_silvic._model.plotted_features import PlottedFeatures
 
 
 def _output_names(model: FittedModel) -> list[str]:
@@ -36,7 +36,7 @@ def explanation(model: FittedModel, X: Any, n_threads: int, init_score: Any = No
 
     model = model.explained()
     schema, n_outputs = model.schema, model.trees.n_outputs
-    features = ShownFeatures(X, "X", schema)  # read once, so that no warning comes twice
+    features = PlottedFeatures(X, "X", schema)  # read once, so that no warning comes twice
     shape = features.n_rows, features.n_columns
     # Beside its values, each entry of X gets a number, and perhaps a Python object as its label.
     label_bytes = 32 if schema.levels or schema.times else 0

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn_silvic import _core
 from sklearn_silvic._inputs.features import read_table
 from sklearn_silvic._inputs.offsets import add_column_offsets
+from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._inputs.targets import read_offsets
 from sklearn_silvic._model.credit import by_column, credit_columns
@@ -25,7 +26,8 @@ from sklearn_silvic._types import Floats, Rows
 @dataclass(frozen=True, eq=False)
 class FittedModel:
     settings: Settings  # as recorded by the last fit
-    loss: str  # LightGBM's name, since a model from there may have a loss that we lack
+    # The loss goes by LightGBM's name if it has one, since models from there may have any of those.
+    lightgbm_objective: str
     schema: Schema
     classes: NDArray[Any] | None
     trees: _core.Ensemble
@@ -39,7 +41,7 @@ class FittedModel:
 
     @property
     def is_multilabel(self) -> bool:
-        return self.classes is not None and self.loss == "cross_entropy"
+        return self.classes is not None and self.lightgbm_objective == "cross_entropy"
 
     @cached_property
     def predictor(self) -> _core.Predictor:
@@ -72,7 +74,7 @@ class FittedModel:
     @property
     def has_scale(self) -> bool:
         """Whether it predicts its first output, and the second is the spread around that."""
-        return self.loss in ("normal", "aft")
+        return self.lightgbm_objective in ("normal", "aft")
 
     def explained(self) -> "FittedModel":
         """Return the part that SHAP values are given for."""
@@ -112,7 +114,12 @@ class FittedModel:
         self, offsets: Floats | None, table: _core.Table, rows: Rows
     ) -> Floats | None:
         return add_column_offsets(
-            offsets, self.schema, table, rows, self.trees.n_outputs, has_shape=has_shape(self.loss)
+            offsets,
+            self.schema,
+            table,
+            rows,
+            self.trees.n_outputs,
+            has_shape=has_shape(self.lightgbm_objective),
         )
 
     def _read_init_score(self, init_score: Any, n_rows: int) -> Floats | None:
@@ -128,7 +135,7 @@ class FittedModel:
             "init_score",
             *shape,
             are_classes=self.classes is not None,
-            has_shape=has_shape(self.loss),
+            has_shape=has_shape(self.lightgbm_objective),
         )
 
     def _start_scores(self, X: Any, n_threads: int, init_score: Any) -> RunningScores:
@@ -144,6 +151,12 @@ class FittedModel:
         if known is not None and (values := known.copy_for(X)) is not None:
             return values
         scores = self._start_scores(X, n_threads, init_score)
+        scores.add(self.predictor)
+        return scores.values
+
+    def raw_scores_of(self, sample: Sample, table: _core.Table, n_threads: int) -> Floats:
+        """The same for rows that a fit has read."""
+        scores = RunningScores(self.trees, table, sample.rows, n_threads, sample.offsets)
         scores.add(self.predictor)
         return scores.values
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from sklearn_silvic._settings.scorings import TRAINING
+from sklearn_silvic._settings.scorings import HIDDEN_LOSS, TRAINING
 from sklearn_silvic._types import Floats
 
 _Values = TypeVar("_Values", bound=Sequence[float])
@@ -16,8 +16,6 @@ class Series(NamedTuple):
     """One score on one set of rows. Its values are recorded so that higher is better."""
 
     rows: str
-    # Empty for a loss that nobody asked for. A score such as accuracy is often the same on other
-    # rows, so a warm start recognises its rows by the loss.
     score: str
     factor: float  # which gives the values their usual sign and unit
 
@@ -49,6 +47,6 @@ class History:
     def by_set_and_score(self) -> dict[str, dict[str, Floats]]:
         found: dict[str, dict[str, Floats]] = {}
         for (rows, score, factor), values in self.curves.items():
-            if score:
+            if score != HIDDEN_LOSS:
                 found.setdefault(rows, {})[score] = factor * np.array(values)
         return found

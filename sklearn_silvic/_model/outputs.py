@@ -34,7 +34,7 @@ def predictions(
 
 def deviations(model: FittedModel, X: Any, n_threads: int, init_score: Any = None) -> Floats:
     """Return a column of means, and one of standard deviations."""
-    if model.loss != "normal":
+    if model.lightgbm_objective != "normal":
         raise ValueError('return_std=True needs a model that was fitted with objective="normal".')
     scores = model.raw_scores(X, n_threads, init_score)
     model.trees.link.apply(scores, model.trees.n_iterations, n_threads)

@@ -37,7 +37,7 @@ def _baseline(model: FittedModel) -> Floats:
 def survival(model: FittedModel, X: Any, n_threads: int, times: Floats, init_score: Any) -> Floats:
     risks, *log_scales = model.raw_scores(X, n_threads, init_score)[:, :, None]
     check_room("Survival probabilities", (len(risks), len(times)))
-    if model.loss == "cox":
+    if model.lightgbm_objective == "cox":
         known, logs = _baseline(model)
         return _outlasting(risks + np.append(-np.inf, logs)[known.searchsorted(times, "right")])
     with np.errstate(divide="ignore"):
@@ -47,7 +47,7 @@ def survival(model: FittedModel, X: Any, n_threads: int, times: Floats, init_sco
 
 def medians(model: FittedModel, X: Any, n_threads: int, init_score: Any) -> Floats:
     risks, *log_scales = model.raw_scores(X, n_threads, init_score)
-    if model.loss == "cox":
+    if model.lightgbm_objective == "cox":
         known, logs = _baseline(model)
         return np.asarray(np.append(known, np.inf)[logs.searchsorted(_LOG_HALVING - risks)])
     return np.asarray(np.exp(np.exp(log_scales[0]) * _ERRORS[model.settings.aft_error][1] - risks))

@@ -9,6 +9,9 @@ from sklearn_silvic._settings.losses import Loss
 
 # The names of the training rows, and of the validation rows unless the user names several sets.
 TRAINING, VALIDATION = "training", "validation"
+# The name of a loss that is recorded though nobody asked for it. A score such as accuracy is often
+# the same on other rows, so a warm start recognises its rows by the loss. Pickles hold this name.
+HIDDEN_LOSS = ""
 
 _OF_SCORE_METHOD = {
     "regressor": "r2",

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sklearn_silvic import _core
-from sklearn_silvic._inputs.census import Census
 from sklearn_silvic._inputs.columns import Column
 from sklearn_silvic._inputs.derived.words import Bag
-from sklearn_silvic._inputs.features import Features, Survey
+from sklearn_silvic._inputs.features import ColumnTypes, Features
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.problem import Reader
 from sklearn_silvic._inputs.sample import Inputs, Sample
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._inputs.shards import Shards
+from sklearn_silvic._inputs.value_counts import ValueCounts
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Rows
 
@@ -60,13 +60,13 @@ class PartitionedFeatures:
         if shards.any(any(header[:2] != headers[0][:2] for header in headers)):
             raise ValueError("The partitions of X differ in their columns.")
 
-    def survey(self, settings: Settings) -> Survey:
-        own = self._join(part.survey(settings) for part in self._parts)
+    def find_types(self, settings: Settings) -> ColumnTypes:
+        own = self._join(part.find_types(settings) for part in self._parts)
         return self._join(self.shards.share(own))
 
-    def _join(self, surveys: Iterable[Survey]) -> Survey:
-        whole = Survey(np.zeros(self._n_columns, dtype=bool))
-        for part in surveys:
+    def _join(self, parts: Iterable[ColumnTypes]) -> ColumnTypes:
+        whole = ColumnTypes(np.zeros(self._n_columns, dtype=bool))
+        for part in parts:
             whole.is_categorical |= part.is_categorical
             whole.ordered |= part.ordered
             whole.times |= part.times
@@ -91,12 +91,12 @@ class PartitionedFeatures:
     def bag(self, j: int) -> Bag:
         return Bag.stack([part.bag(j) for part in self._parts])
 
-    def take_censuses(self, indices: list[int], rows: Rows, least: int) -> list[Census]:
+    def count_values(self, indices: list[int], rows: Rows, least: int) -> list[ValueCounts]:
         """A value that is rare in each partition may be frequent in all, so none is left out."""
-        by_part = [part.take_censuses(indices, own) for part, own in self._by_part(rows)]
-        own = [Census.merge(column) for column in zip(*by_part, strict=True)]
+        by_part = [part.count_values(indices, own) for part, own in self._by_part(rows)]
+        own = [ValueCounts.merge(column) for column in zip(*by_part, strict=True)]
         by_worker = filter(None, self.shards.share(own))
-        return [Census.merge(column) for column in zip(*by_worker, strict=True)]
+        return [ValueCounts.merge(column) for column in zip(*by_worker, strict=True)]
 
     def table(self, schema: Schema, *, warns: bool) -> _core.Table:
         tables = [part.table(schema, warns=warns) for part in self._parts]

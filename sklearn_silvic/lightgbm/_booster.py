@@ -252,7 +252,11 @@ class Booster(ModelMethods):
         if validate_features:
             self._check_names(data)
         model = self._whole()
-        loss = {"objective": model.loss, "num_class": model.trees.n_outputs, "metric": "none"}
+        loss = {
+            "objective": model.lightgbm_objective,
+            "num_class": model.trees.n_outputs,
+            "metric": "none",
+        }
         parameters = Parameters.read(merged(self.params, (dataset_params or {}) | loss))
         if parameters.objective == CUSTOM or self._is_raw:
             raise LightGBMError("A model with a callable objective cannot be refitted.")

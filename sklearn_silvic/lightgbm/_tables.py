@@ -11,8 +11,8 @@ from scipy import sparse
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.bins import Bins
 from sklearn_silvic._formats.lightgbm.columns import category_lists, exported_codes
+from sklearn_silvic._inputs.column_warnings import warn_of
 from sklearn_silvic._inputs.columns import as_array
-from sklearn_silvic._inputs.doubts import warn_of
 from sklearn_silvic._inputs.features import Features, read_table
 from sklearn_silvic._inputs.learning import learn_schema
 from sklearn_silvic._inputs.levels import Levels

@@ -20,7 +20,7 @@ class CudaEngine final : public Engine, private KeptScores {
              const GpuOptions& options);
 
   void start_iteration(std::int64_t iteration, const Scores& scores) override;
-  std::vector<RowDerivatives> pilot(TreeKey key, const Scores& scores) override {
+  std::vector<Derivatives> pilot(TreeKey key, const Scores& scores) override {
     return gradients_.pilot(key, scores);
   }
   GradientSummary differentiate(TreeKey key, const Scores& scores, double unit,

@@ -58,7 +58,7 @@ void ResidentGradients::choose(TreeKey key, const Scores& scores) {
   given_.assign(given);
 }
 
-std::vector<RowDerivatives> ResidentGradients::pilot(TreeKey key, const Scores& scores) {
+std::vector<Derivatives> ResidentGradients::pilot(TreeKey key, const Scores& scores) {
   choose(key, scores);
   if (!n_pilot_rows_) {
     const std::vector<Row> rows = pilot_rows(data_, key.seed);

@@ -15,7 +15,7 @@ class ResidentGradients {
                     Remote<double> scores, const Context& context);
 
   void start_iteration(std::int64_t iteration, const Scores& scores);
-  std::vector<RowDerivatives> pilot(TreeKey key, const Scores& scores);
+  std::vector<Derivatives> pilot(TreeKey key, const Scores& scores);
   GradientSummary compute(TreeKey key, const Scores& scores, double unit);
   // Writes the entries of the rows to search, and returns their sums.
   Sums draw(const SearchPlan& plan, Remote<Entry> out);
@@ -33,7 +33,7 @@ class ResidentGradients {
   Context context_;
   ResidentLoss loss_;
   Array<Row> ids_;
-  Array<RowDerivatives> derivatives_;
+  Array<Derivatives> derivatives_;
   Array<double> log_denominators_;
   Array<double> given_;
   Buffer<double> given_on_host_;
@@ -48,7 +48,7 @@ class ResidentGradients {
   TreeKey key_;
   BagDraw bag_;
   std::optional<std::int64_t> n_in_bag_;
-  RowDerivatives largest_;
+  Derivatives largest_;
 };
 
 }  // namespace silvic::cuda

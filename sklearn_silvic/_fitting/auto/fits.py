@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from sklearn_silvic import _core
 from sklearn_silvic._fitting.bins import Bins
 from sklearn_silvic._fitting.boosting import Listener, boost
 from sklearn_silvic._fitting.progress import Caller, Printer
@@ -21,7 +20,6 @@ from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._model.fitted_model import FittedModel
-from sklearn_silvic._model.scores import RunningScores
 from sklearn_silvic._settings.device_support import Feature, obstacle
 from sklearn_silvic._settings.scorings import VALIDATION
 from sklearn_silvic._settings.settings import Settings
@@ -79,12 +77,6 @@ class Trial:
         return fmean(own.trees.n_iterations for own in self.models)
 
 
-def _raw_scores(model: FittedModel, rows: Sample, table: _core.Table, n_threads: int) -> Floats:
-    scores = RunningScores(model.trees, table, rows.rows, n_threads, rows.offsets)
-    scores.add(model.predictor)
-    return scores.values
-
-
 class Variants:
     """A problem with any of the features that recipes add. Each is worked out once."""
 
@@ -126,14 +118,14 @@ class Fold:
     def predict(self, model: FittedModel, n_threads: int) -> Floats:
         """Return the raw scores of the held-out rows."""
         held_out = self.variants.of_schema(model.schema).validation[VALIDATION]
-        return _raw_scores(model, *held_out, n_threads)
+        return model.raw_scores_of(*held_out, n_threads)
 
     def errors(self, model: FittedModel, n_threads: int) -> Floats:
         """Return raw score minus target, for the training rows and the held-out ones."""
         problem = self.variants.of_schema(model.schema)
         sets = (problem.training, problem.table), problem.validation[VALIDATION]
         return np.concatenate(
-            [(_raw_scores(model, *own, n_threads) - own[0].y.T).ravel() for own in sets]
+            [(model.raw_scores_of(*own, n_threads) - own[0].y.T).ravel() for own in sets]
         )
 
     def start(self, settings: Settings, recipe: Recipe, scorer: Scorer) -> Training:

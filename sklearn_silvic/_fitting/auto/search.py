@@ -74,7 +74,9 @@ def _late_gain(model: FittedModel) -> float:
     """By how much of its final value the validation loss fell in the last third of the trees."""
     *_, losses = model.history.curves.values()
     kept = model.trees.n_iterations
-    if has_shape(model.loss):  # the fall in a variance, for that change in a log-likelihood
+    if has_shape(
+        model.lightgbm_objective
+    ):  # the fall in a variance, for that change in a log-likelihood
         return max(2 * (losses[kept] - losses[2 * kept // 3]), 0)
     return max(losses[2 * kept // 3] / losses[kept] - 1, 0) if losses[kept] else 0
 
@@ -263,7 +265,8 @@ class Search:
                 recipes += [Recipe(choice | linear, own) for own in dict.fromkeys([(), pairs])]
         # In much noise, a blend gains more from trees that differ than it loses in each of them.
         is_noisy = not any(
-            has_shape(own.loss) or _leaves_less_than(0.4, own) for own in self._best().models
+            has_shape(own.lightgbm_objective) or _leaves_less_than(0.4, own)
+            for own in self._best().models
         )
         self._try(*map(_sampled, recipes) if is_noisy and n_columns >= 8 else recipes)
 

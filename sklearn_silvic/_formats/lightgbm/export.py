@@ -34,8 +34,8 @@ def _own_record(model: FittedModel) -> dict[str, Any]:
         record["vector_leaves"] = True
     if model.trees.has_linear_leaves and model.schema.origin is None:
         record["centres"] = model.trees.centres
-    if model.loss == "cross_entropy" and model.trees.n_outputs > 1:
-        record["loss"] = model.loss
+    if model.lightgbm_objective == "cross_entropy" and model.trees.n_outputs > 1:
+        record["loss"] = model.lightgbm_objective
     if model.needs_init_score:
         record["needs_init_score"] = True
     if model.classes is not None:
@@ -60,7 +60,7 @@ def _sections(model: FittedModel) -> Sections:
         "label_index": "0",
         "max_feature_idx": str(trees.n_features - 1),
     }
-    objective = write_objective(model.loss, trees.n_outputs, trees.link)
+    objective = write_objective(model.lightgbm_objective, trees.n_outputs, trees.link)
     if objective != CUSTOM:
         header["objective"] = objective
     if trees.link.averages:

@@ -160,8 +160,8 @@ def _read_classes(record: dict[str, Any]) -> NDArray[Any]:
 
 def _check_classes(classes: NDArray[Any] | None, trees: _core.Ensemble) -> NDArray[Any]:
     n_classes = max(trees.n_outputs, 2)
-    curves = [_core.Curve.sigmoid, *[_core.Curve.softmax] * (trees.n_outputs > 1)]
-    if trees.link.curve not in curves:
+    is_softmax = trees.link.curve == _core.Curve.softmax and trees.n_outputs > 1
+    if not (is_softmax or trees.link.curve == _core.Curve.sigmoid):
         raise ValueError("it gives no probabilities, which a classifier needs")
     if classes is not None and classes.shape != (n_classes,):
         raise ValueError(f"it has {n_classes} classes, but there are {classes.size} labels")

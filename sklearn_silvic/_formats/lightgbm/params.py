@@ -160,8 +160,8 @@ def numerical_settings(model: FittedModel) -> dict[str, str]:
         for main, name in _own_names(model.settings.task).items()
         if main not in left_out
     }
-    if model.loss in _ALPHA:
-        values["alpha"] = getattr(model.settings, _ALPHA[model.loss])
+    if model.lightgbm_objective in _ALPHA:
+        values["alpha"] = getattr(model.settings, _ALPHA[model.lightgbm_objective])
     return {
         main: repr(float(value)).removesuffix(".0")
         for main, value in values.items()

@@ -18,10 +18,10 @@ from sklearn_silvic._settings.losses import has_shape
 def _check(model: FittedModel) -> None:
     trees, schema = model.trees, model.schema
     is_classifier = model.settings.task == "classifier"
-    if is_classifier and model.loss == "cross_entropy" and trees.n_outputs > 1:
+    if is_classifier and model.lightgbm_objective == "cross_entropy" and trees.n_outputs > 1:
         refuse("it was fitted on multilabel y. Fit and convert a classifier for each label")
-    if has_shape(model.loss):
-        refuse(f"it was fitted with the loss {model.loss!r}")
+    if has_shape(model.lightgbm_objective):
+        refuse(f"it was fitted with the loss {model.lightgbm_objective!r}")
     for j, kind in schema.times.items():
         refuse(
             f"column {schema.label(j)!r} holds {kind}, for which ONNX has no type. Fit with the "

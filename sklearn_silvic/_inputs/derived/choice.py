@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from sklearn_silvic._inputs import spelling
-from sklearn_silvic._inputs.census import Census
 from sklearn_silvic._inputs.columns import Column
 from sklearn_silvic._inputs.constraints import (
     directions_by_column,
@@ -20,6 +19,7 @@ from sklearn_silvic._inputs.derived.kinds import Calendar, Derived, Reading, Wor
 from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._inputs.times import Kind, Zone
+from sklearn_silvic._inputs.value_counts import ValueCounts
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Rows
 
@@ -33,16 +33,16 @@ _MOST_DIGITS = 0.6  # as a share of the words
 _CODE = re.compile(r"0\d+|\d{16,}")  # whose number loses digits
 
 
-def _spelled_kind(census: Census) -> Kind | None:
-    looks = census.looks
+def _spelled_kind(seen: ValueCounts) -> Kind | None:
+    looks = seen.looks
     kind = max(spelling.KINDS, key=looks.__getitem__)
-    is_read = looks[kind] >= max(_LEAST_READABLE * (census.n_rows - looks["gaps"]), 1)
+    is_read = looks[kind] >= max(_LEAST_READABLE * (seen.n_rows - looks["gaps"]), 1)
     return kind if is_read else None
 
 
-def _may_be_codes(census: Census, kind: Kind, min_rows: int) -> bool:
+def _may_be_codes(seen: ValueCounts, kind: Kind, min_rows: int) -> bool:
     """Whether the numbers or dates alone would lose something that the levels have."""
-    frequent = {value: n for value, n in census.counts.items() if n >= min_rows}
+    frequent = {value: n for value, n in seen.counts.items() if n >= min_rows}
     if not all(isinstance(value, str) for value in frequent):
         return False
     read = {text: spelling.read(text) for text in frequent}
@@ -54,10 +54,10 @@ def _may_be_codes(census: Census, kind: Kind, min_rows: int) -> bool:
         return True
     are_whole = kind == "numbers" and all(value.is_integer() for value in values)
     # Without a stray cell, a file's reader would have made numbers of amounts.
-    if are_whole and census.looks[kind] == census.n_rows:
-        return 2 * n_rows >= census.n_rows
+    if are_whole and seen.looks[kind] == seen.n_rows:
+        return 2 * n_rows >= seen.n_rows
     is_few = len(values) <= _FEW_VALUES or (are_whole and n_rows >= _ROWS_A_CODE * len(values))
-    return is_few and n_rows >= _LEAST_READABLE * census.looks[kind]
+    return is_few and n_rows >= _LEAST_READABLE * seen.looks[kind]
 
 
 def _extent(column: Column, rows: Rows, kind: Kind, zone: Zone) -> calendar.Extent:
@@ -90,10 +90,10 @@ class Chooser:
         parts = calendar.recurring_parts(extents)
         return [Calendar(j, zone, parts)] if parts else []
 
-    def _words(self, j: int, census: Census, *, is_named: bool) -> list[Derived]:
+    def _words(self, j: int, seen: ValueCounts, *, is_named: bool) -> list[Derived]:
         if not is_named and (
-            census.count_rare(self.settings.min_level_rows) < _LEAST_RARE_TEXTS * census.n_rows
-            or 2 * census.looks["words"] <= census.n_rows - census.looks["gaps"]
+            seen.count_rare(self.settings.min_level_rows) < _LEAST_RARE_TEXTS * seen.n_rows
+            or 2 * seen.looks["words"] <= seen.n_rows - seen.looks["gaps"]
         ):
             return []
         bag = self.features.bag(j).take(self.rows)
@@ -107,33 +107,33 @@ class Chooser:
         n_digits = sum(n for word, n in counts.items() if word.isdigit())
         if not is_named and n_digits > _MOST_DIGITS * counts.total():
             self.problems.append(
-                f"Column {census.label!r} is read as free text, but most of its words are digits. "
+                f"Column {seen.label!r} is read as free text, but most of its words are digits. "
                 "If it holds amounts or dates, convert it to those. Otherwise name it in "
                 "text_features."
             )
         return [Words(j, common)]
 
-    def extended(self, schema: Schema, censuses: dict[int, Census], named: set[int]) -> Schema:
+    def extended(self, schema: Schema, counted: dict[int, ValueCounts], named: set[int]) -> Schema:
         """`named` are the columns of `categorical_features`, which are left as they are."""
         settings, min_rows = self.settings, self.settings.min_level_rows
         directions = directions_by_column(settings.monotone_constraints, schema)
         texts = named_columns("text_features", settings, schema.names, schema.n_columns)
         offset_column = find_offset_column(settings, schema)
         times, spelled, derived = dict(schema.times), set(), list[Derived]()
-        for j in sorted({*times, *censuses}):
-            census, kind, is_free = censuses.get(j), times.get(j), not directions.get(j)
-            if census and j in texts:
-                derived += self._words(j, census, is_named=True)
+        for j in sorted({*times, *counted}):
+            seen, kind, is_free = counted.get(j), times.get(j), not directions.get(j)
+            if seen and j in texts:
+                derived += self._words(j, seen, is_named=True)
             elif not settings.derive_features:
                 continue
-            elif census:
-                is_lost = 2 * census.count_rare(min_rows) > census.n_rows
-                is_declared = j in named or (census.source != "plain" and not is_lost)
+            elif seen:
+                is_lost = 2 * seen.count_rare(min_rows) > seen.n_rows
+                is_declared = j in named or (seen.source != "plain" and not is_lost)
                 if is_declared or not schema.is_categorical[j]:
                     continue
-                if (kind := _spelled_kind(census)) is None:
-                    derived += self._words(j, census, is_named=False)
-                elif is_free and j != offset_column and _may_be_codes(census, kind, min_rows):
+                if (kind := _spelled_kind(seen)) is None:
+                    derived += self._words(j, seen, is_named=False)
+                elif is_free and j != offset_column and _may_be_codes(seen, kind, min_rows):
                     derived.append(Reading(j, kind))
                 else:
                     spelled.add(j)

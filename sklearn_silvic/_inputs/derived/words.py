@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sklearn_silvic._inputs.census import plain
 from sklearn_silvic._inputs.columns import Column, is_missing
+from sklearn_silvic._inputs.value_counts import plain
 from sklearn_silvic._types import Floats
 
 LEAST_ROWS = 5  # that have a word, for a model to store it

@@ -65,7 +65,7 @@ def common_order(lists: Sequence[list[Any]]) -> list[Any] | None:
 
 
 @dataclass(frozen=True)
-class Census:
+class ValueCounts:
     """Of a column, or of a part of it."""
 
     label: object
@@ -83,7 +83,7 @@ class Census:
         return self.n_rows - sum(heapq.nlargest(_MOST_LEVELS, frequent))
 
     @classmethod
-    def of(cls, column: Column, rows: Rows, least: int, *, allow_negative: bool) -> "Census":
+    def of(cls, column: Column, rows: Rows, least: int, *, allow_negative: bool) -> "ValueCounts":
         values, positions = column.factorized
         counts = np.bincount(positions[rows].astype(np.intp) + 1, minlength=len(values) + 1)[1:]
         seen = zip(values, counts.tolist(), strict=True)
@@ -99,12 +99,12 @@ class Census:
         )
 
     @classmethod
-    def of_numbers(cls, label: object, counts: dict[Any, int]) -> "Census":
+    def of_numbers(cls, label: object, counts: dict[Any, int]) -> "ValueCounts":
         present = _possible_levels(counts.items(), allow_negative=False)
         return cls(label, "plain", {plain(v): n for v, n in present}, sum(n for _, n in present))
 
     @classmethod
-    def merge(cls, parts: Sequence["Census"]) -> "Census":
+    def merge(cls, parts: Sequence["ValueCounts"]) -> "ValueCounts":
         counts: Counter[Any] = Counter()
         for part in parts:
             counts.update(part.counts)

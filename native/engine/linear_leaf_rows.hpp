@@ -10,9 +10,9 @@
 namespace silvic {
 
 // See LinearRows for the methods.
-class LeafValues {
+class LinearLeafRows {
  public:
-  LeafValues(const Dataset& data, const Context& context) : data_(data), context_(context) {}
+  LinearLeafRows(const Dataset& data, const Context& context) : data_(data), context_(context) {}
 
   std::vector<LeafMoments> measure(std::vector<std::vector<std::uint32_t>> features,
                                    std::span<const std::size_t> tree_leaves, RowPlaces places,

@@ -1,4 +1,4 @@
-#include "engine/leaf_values.hpp"
+#include "engine/linear_leaf_rows.hpp"
 
 #include <algorithm>
 #include <array>
@@ -104,8 +104,8 @@ LeafMoments decode(std::vector<std::uint32_t> features, const Frame& frame,
 
 }  // namespace
 
-void LeafValues::cut_into_pieces(std::span<const std::size_t> tree_leaves,
-                                 const RowLeaves& leaves) {
+void LinearLeafRows::cut_into_pieces(std::span<const std::size_t> tree_leaves,
+                                     const RowLeaves& leaves) {
   order_.resize(data_.n_rows());
   std::vector<std::size_t> next(features_.size());
   const auto for_each_row = [&](const auto& use) {
@@ -127,7 +127,7 @@ void LeafValues::cut_into_pieces(std::span<const std::size_t> tree_leaves,
   for_each_row([&](Row row, std::size_t leaf) { order_[next[leaf]++] = row; });
 }
 
-void LeafValues::load(Piece& piece, Flags in_bag) const {
+void LinearLeafRows::load(Piece& piece, Flags in_bag) const {
   const std::size_t n = piece.rows.size();
   const std::size_t n_features = features_[piece.leaf].size();
   std::array<Row, kPieceRows> in_table;  // NOLINT(*-member-init): written before it is read
@@ -153,9 +153,9 @@ void LeafValues::load(Piece& piece, Flags in_bag) const {
   }
 }
 
-std::vector<LeafMoments> LeafValues::measure(std::vector<std::vector<std::uint32_t>> features,
-                                             std::span<const std::size_t> tree_leaves,
-                                             RowPlaces places, const Gradients& gradients) {
+std::vector<LeafMoments> LinearLeafRows::measure(std::vector<std::vector<std::uint32_t>> features,
+                                                 std::span<const std::size_t> tree_leaves,
+                                                 RowPlaces places, const Gradients& gradients) {
   features_ = std::move(features);
   gradients_.resize(data_.n_rows());
   hessians_.resize(data_.n_rows());
@@ -208,7 +208,7 @@ std::vector<LeafMoments> LeafValues::measure(std::vector<std::vector<std::uint32
   return moments;
 }
 
-void LeafValues::add_to_scores(const Tree& tree, double* scores) const {
+void LinearLeafRows::add_to_scores(const Tree& tree, double* scores) const {
   const Threads threads = context_.threads.for_work(kRowNanoseconds * data_.n_rows());
   threads.run(pieces_.size(), [&](std::size_t k, auto) {
     const Piece& piece = pieces_[k];

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sklearn_silvic._inputs.census import plain
 from sklearn_silvic._inputs.columns import ArrayColumn, Column, is_missing
 from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._inputs.times import Kind, from_seconds
+from sklearn_silvic._inputs.value_counts import plain
 from sklearn_silvic._types import Floats
 
 _MISSING = "(missing)"
@@ -81,7 +81,7 @@ def _show_levels(column: Column, levels: Levels) -> tuple[Floats, NDArray[Any]]:
     return numbers[positions], np.array([label for _, label in keys], object)[positions]
 
 
-class ShownFeatures(Features):
+class PlottedFeatures(Features):
     def numbers_and_labels(self, schema: Schema) -> tuple[Floats, NDArray[Any]]:
         """Return two arrays in the shape of X. For columns of numbers, the two are equal."""
         levels = self.place_levels(schema)
