@@ -264,6 +264,7 @@ class TreeParams:
     """Has the fields of native/learner/params.hpp."""
 
     names: ClassVar[list[str]]
+    level_set_limits: dict[int, int]
     def __init__(self) -> None: ...
 
 class DeviceError(RuntimeError): ...

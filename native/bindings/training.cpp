@@ -96,7 +96,7 @@ std::unique_ptr<Booster> make_booster(const BoundDataset& dataset, const BoundOb
   const Context context = objective.context();
   const auto make = [&] {
     auto engine = make_engine(dataset.data, objective.get(), params, context, gpu);
-    Fit fit(dataset.data, objective.get(), params, std::move(units), context.shards);
+    Fit fit = make_fit(dataset.data, objective.get(), params, std::move(units), context.shards);
     return std::make_unique<Booster>(std::move(fit), std::move(engine), context.threads);
   };
   return interruptibly(make);

@@ -50,7 +50,7 @@ Outcome fit_once(const Dataset& data, Objective& objective, const TreeParams& pa
   const std::size_t n_outputs = objective.n_outputs();
   Outcome outcome{{}, std::move(start), 0, {}};
   const Scores scores{outcome.scores.data(), n_outputs, kRows};
-  Booster booster({data, objective, params, std::vector<Units>(n_outputs), context.shards},
+  Booster booster(make_fit(data, objective, params, std::vector<Units>(n_outputs), context.shards),
                   make_engine(data, objective, params, context, gpu), context.threads);
   const Ensemble none(kColumns, objective.link(), std::vector<double>(n_outputs));
   KeptScores* kept = booster.kept_scores();

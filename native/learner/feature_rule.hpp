@@ -26,6 +26,8 @@ struct FeatureRule {
         most_levels(params.max_cat_threshold),
         cut_bits(count_cut_bits(feature)) {
     if (!is_categorical) return;
+    if (const auto own = params.level_set_limits.find(source); own != params.level_set_limits.end())
+      most_levels = own->second;
     levels = penalties.of_levels(feature.mapper);
     levels.prior = (levels.prior + (is_random ? penalties.reg_lambda() : 0)) * scales.hessian;
     levels.l2 *= scales.hessian;

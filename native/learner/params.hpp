@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -17,6 +18,7 @@ namespace silvic {
 using Amount = std::optional<double>;
 using Count = std::optional<std::int64_t>;
 using Columns = std::vector<std::size_t>;
+using CountByColumn = std::map<std::size_t, std::size_t>;
 
 // Python leaves a parameter at its value here if it is None or "auto".
 #define SILVIC_TREE_PARAMS(PARAM)                                                        \
@@ -49,7 +51,9 @@ using Columns = std::vector<std::size_t>;
   PARAM(double, colsample_bynode, 1, value > 0 && value <= 1)                            \
   PARAM(Amount, cat_smooth, {}, value.value_or(0) >= 0)                                  \
   PARAM(Amount, cat_l2, {}, value.value_or(0) >= 0)                                      \
-  PARAM(std::int64_t, max_cat_threshold, 1, value >= 1)                                  \
+  PARAM(std::int64_t, max_cat_threshold, 32, value >= 1)                                 \
+  /* For some of the table's columns, what takes its place */                            \
+  PARAM(CountByColumn, level_set_limits, {}, true)                                       \
   PARAM(std::int64_t, max_cat_to_onehot, 1, value >= 1)                                  \
   PARAM(Count, min_data_per_group, {}, value.value_or(1) >= 1)                           \
   PARAM(bool, reads_unseen_missing_as_zero, false, true)                                 \

@@ -85,12 +85,13 @@ void make_linear(const Fit& fit, LinearRows& rows, Units units, RenewedTree& ren
 
 }  // namespace
 
-Fit::Fit(const Dataset& data, const Objective& objective, TreeParams params,
-         std::vector<Units> units, Collective& shards)
-    : data(data), objective(objective), params(std::move(params)), units(std::move(units)) {
-  if (!this->params.linear_tree) return;
-  spreads = measure_spreads(data, shards);
-  for (const std::size_t column : this->params.coded_columns) spreads.at(column) = 0;
+Fit make_fit(const Dataset& data, const Objective& objective, TreeParams params,
+             std::vector<Units> units, Collective& shards) {
+  Fit fit{data, objective, std::move(params), std::move(units)};
+  if (!fit.params.linear_tree) return fit;
+  fit.spreads = measure_spreads(data, shards);
+  for (const std::size_t column : fit.params.coded_columns) fit.spreads.at(column) = 0;
+  return fit;
 }
 
 Tree learn_tree(const Fit& fit, Engine& engine, std::int64_t iteration, std::size_t output,

@@ -10,15 +10,15 @@ namespace silvic {
 
 // What all trees of a fit share.
 struct Fit {
-  Fit(const Dataset& data, const Objective& objective, TreeParams params, std::vector<Units> units,
-      Collective& shards);
-
   const Dataset& data;
   const Objective& objective;
   TreeParams params;
-  std::vector<Units> units;     // by output
-  std::vector<double> spreads;  // by column, for linear leaves; 0 for one they leave out
+  std::vector<Units> units;          // by output
+  std::vector<double> spreads = {};  // by column, for linear leaves; 0 for one they leave out
 };
+
+Fit make_fit(const Dataset& data, const Objective& objective, TreeParams params,
+             std::vector<Units> units, Collective& shards);
 
 // Adds the tree to the scores of `output`, and reads no others. `sample_advice` is that of the
 // output's last tree, or 0.

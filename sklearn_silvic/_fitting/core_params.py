@@ -20,6 +20,7 @@ def core_params(kind: type[_Params], settings: Settings, schema: Schema) -> _Par
     derived: dict[str, Any] = {
         "monotone_constraints": monotone_directions(settings.monotone_constraints, schema),
         "interaction_constraints": interaction_groups(settings.interaction_constraints, schema),
+        "level_set_limits": {},  # which `Training` measures
         "vector_leaves": settings.wants_vector_leaves,
         "linear_tree": bool(settings.linear_tree),
         "bounds_linear_terms": settings.linear_tree == "bounded",

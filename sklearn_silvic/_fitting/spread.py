@@ -10,10 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from sklearn_silvic import _core
-from sklearn_silvic._fitting.auto.folds import random_folds
+from sklearn_silvic._fitting.auto.folds import later_folds, random_folds
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._settings.settings import Settings
 
 Unseen = tuple[FittedModel, Sample, _core.Table]  # a model, and rows that it was not fitted on
 
@@ -22,9 +23,15 @@ _HELD_OUT_ROWS = 2000  # folds are added until about this many have been
 _SHARE, _DEVIATIONS = 0.9, 1.6448536269514722
 
 
-def refits(problem: Problem, fit: Callable[[Problem], FittedModel], seed: int) -> Iterator[Unseen]:
+def refits(
+    problem: Problem, fit: Callable[[Problem], FittedModel], settings: Settings
+) -> Iterator[Unseen]:
     n_folds = math.ceil(10 * _HELD_OUT_ROWS / len(problem.training.rows))
-    for kept, held_out in random_folds(problem, seed, n_folds):
+    if settings.time_ordered:
+        folds = later_folds(problem.training, n_folds)
+    else:
+        folds = random_folds(problem, settings.seed, n_folds)
+    for kept, held_out in folds:
         if len(kept.rows) > 1:
             yield fit(replace(problem, training=kept, validation={})), held_out, problem.table
 

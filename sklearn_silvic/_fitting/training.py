@@ -12,6 +12,7 @@ from sklearn_silvic._fitting.bins import Bins
 from sklearn_silvic._fitting.boosting import GrowingModel, Run, boost
 from sklearn_silvic._fitting.core_params import tree_params
 from sklearn_silvic._fitting.devices import DeviceBooster
+from sklearn_silvic._fitting.level_sets import limit_level_sets
 from sklearn_silvic._fitting.modes import Boosting, Dart, Forest
 from sklearn_silvic._fitting.own_loss import custom_derivatives
 from sklearn_silvic._fitting.scoreboard import Scoreboard
@@ -116,6 +117,10 @@ class Training(Run):
         self._units = self._objective.units(
             self._constant_scores(), has_vector_leaves(settings, problem)
         )
+        if settings.max_cat_threshold == "auto":
+            self._params.level_set_limits = limit_level_sets(
+                problem, lambda: self._objective.derivatives(self._constant_scores())[0]
+            )
         if problem.intercept is not None:
             self._use_own_loss()
         fresh = empty if empty.link.averages else self._constant
@@ -279,7 +284,7 @@ class Training(Run):
             run._widens = False
             return boost(settings, run, [], warns=False)
 
-        return measure_widening(refits(problem, fit, settings.seed), self._n_threads)
+        return measure_widening(refits(problem, fit, settings), self._n_threads)
 
     def _end_loan(self) -> None:
         if self._lent is not None:

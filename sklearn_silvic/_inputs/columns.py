@@ -202,8 +202,8 @@ class Column(ABC):
             )
         raise ValueError(
             f"Column {self.label!r} of X holds text such as {value[:40]!r}, but is not a "
-            "categorical feature. Convert it to numbers or dates, or name it in "
-            'categorical_features. After a transformer, set_output(transform="pandas") keeps '
+            "categorical feature. Convert it to dates, or to numbers such as 1234.5. Or fit with "
+            'it in categorical_features. After a transformer, set_output(transform="pandas") keeps '
             "the columns' types."
         )
 
@@ -216,9 +216,11 @@ class Column(ABC):
 
 
 def refuse_kind(label: object, found: str | None, expected: Kind) -> NoReturn:
+    remedy = "Pass it in one form, the same in fit as afterwards."
+    if (found, expected) == ("dates", "dates with a time zone"):
+        remedy = "Add the zone, as in 2024-03-31T14:30Z or 2024-03-31T14:30+02:00."
     raise ValueError(
-        f"Column {label!r} of X holds {found}, but the model reads it as {expected}. Pass it in "
-        "one form, the same in fit as afterwards."
+        f"Column {label!r} of X holds {found}, but the model reads it as {expected}. {remedy}"
     )
 
 

@@ -215,7 +215,8 @@ class Reader:
         if unknown := [label for label in labels[present].tolist() if label not in number_of]:
             raise ValueError(
                 f"{name} has the label {unknown[0]!r}, which is not among the classes that the "
-                "model is trained on."
+                "model is trained on. Leave such rows out. With early_stopping=True and no y_val, "
+                "every class keeps a row for training."
             )
         numbers = [number_of.get(label, 0) for label in labels.tolist()]
         are_same = numbers == list(range(len(numbers)))

@@ -36,6 +36,10 @@ def _columns(y: Any, name: str) -> tuple[list[Any], list[Any]]:
     ]
 
 
+def _find_word(values: NDArray[Any]) -> str | None:
+    return next((own for own in values.tolist() if isinstance(own, str) and own.isalpha()), None)
+
+
 def read_bounds(y: Any, name: str, n_rows: int) -> Floats:
     """Return a column of each. They are equal at an event. A censored row's upper is infinite."""
     labels, columns = _columns(y, name)
@@ -56,6 +60,11 @@ def read_bounds(y: Any, name: str, n_rows: int) -> Floats:
         if ((upper < lower) & ~is_open).any():
             raise ValueError(f"{name} has an upper bound below its lower one.")
     else:
+        if columns[0].dtype.kind in "OUT" and (word := _find_word(columns[0])):
+            raise ValueError(
+                f"{name}'s event holds text such as {word!r}. Make it True for an event, as in "
+                'frame["churned"] == "Yes".'
+            )
         events = read_numbers(columns[0], f"{name}'s event", n_rows)
         lower = upper = read_numbers(columns[1], f"{name}'s time", n_rows)
         if not np.isin(events, (0, 1)).all():

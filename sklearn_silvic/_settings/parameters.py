@@ -115,10 +115,9 @@ class SharedParameters(Declared):
         L1 penalty on leaf outputs.""")
     reg_lambda: float | str = parameter(
         [_AUTO, _NON_NEGATIVE], default="auto", if_absent=0.0, doc="""
-        L2 penalty on leaf outputs. "auto" is 0 for the squared, absolute, Huber, quantile and MAPE
-        losses. For a classifier without weights it is 2.5, down to 0.3 for a common class among
-        many. It is scaled to the weights and, with other losses, to the targets. Above a learning
-        rate of 0.1 it grows in proportion to the rate.""")
+        L2 penalty on leaf outputs. Higher values draw small leaves towards 0. "auto" is 2.5 for two
+        classes, and 0 for the squared error. For other losses, weights and learning rates, it
+        follows the rules in the manual's page on the algorithm.""")
     max_delta_step: float | str = parameter(
         [_AUTO, _NON_NEGATIVE], default="auto", if_absent=0.0, doc="""
         The largest magnitude of a leaf's output before the learning rate. 0 sets no limit, and so
@@ -203,7 +202,8 @@ class SharedParameters(Declared):
         target is left out.""")
     time_ordered: bool = parameter(["boolean"], default=False, doc="""
         Whether the rows are in the order of time. If so, `level_statistics` and `word_model` give
-        a training row only what earlier rows show.""")
+        a training row only what earlier rows show. The normal loss then sizes its deviations on
+        later rows.""")
     offset_column: str | int | None = parameter([str, _integers(0), None], default=None, doc="""
         The name or position of a column of X that is added to the raw score, such as the logarithm
         of an exposure. It is no feature. Unlike `init_score`, it reaches every prediction and
@@ -216,8 +216,10 @@ class SharedParameters(Declared):
     cat_l2: float | str = parameter([_AUTO, _NON_NEGATIVE], default="auto", if_absent=10.0, doc="""
         Added to `reg_lambda` in splits on sets of levels. "auto" is 10, scaled to the weights and
         the loss, and 0 for a single level.""")
-    max_cat_threshold: int = parameter([_integers(1)], default=32, doc="""
-        The most levels that a split sets apart from the rest.""")
+    max_cat_threshold: int | str = parameter(
+        [_AUTO, _integers(1)], default="auto", if_absent=32, doc="""
+        The most levels that a split sets apart from the rest. "auto" is 32, and down to 4 for a
+        column of many levels that explain little of y, such as an id.""")
     max_cat_to_onehot: int = parameter([_integers(1)], default=4, doc="""
         Features with up to this many levels are split one level against the rest.""")
     min_data_per_group: int | str = parameter(

@@ -103,7 +103,7 @@ class Booster(ModelMethods):
         return booster
 
     def _begin(self, params: dict[str, Any], data: Dataset, start: FittedModel | None) -> None:
-        check_dataset(data, "train_set").construct()
+        check_dataset(data, "train_set")._construct()
         self.params = merged(data.get_params(), params)
         parameters = Parameters.read(self.params)
         parameters.report(self.params)
@@ -153,7 +153,7 @@ class Booster(ModelMethods):
         trainer = self._training()
         data = trainer.data if train_set is None else check_dataset(train_set, "train_set")
         if data is not trainer.data or data.version != trainer.version:
-            self._restart(trainer.parameters, data.construct(), self._whole())
+            self._restart(trainer.parameters, data._construct(), self._whole())
         if fobj is not None and trainer.parameters.objective != CUSTOM:
             self.reset_parameter({"objective": "none", "metric": trainer.parameters.metrics})
         elif fobj is None and trainer.parameters.objective == CUSTOM:
@@ -190,7 +190,7 @@ class Booster(ModelMethods):
     def add_valid(self, data: Dataset, name: str) -> Self:
         """Add a set of rows for `eval_valid`."""
         self._training()
-        self.valid_sets.append(check_dataset(data, "data").construct())
+        self.valid_sets.append(check_dataset(data, "data")._construct())
         self.name_valid_sets.append(name)
         return self
 
@@ -260,7 +260,7 @@ class Booster(ModelMethods):
         parameters = Parameters.read(merged(self.params, (dataset_params or {}) | loss))
         if parameters.objective == CUSTOM or self._is_raw:
             raise LightGBMError("A model with a callable objective cannot be refitted.")
-        rows = Dataset(data, label, None, weight, group, init_score).construct()
+        rows = Dataset(data, label, None, weight, group, init_score)._construct()
         with as_lightgbm_errors():
             settings, problem, _ = read_problem(rows, parameters, model)
             trees = refit_leaves(model.trees_for(problem.schema), problem, settings, decay_rate)

@@ -58,7 +58,8 @@ def _read_field(name: str, values: Any, n_rows: int) -> NDArray[Any] | None:
 class Dataset:
     """Rows to train or to validate on. They are binned at their first use, and only then.
 
-    It refers to `data` without copying it, so don't change that while the Dataset is in use.
+    It refers to `data` without copying it. To change that while the Dataset is in use, call
+    `construct` first.
 
     Parameters
     ----------
@@ -145,24 +146,30 @@ class Dataset:
             parts["group"] = np.unique(queries, return_counts=True)[1]
         return whole._constructed(), whole._rows[chosen], parts
 
-    def _read_data(self) -> tuple[Source, Rows, dict[str, Any]]:
+    def _read_data(self, *, copies: bool) -> tuple[Source, Rows, dict[str, Any]]:
         source = self._shared.get("source")
         if source is None or self._shared["data"] is not self.data:
             reference = self.reference and self.reference._constructed().data
-            source = Source(with_categories_of(reference, self.data))
-            self._shared.update(source=source, data=self.data)
+            data = self.data.copy() if copies and hasattr(self.data, "copy") else self.data
+            source = Source(with_categories_of(reference, data))
+            self._shared.update(source=source, data=data)
         return source, np.arange(source.n_rows, dtype=np.uint32), {}
 
-    @as_lightgbm_errors()
     def construct(self) -> Self:
-        """Check the data and the fields."""
+        """Check the data and the fields, and copy them unless the Dataset is in use already."""
+        return self._construct(copies=True)
+
+    @as_lightgbm_errors()
+    def _construct(self, *, copies: bool = False) -> Self:
         if self._source is not None:
             return self
         if not isinstance(self.reference, Dataset | None):
             raise TypeError(f"reference must be a Dataset, not {type(self.reference).__name__}.")
-        whole = self.reference and self.reference.construct()
+        whole = self.reference and self.reference._construct(copies=copies)
         is_subset = whole is not None and self.used_indices is not None
-        source, rows, fields = self._inherit(whole) if whole and is_subset else self._read_data()
+        source, rows, fields = (
+            self._inherit(whole) if whole and is_subset else self._read_data(copies=copies)
+        )
         given = {name: getattr(self, name) for name in _FIELDS}
         fields |= {name: own for name, own in given.items() if own is not None}
         fields = {name: _read_field(name, fields.get(name), len(rows)) for name in _FIELDS}
@@ -263,7 +270,7 @@ class Dataset:
 
     def _get(self, name: str) -> Any:
         is_inherited = self.used_indices is not None and getattr(self, name) is None
-        return getattr(self.construct() if is_inherited else self, name)
+        return getattr(self._construct() if is_inherited else self, name)
 
     def set_label(self, label: Any) -> Self:
         """Replace the targets."""

@@ -201,7 +201,7 @@ def cv(
 
     It returns a list by iteration for each of such keys as "valid auc-mean" and "valid auc-stdv".
     """
-    data = check_dataset(train_set, "train_set").construct()
+    data = check_dataset(train_set, "train_set")._construct()
     params, function = _settled(params, num_boost_round)
     params = params if metrics is None else merged(params, {"metric": metrics})
     if folds is None and objective_of(main_values(params)) == "lambdarank":

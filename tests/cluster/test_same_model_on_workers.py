@@ -217,6 +217,14 @@ def test_derived_features(client, learned):
     )
 
 
+@pytest.mark.parametrize("kind", [SilvicRegressor, SilvicClassifier])
+def test_an_id_that_explains_a_little(client, kind):
+    ids = np.random.default_rng(0).integers(90, size=len(Y))
+    y = Y / Y.std() + np.sin(ids)
+    model = kind(n_estimators=4, categorical_features=[X.shape[1]])
+    compare(client, model, X=np.c_[X, ids], y=y if kind is SilvicRegressor else classes(y, 3))
+
+
 def test_vector_leaves(client):
     settings = {"n_estimators": 4, "multi_strategy": "multi_output_tree"}
     compare(client, SilvicClassifier(**settings, subsample=0.7), X=X, y=classes(Y, 9))

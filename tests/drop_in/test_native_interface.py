@@ -497,3 +497,16 @@ def test_a_dataset_that_lightgbm_pickled_is_trained_on():
     rows.__setstate__(vars(lightgbm.Dataset(X, SIGNAL, weight=WEIGHTS)))
     expected = fit(ours, fields={"weight": WEIGHTS}).predict(X)
     assert_close(ours.train(BASE, rows, 8).predict(X), expected, 0)
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_matrix, sparse.csc_matrix, pd.DataFrame])
+def test_the_data_may_be_overwritten_after_construct(form):
+    data = form(X.copy())
+    rows = ours.Dataset(data, SIGNAL).construct()
+    if sparse.issparse(data):
+        data.data[:] = 1
+    else:
+        data[:] = 1.0
+    np.testing.assert_array_equal(
+        ours.train(BASE, rows, 8).predict(X), fit(ours, data=form(X)).predict(X)
+    )

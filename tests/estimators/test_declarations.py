@@ -28,6 +28,7 @@ DERIVED = {
     "even_columns",
     "vector_leaves",
     "reads_unseen_missing_as_zero",
+    "level_set_limits",
 }
 
 

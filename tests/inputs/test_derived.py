@@ -51,7 +51,7 @@ def test_calendar_parts_are_those_of_pandas_in_the_zone_of_fit(zone):
     moments = pd.Series(pd.to_datetime([*changes, *seconds], unit="s", utc=True)).dt.tz_convert(
         zone
     )
-    moments[9] = None
+    moments = moments.mask(moments.index == 9)
     model = fit(moments.to_frame("t"))
     own = moments.dt
     hour = own.hour + own.minute / 60 + own.second / 3600

@@ -120,7 +120,7 @@ def test_the_search_takes_them_where_they_help(cv):
     assert auto.best_params_.get("time_ordered", False) == (cv is not None)
     same = SilvicRegressor(**auto.best_params_).fit(X[:5000], y[:5000])
     assert model_bytes(same) == model_bytes(auto.best_estimator_)
-    without = SilvicRegressor().fit(X[:5000], y[:5000])
+    without = SilvicRegressor(max_cat_threshold=32).fit(X[:5000], y[:5000])
     assert auto.score(X[5000:], y[5000:]) > without.score(X[5000:], y[5000:]) + 0.1
 
 

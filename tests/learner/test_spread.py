@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from scipy.stats import norm
+from sklearn.model_selection import TimeSeriesSplit
 from support.core import model_bytes
 
 from sklearn_silvic import SilvicAutoRegressor, SilvicRegressor, _core
@@ -164,3 +165,13 @@ def test_validation_rows_widen_a_fit_that_stops_early():
     X_val, y_val = draw(400, seed=1)
     model = normal(n_estimators=100).fit(X, Y, X_val=X_val, y_val=1.3 * y_val)
     assert coverage(model, X_val, 1.3 * y_val) == pytest.approx(0.9, abs=0.01)
+
+
+def test_a_forecasts_interval_holds_later_rows():
+    rng, days = np.random.default_rng(0), np.arange(3300.0)[:, None]
+    y = days[:, 0] / 100 + rng.normal(size=3300)  # trees don't continue this trend
+    model = SilvicRegressor(objective="normal", time_ordered=True).fit(days[:3000], y[:3000])
+    assert 0.8 < coverage(model, days[3000:], y[3000:]) < 0.97
+    auto = SilvicAutoRegressor(objective="normal", cv=TimeSeriesSplit(2)).fit(days[:3000], y[:3000])
+    assert auto.best_params_["time_ordered"]
+    assert coverage(auto, days[3000:], y[3000:]) > 0.8

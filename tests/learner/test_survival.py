@@ -259,3 +259,9 @@ def test_a_scorers_name_and_a_column_of_censoring_are_named():
         SilvicSurvival(scoring="r2").fit(X, Y)
     with pytest.warns(UserWarning, match="'censored' of y is read as true for an event"):
         SilvicSurvival(n_estimators=1).fit(X, pd.DataFrame(Y, columns=["censored", "time"]))
+
+
+def test_an_event_given_as_words_is_refused_with_the_remedy():
+    y = pd.DataFrame({"churned": ["No", "Yes"] * 5, "months": np.arange(1.0, 11)})
+    with pytest.raises(ValueError, match=r"text such as 'No'\. Make it True"):
+        SilvicSurvival().fit(np.eye(10), y)

@@ -116,7 +116,7 @@ void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, b
   const auto units = measure_units(*objective, {running.data(), model.n_outputs(), kRows}, context);
   auto backend = std::make_unique<cpu::CpuBackend>(data, context.threads);
   Booster booster(
-      {data, *objective, params, units, alone},
+      make_fit(data, *objective, params, units, alone),
       std::make_unique<HostEngine>(data, *objective, params, std::move(backend), context),
       context.threads);
   for (int i = 0; i < 5; ++i)

@@ -82,6 +82,13 @@ def random_folds(problem: Problem, seed: int, n_folds: int) -> list[tuple[Sample
     return [(rows.take(one), rows.take(other)) for one, other in masks if one.any()]
 
 
+def later_folds(rows: Sample, n_folds: int) -> list[tuple[Sample, Sample]]:
+    """Return up to five pairs of earlier rows and the tenth after them, from the end."""
+    tenths = np.arange(len(rows.rows)) * 10 // len(rows.rows)
+    last = np.unique(tenths)[-min(n_folds, 5) :]
+    return [(rows.take(tenths < k), rows.take(tenths == k)) for k in last]
+
+
 def _given_splits(problem: Problem, data: Inputs, cv: Any) -> list[tuple[Mask, Mask]]:
     def mask(positions: Any) -> Mask:
         chosen = np.zeros(problem.table.n_rows, bool)

@@ -103,7 +103,7 @@ class Search:
     ) -> None:
         # If so, it fits the ordinary defaults.
         self._is_tiny = not folds or count_rows(problem) < MIN_ROWS
-        settings = settings.replace(time_ordered=look_ahead(folds))
+        settings = settings.replace(time_ordered=bool(folds) and look_ahead(folds))
         self._settings, self._problem = settings, replace(problem, validation={})
         self._is_high, self._effort = effort == "high", EFFORTS[effort]
         self._n_rows = len(problem.training.rows)
@@ -211,8 +211,7 @@ class Search:
             "level_statistics": settings.derive_features and self._has_many_levels,
             "word_model": bool(schema.texts),
         }
-        order = {"time_ordered": True} if settings.time_ordered else {}
-        return [{name: True} | order for name, own in is_possible.items() if own]
+        return [{name: True} for name, own in is_possible.items() if own]
 
     def _refine(self, misses_few_rows: bool) -> Choice:
         """Try a few changes to the best recipe. Return those that help."""
@@ -316,6 +315,8 @@ class Search:
         return self._finish([(self._finished(t, {}), share) for t, share in shares], self._best())
 
     def _finish(self, members: list[tuple[Recipe, float]], best: Trial | None) -> Outcome:
+        if self._settings.time_ordered:  # so that `best_params_` has it
+            members = [(own.changed({"time_ordered": True}), weight) for own, weight in members]
         for recipe, weight in members:
             self._say(f"fitting all rows, at a weight of {weight:g}, with {recipe}")
         recipes, weights = [own for own, _ in members], [weight for _, weight in members]

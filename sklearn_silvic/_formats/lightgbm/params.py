@@ -27,6 +27,7 @@ LIGHTGBM_DEFAULTS: dict[str, Any] = {
     "reg_lambda": 0.0,
     "cat_smooth": 10.0,
     "cat_l2": 10.0,
+    "max_cat_threshold": 32,
     "min_data_per_group": 100,
 }
 _ALPHA = {"quantile": "quantile", "huber": "huber_delta"}  # by objective
