@@ -166,9 +166,8 @@ class Features:
 
     def place_levels(self, schema: Schema) -> dict[int, Levels]:
         """Return the levels by column. For a model from LightGBM, the schema only has a guess."""
-        if schema.origin is None:
+        if (lists := schema.unplaced_levels) is None:
             return schema.levels
-        lists = schema.origin["category_lists"]
         if not lists or self._is_numeric_matrix or self.n_rows == 0:
             return {}
         positions = [j for j in range(self.n_columns) if self._column(j).source == "pandas"]

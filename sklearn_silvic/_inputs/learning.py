@@ -9,7 +9,7 @@ from sklearn_silvic._inputs.constraints import find_offset_column, named_columns
 from sklearn_silvic._inputs.derived.choice import Chooser
 from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.levels import Levels
-from sklearn_silvic._inputs.schema import Origin, Schema
+from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Rows
 
@@ -31,18 +31,6 @@ def _with_offset_column(schema: Schema, settings: Settings) -> Schema:
     return replace(schema, offset_column=j)
 
 
-def _with_levels(schema: Schema, levels: dict[int, Levels]) -> Schema:
-    if schema.origin is None or not levels:
-        return replace(schema, levels=levels or schema.levels)
-    origin = Origin(**schema.origin)
-    origin["category_lists"] = [own.values for own in levels.values()]
-    # As after loading the file, each X has to show which columns the lists belong to.
-    if any(own.is_ordered for own in levels.values()):
-        return replace(schema, origin=origin, levels={})
-    plain = {j: Levels(own.values, "pandas") for j, own in levels.items()}
-    return replace(schema, origin=origin, levels=plain)
-
-
 def learn_schema(
     features: Features, rows: Rows, settings: Settings, earlier: Schema | None
 ) -> tuple[Schema, list[str]]:
@@ -53,7 +41,8 @@ def learn_schema(
     named = named_columns("categorical_features", settings, schema.names, schema.n_columns)
     levels = dict(features.place_levels(schema))
     # A model from LightGBM must keep its codes, so its ordered categories can't take new levels.
-    indices = [j for j, own in levels.items() if not (schema.origin and own.is_ordered)]
+    keeps_codes = schema.unplaced_levels is not None
+    indices = [j for j, own in levels.items() if not (keeps_codes and own.is_ordered)]
     counted = dict(zip(indices, features.count_values(indices, rows, min_rows), strict=True))
     chooser = Chooser(features, rows, settings)
     if earlier is None:
@@ -74,4 +63,4 @@ def learn_schema(
             levels[j] = levels[j].with_frequent(seen, min_rows)
             if j not in schema.read_further:
                 problems.append(column_warnings.describe_loss(seen, min_rows, is_named=j in named))
-    return _with_levels(schema, levels), list(filter(None, problems))
+    return schema.with_levels(levels), list(filter(None, problems))

@@ -38,8 +38,8 @@ def to_frame(records: Records, name: str, schema: Schema | None) -> Frame:
         )
     else:
         keys = list(schema.labels or range(schema.n_columns))
-    if schema is not None and schema.origin is not None and records:
-        spelt = {str(key).replace(" ", "_"): key for key in records[0]}
+    if schema is not None and records:
+        spelt = {schema.known_as(key): key for key in records[0]}
         keys = [key if key in records[0] else spelt.get(key, key) for key in keys]
     for i, record in enumerate(records):
         if absent := [key for key in keys if key not in record]:

@@ -112,6 +112,26 @@ class Schema:
     def pairs(self) -> tuple[Pair, ...]:
         return tuple(own for own in self.derived if isinstance(own, Pair))
 
+    @property
+    def unplaced_levels(self) -> list[list[Any]] | None:
+        """Of a model that LightGBM fitted: lists of levels whose columns each X has to show."""
+        return None if self.origin is None else self.origin["category_lists"]
+
+    def with_levels(self, levels: dict[int, Levels]) -> "Schema":
+        if self.origin is None or not levels:
+            return replace(self, levels=levels or self.levels)
+        origin = Origin(**self.origin)
+        origin["category_lists"] = [own.values for own in levels.values()]
+        # As after loading the file, each X has to show which columns the lists belong to.
+        if any(own.is_ordered for own in levels.values()):
+            return replace(self, origin=origin, levels={})
+        plain = {j: Levels(own.values, "pandas") for j, own in levels.items()}
+        return replace(self, origin=origin, levels=plain)
+
+    def known_as(self, label: Any) -> Any:
+        """Return a column's label as the model has it. LightGBM's files hold no spaces in names."""
+        return label if self.origin is None else str(label).replace(" ", "_")
+
     def as_read(self) -> "Schema":
         """Leave out the features that a fit adds only after it has read X."""
         kept = tuple(own for own in self.derived if not isinstance(own, Learned | Pair))
@@ -143,7 +163,9 @@ class Schema:
     @cached_property
     def lookups(self) -> list[tuple[Any, Callable[[Any], float]]]:
         """Each label, with a function that reads the usual values and raises for any other."""
-        is_guess = self.origin and len(self.origin["category_lists"]) != len(self.levels)
+        is_guess = self.unplaced_levels is not None and len(self.unplaced_levels) != len(
+            self.levels
+        )
         if self.labels is None or is_guess:
             return []
         found = {
@@ -162,9 +184,7 @@ class Schema:
             if self.names is not None or X.shape[1] != self.n_columns:
                 self._check_names(X)
             return
-        if self.labels is not None and self.labels == X.labels:
-            return
-        if self.origin and self.labels == [str(label).replace(" ", "_") for label in X.labels]:
+        if self.labels == X.labels or self.labels == list(map(self.known_as, X.labels)):
             return
         if (moved := self._find_moved(X.labels)) and (
             self.names is None or not isinstance(X.labels[0], str)

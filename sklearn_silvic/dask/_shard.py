@@ -73,7 +73,7 @@ class PartitionedFeatures:
         return whole
 
     def place_levels(self, schema: Schema) -> dict[int, Levels]:
-        if schema.origin is None:
+        if schema.unplaced_levels is None:
             return schema.levels
         own = [part.place_levels(schema) for part in self._parts[:1]]
         return next(chain(*self.shards.share(own)))

@@ -98,9 +98,8 @@ def _check_layout(schema: Schema, inputs: list[Input]) -> None:
 
 def _place_levels(schema: Schema, inputs: list[Input]) -> dict[int, Levels]:
     """LightGBM's file lists the levels of pandas categories, but not which columns had them."""
-    if schema.origin is None:
+    if (lists := schema.unplaced_levels) is None:
         return schema.levels
-    lists = schema.origin["category_lists"]
     holds = [own.holds for own in inputs for _ in range(own.width)]
     texts = [j for j, own in enumerate(holds) if own == "text"]
     if len(texts) == len(lists):
