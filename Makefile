@@ -154,8 +154,8 @@ new-enough:
 	@$(MAKE) --no-print-directory new-enough
 	@echo "Creating .venv, and installing the build tools"
 	@$(PYTHON) -m venv --clear .venv
-	@# `wheel` builds the benchmarks' peers that come as source.
-	@$(INSTALL) scikit-build-core pybind11 cmake ninja wheel
+	@# The last two build those of the benchmarks' peers that come as source.
+	@$(INSTALL) scikit-build-core pybind11 cmake ninja setuptools wheel
 	@touch $@
 
 .venv/built: .venv/tools pyproject.toml native/CMakeLists.txt native/cuda.cmake cuda/nvcc.flags $(NATIVE)

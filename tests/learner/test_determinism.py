@@ -17,6 +17,8 @@ from support.shards import run_shards
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor, _core
 from sklearn_silvic._fitting.core_params import core_params, tree_params
+from sklearn_silvic._fitting.level_sets import limit_level_sets
+from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._inputs.schema import Schema
 
@@ -81,8 +83,9 @@ def boost(model, X, y, weights, ids, shards):
     """Run a fitted estimator's boosting again, on the rows `ids` alone."""
     rows = np.arange(len(ids), dtype=np.uint32)
     settings, schema = model._settings(), model._model.schema
+    table = _core.Table.from_matrix(X[ids])
     dataset = _core.Dataset(
-        _core.Table.from_matrix(X[ids]),
+        table,
         rows,
         ids.astype(np.uint32),
         is_categorical=model.is_categorical_.tolist(),
@@ -98,6 +101,10 @@ def boost(model, X, y, weights, ids, shards):
     start = objective.best_constant(X.shape[1], np.zeros((objective.n_outputs, len(ids))))
     scores = np.repeat(start.intercept[:, None], len(ids), axis=1)
     params = tree_params(settings, schema, loss.kind)
+    if model.max_cat_threshold == "auto":
+        problem = Problem(schema, None, loss, sample, table, {})
+        gradients = objective.derivatives(scores)[0]
+        params.level_set_limits = limit_level_sets(problem, lambda: gradients)
     booster = _core.Booster(dataset, objective, objective.units(scores), params)
     for i in range(model.n_estimators):
         start = start.extended([booster.grow(i, start, scores)])

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit, softmax
 from support.core import model_bytes, same_partition, trees_of, upper_bounds
 from support.data import classes, numerical
-from support.naive import NaiveTree, resolve_auto
+from support.naive import NaiveTree, most_levels, resolve_auto
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor
 
@@ -52,6 +52,8 @@ def assert_grows_as_the_naive_grower(X, y, weights, n_classes, settings, categor
     bounds = upper_bounds(X, **{name: own for name, own in binning.items() if own != "auto"})
     trees = zip(trees_of(model), model.apply(X).T, strict=True)
     scores = np.tile(best_constant(y, weights, n_classes), (len(y), 1))
+    labels, most = y if n_classes else y > scores[:, 0], model.max_cat_threshold
+    limits = {j: most_levels(X[:, j], labels) if most == "auto" else most for j in categorical}
     params = [resolve_auto(model.get_params(), weights)]
     if n_classes:
         start = zip(
@@ -61,7 +63,7 @@ def assert_grows_as_the_naive_grower(X, y, weights, n_classes, settings, categor
     for _ in range(model.n_estimators):
         g, h = (values.T * weights for values in derivatives(scores, y, n_classes))
         for k in range(scores.shape[1]):
-            naive = NaiveTree(X, g[k], h[k], bounds, params[k], categorical)
+            naive = NaiveTree(X, g[k], h[k], bounds, params[k], limits)
             (leaves, values), (tree, found_leaves) = naive.per_row(), next(trees)
             assert naive.gains
             assert same_partition(found_leaves, leaves)
@@ -133,6 +135,15 @@ def test_limits_on_levels_follow_their_rows(n_rows, n_levels, least):
     assert_grows_as_the_naive_grower(
         X, y, rng.uniform(50, 200, n_rows), 0, {"min_child_samples": least}, [0]
     )
+
+
+@pytest.mark.parametrize("noise", [0.5, 1, 2, 8])
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_sets_of_levels_are_as_large_as_the_levels_explain(noise, n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.integers(-1, 90, (1500, 1)).astype(float)
+    y = np.sin(5 * X[:, 0]) + noise * rng.normal(size=1500)
+    assert_grows_as_the_naive_grower(X, y, rng.uniform(0.5, 2, 1500), n_classes, {}, [0])
 
 
 @pytest.mark.parametrize("shares", [[0.006], [0.02], [0.06], [0.01, 0.05], [0.085] * 11], ids=str)

@@ -14,7 +14,7 @@ from sklearn_silvic._settings import aliases
 
 LIGHTGBM_DEFAULTS = {
     **{"reg_lambda": 0, "min_child_weight": 1e-3},
-    **{"cat_smooth": 10, "cat_l2": 10, "min_data_per_group": 100},
+    **{"cat_smooth": 10, "cat_l2": 10, "min_data_per_group": 100, "max_cat_threshold": 32},
     **{"min_child_samples": 20, "max_bin": 255, "min_data_in_bin": 3, "unseen_missing": "zero"},
 }
 

@@ -31,6 +31,20 @@ def resolve_auto(p, weights, g=None, h=None, n_classes=0):
     return p | auto | {"unit": unit, "auto": set(auto)}
 
 
+def most_levels(x, labels):
+    """Return max_cat_threshold="auto" for one column, by comparing all pairs of rows."""
+    x, labels = x[x >= 0], labels[x >= 0]
+    if len(np.unique(x)) <= 32:
+        return 32
+    are_alike, are_mates = (
+        labels[:, None] == labels,
+        (x[:, None] == x) & ~np.eye(len(x), dtype=bool),
+    )
+    pairs = zip(are_alike, are_mates, strict=True)
+    agreement = np.mean([alike[mates].mean() for alike, mates in pairs if mates.any()])
+    return np.clip(round(64 * (agreement - are_alike.mean()) / (1 - are_alike.mean())), 4, 32)
+
+
 @dataclass
 class Node:
     rows: np.ndarray
@@ -39,7 +53,9 @@ class Node:
 
 
 class NaiveTree:
-    """`bounds` maps numerical columns to their thresholds; `p` comes from `resolve_auto`."""
+    """`bounds` maps numerical columns to their thresholds, and `categorical` the others to their
+    `max_cat_threshold`. `p` comes from `resolve_auto`.
+    """
 
     def __init__(self, X, g, h, bounds, p, categorical=()):
         self.X, self.g, self.h, self.p = X, g, h, p
@@ -148,7 +164,7 @@ class NaiveTree:
         )
         for end in (order, order[::-1]):
             tried = 0
-            for length in range(1, min(p["max_cat_threshold"], (len(end) + 1) // 2) + 1):
+            for length in range(1, min(self.categorical[j], (len(end) + 1) // 2) + 1):
                 left = np.isin(x, end[:length])
                 groups = left.sum() - tried, (~left).sum()
                 is_due = min(groups) >= group and self._large_enough(rows[left])
