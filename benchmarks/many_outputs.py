@@ -50,6 +50,7 @@ def _fit_peer(peer: str, classify: bool, X: Any, y: Any, X_val: Any, y_val: Any)
         model = kind(
             loss_function="MultiClass" if classify else "MultiRMSE",
             cat_features=list(X.select_dtypes("category")) if hasattr(X, "columns") else None,
+            one_hot_max_size=255,  # its target statistics take far longer with many classes
             thread_count=1,
             allow_writing_files=False,
             early_stopping_rounds=PATIENCE,

@@ -6,51 +6,90 @@ target, only large sets get through them all in time. So the limit follows how m
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from sklearn_silvic import _core
+from sklearn_silvic._fitting.core_params import tree_params
 from sklearn_silvic._inputs.derived.level_statistics import MANY_LEVELS
 from sklearn_silvic._inputs.problem import Problem
+from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Floats
 
 _LEAST, _MOST = 4, 32
-_EXAMINED_OUTPUTS = 8
+# A short fit that takes the other columns' effects out of the gradients.
+_PILOT = {"learning_rate": 0.6, "max_cat_threshold": 1, "num_leaves": 16, "boosting_type": "gbdt"}
+_PILOT_ITERATIONS = 8
+_WEIGHT_STEPS = 2**15  # whole weights have the same sums on any shards
 
 
-def _agreement(counts: Any) -> float:
-    """Take the rows of each level and label. Return Cohen's kappa for two rows of one level."""
-    sizes, by_label = counts.sum(axis=1), counts.sum(axis=0).tolist()
-    by_chance = sum(n * n for n in by_label) / max(sum(by_label), 1) ** 2
-    shared = sizes > 1
-    if by_chance == 1 or not shared.any():
-        return 0
-    equal_pairs = (counts * counts).sum(axis=1) - sizes
-    agreeing = math.fsum((equal_pairs[shared] / (sizes[shared] - 1)).tolist()) / sizes[shared].sum()
-    return float((agreeing - by_chance) / (1 - by_chance))
+def _agreement(counts: Any, weights: Any, squares: Any) -> float:
+    """Return Cohen's kappa for two rows of one level. Each argument has sums by level and label."""
+    n_others = counts.sum(axis=1) - 1
+    weights, squares = weights.astype(float), squares.astype(float)
+    # The weight of a row's pairs with the other rows of its level, and with those of its label.
+    pairs = weights * weights.sum(axis=1)[:, None] - squares
+    equal_pairs = weights * weights - squares
+    per_row = ((n_others > 0) / np.maximum(n_others, 1))[:, None]
+    by_label = (pairs * per_row).sum(axis=0).tolist()
+    total = math.fsum(by_label) or math.inf
+    by_chance = math.fsum((own / total) * (own / total) for own in by_label)
+    agreeing = math.fsum((equal_pairs * per_row).sum(axis=0).tolist()) / total
+    return (agreeing - by_chance) / (1 - by_chance) if by_chance < 1 else 0
 
 
-def limit_level_sets(problem: Problem, gradients: Callable[[], Floats]) -> dict[int, int]:
-    """Return a limit for each column of many levels. `gradients` are those of the best constant."""
-    schema, sample = problem.schema, problem.training
-    sizes = {j: len(own.values) for j, own in schema.levels.items() if not own.is_ordered}
-    columns = [j for j, n_levels in sizes.items() if n_levels > MANY_LEVELS]
-    if not columns:
-        return {}
-    n_labels = problem.loss.n_classes or 2
-    labelings: list[NDArray[Any]] = (
-        [sample.y] if problem.loss.n_classes else list(gradients()[:_EXAMINED_OUTPUTS] < 0)
-    )
+def _explained(problem: Problem, j: int, labels: NDArray[Any]) -> float:
+    sample = problem.training
+    weights = np.ones(len(labels), np.int64)
+    if sample.weights is not None:
+        largest = max(sample.shards.share(sample.weights.max(initial=0)))
+        weights = np.rint(sample.weights / largest * _WEIGHT_STEPS).astype(np.int64)
+    codes = problem.table.column(j, sample.rows)
+    known = codes >= 0
+    cells = codes[known].astype(np.intp), labels[known].astype(np.intp)
+    shape = len(problem.schema.levels[j].values), problem.loss.n_classes or 2
 
-    def explained(j: int, labels: NDArray[Any]) -> float:
-        codes = problem.table.column(j, sample.rows)
-        known = codes >= 0
-        cells = codes[known].astype(np.intp), labels[known].astype(np.intp)
-        own = sparse.csr_array((np.ones(len(cells[0]), np.int64), cells), (sizes[j], n_labels))
-        return _agreement(sum(sample.shards.share(own)))
+    def add_up(power: int) -> Any:
+        return sum(sample.shards.share(sparse.csr_array((weights[known] ** power, cells), shape)))
 
-    shares = {j: max(explained(j, own) for own in labelings) for j in columns}
-    return {j: min(max(round(2 * _MOST * own), _LEAST), _MOST) for j, own in shares.items()}
+    return _agreement(*([add_up(0)] * 3 if sample.weights is None else map(add_up, range(3))))
+
+
+def limit_level_sets(
+    settings: Settings,
+    problem: Problem,
+    data: _core.Dataset,
+    objective: _core.Objective,
+    units: list[_core.Units],
+    constant: _core.Ensemble,
+    constant_scores: Callable[[], Floats],
+) -> dict[int, int]:
+    """Return a limit for each column of many levels."""
+
+    def labelings() -> Iterator[NDArray[Any]]:
+        if problem.loss.n_classes:
+            yield problem.training.y
+            return
+        model, scores = constant, constant_scores()
+        yield from objective.derivatives(scores)[0] < 0
+        params = tree_params(settings.replace(**_PILOT), problem.schema, problem.loss.kind)
+        booster = _core.Booster(data, objective, units, params)
+        for iteration in range(_PILOT_ITERATIONS):
+            model = model.extended([booster.grow(iteration, model, scores)])
+        yield from objective.derivatives(scores)[0] < 0
+
+    limits = {
+        j: _LEAST
+        for j, own in problem.schema.levels.items()
+        if len(own.values) > MANY_LEVELS and not own.is_ordered
+    }
+    for labels in labelings() if limits else ():
+        for j, limit in limits.items():
+            limits[j] = min(max(round(2 * _MOST * _explained(problem, j, labels)), limit), _MOST)
+        if min(limits.values()) == _MOST:
+            break
+    return limits

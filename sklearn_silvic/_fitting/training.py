@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -117,10 +117,6 @@ class Training(Run):
         self._units = self._objective.units(
             self._constant_scores(), has_vector_leaves(settings, problem)
         )
-        if settings.max_cat_threshold == "auto":
-            self._params.level_set_limits = limit_level_sets(
-                problem, lambda: self._objective.derivatives(self._constant_scores())[0]
-            )
         if problem.intercept is not None:
             self._use_own_loss()
         fresh = empty if empty.link.averages else self._constant
@@ -231,9 +227,19 @@ class Training(Run):
         else:
             self._mode = Dart(*parts) if mode == "dart" else Boosting(*parts)
 
+    @cached_property
+    def _level_set_limits(self) -> dict[int, int]:
+        assert self._bins is not None
+        parts = self._bins.data, self._objective, self._units
+        return limit_level_sets(
+            self._settings, self._problem, *parts, self._constant, self._constant_scores
+        )
+
     def _open_booster(self) -> DeviceBooster:
         assert self._bins is not None
         data, settings = self._bins.data, self._settings
+        if settings.max_cat_threshold == "auto":
+            self._params.level_set_limits = self._level_set_limits
         self._booster = DeviceBooster(
             partial(_core.Booster, data, self._objective, self._units, self._params),
             settings.device,
@@ -274,7 +280,7 @@ class Training(Run):
         problem, settings = self._problem, self._settings
         if problem.validation and settings.stops_early:  # on rows that may be too few to narrow it
             rows = next(iter(problem.validation.values()))
-            return max(measure_widening([(model, *rows)], self._n_threads), 1)
+            return max(measure_widening(model, [(model, *rows)], self._n_threads), 1)
         settings = settings.replace(
             n_estimators=model.trees.n_iterations, score_training=False, warm_start=False
         )
@@ -284,7 +290,7 @@ class Training(Run):
             run._widens = False
             return boost(settings, run, [], warns=False)
 
-        return measure_widening(refits(problem, fit, settings), self._n_threads)
+        return measure_widening(model, refits(problem, fit, settings), self._n_threads)
 
     def _end_loan(self) -> None:
         if self._lent is not None:

@@ -88,8 +88,9 @@ class Reader:
                     "early_stopping=True would hold out rows regardless of groups. Pass X_val and "
                     "y_val, with groups of their own."
                 )
+            seed = None if settings.time_ordered else settings.seed
             training, held_out = training.split(
-                settings.validation_fraction, settings.seed, stratify=self._loss().is_stratified
+                settings.validation_fraction, seed, stratify=self._loss().is_stratified
             )
         earlier = self.schema and self.schema.as_read()
         self.schema, problems = learn_schema(features, training.rows, settings, earlier)

@@ -108,20 +108,33 @@ class Sample:
             shards=self.shards.collective,
         )
 
-    def draw(self, share: float, seed: int, *, stratify: bool, leave: int = 0) -> NDArray[np.bool_]:
-        """Mark a random share of the rows, of each class or of the queries, sparing `leave`."""
+    def draw(
+        self, share: float, seed: int | None, *, stratify: bool, leave: int = 0
+    ) -> NDArray[np.bool_]:
+        """Mark a share of the rows, of each class or of the queries, sparing `leave`.
+
+        They are drawn at random, or without a seed are the last ones.
+        """
         ends = self.query_ends()
         ids = self.ids if ends is None else self.ids[ends - 1]
         labels = self.y if self.y.ndim == 1 else self.y[:, -1] < np.inf  # which marks an event
         strata = labels.astype(np.uint32) if stratify else np.zeros(len(ids), np.uint32)
         counts = zip_longest(*self.shards.share(np.bincount(strata).tolist()), fillvalue=0)
         wanted = [max(min(math.ceil(share * n), n - leave), 0) for n in map(sum, counts)]
-        drawn = np.zeros(len(ids), dtype=bool)
         sizes = np.array(wanted, dtype=np.int64)
-        drawn[_core.hold_out(ids, strata, sizes, seed, self.shards.collective)] = True
+        if seed is None:
+            keys = strata.astype(np.int64) << 32 | ids
+            ordered = np.sort(np.concatenate(self.shards.share(keys)))
+            n_later = ordered.searchsorted((keys | 0xFFFFFFFF) + 1) - ordered.searchsorted(keys)
+            drawn = n_later <= sizes[strata]
+        else:
+            drawn = np.zeros(len(ids), dtype=bool)
+            drawn[_core.hold_out(ids, strata, sizes, seed, self.shards.collective)] = True
         return drawn if ends is None else drawn.repeat(np.diff(ends, prepend=0))
 
-    def split(self, fraction: float, seed: int, *, stratify: bool) -> tuple["Sample", "Sample"]:
+    def split(
+        self, fraction: float, seed: int | None, *, stratify: bool
+    ) -> tuple["Sample", "Sample"]:
         """Return the training and the validation rows. Every class keeps a row for training."""
         held_out = self.draw(fraction, seed, stratify=stratify, leave=1)
         if not self.shards.any(held_out.any()):

@@ -202,8 +202,8 @@ class SharedParameters(Declared):
         target is left out.""")
     time_ordered: bool = parameter(["boolean"], default=False, doc="""
         Whether the rows are in the order of time. If so, `level_statistics` and `word_model` give
-        a training row only what earlier rows show. The normal loss then sizes its deviations on
-        later rows.""")
+        a training row only what earlier rows show. Early stopping then holds out the last rows,
+        and the normal loss sizes its deviations on later rows.""")
     offset_column: str | int | None = parameter([str, _integers(0), None], default=None, doc="""
         The name or position of a column of X that is added to the raw score, such as the logarithm
         of an exposure. It is no feature. Unlike `init_score`, it reaches every prediction and
@@ -240,7 +240,8 @@ class SharedParameters(Declared):
         Stop when the validation score no longer improves, and keep the best iteration. "auto" does
         so when `fit` is given `X_val`. True without `X_val` holds out `validation_fraction`.""")
     validation_fraction: float = parameter([_FRACTION], default=0.1, doc="""
-        The share of rows held out, at random and from each class alike.""")
+        The share of rows held out, from each class alike. They are drawn at random, unless
+        `time_ordered` is set.""")
     n_iter_no_change: int = parameter([_integers(1)], default=50, doc="""
         Stop after this many iterations without improvement.""")
     tol: float = parameter([_NON_NEGATIVE], default=1e-7, doc="""

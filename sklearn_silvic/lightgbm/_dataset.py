@@ -1,5 +1,6 @@
 """LightGBM's Dataset: a table, and the fields that have an entry for each row or query."""
 
+import pickle
 from copy import deepcopy
 from inspect import signature
 from numbers import Integral
@@ -150,7 +151,8 @@ class Dataset:
         source = self._shared.get("source")
         if source is None or self._shared["data"] is not self.data:
             reference = self.reference and self.reference._constructed().data
-            data = self.data.copy() if copies and hasattr(self.data, "copy") else self.data
+            # Any other copy of a frame may go on viewing an array's memory.
+            data = pickle.loads(pickle.dumps(self.data)) if copies else self.data
             source = Source(with_categories_of(reference, data))
             self._shared.update(source=source, data=data)
         return source, np.arange(source.n_rows, dtype=np.uint32), {}
@@ -270,7 +272,7 @@ class Dataset:
 
     def _get(self, name: str) -> Any:
         is_inherited = self.used_indices is not None and getattr(self, name) is None
-        return getattr(self._construct() if is_inherited else self, name)
+        return getattr(self.construct() if is_inherited else self, name)
 
     def set_label(self, label: Any) -> Self:
         """Replace the targets."""

@@ -499,6 +499,22 @@ def test_a_dataset_that_lightgbm_pickled_is_trained_on():
     assert_close(ours.train(BASE, rows, 8).predict(X), expected, 0)
 
 
+@pytest.mark.parametrize(
+    "view",
+    [list, lambda X: pa.table({f"c{j}": own for j, own in enumerate(X.T)}), lambda X: [X]],
+    ids=["rows", "arrow", "blocks"],
+)
+@pytest.mark.parametrize("is_used", [False, True])
+def test_construct_copies_memory_that_the_data_only_views(view, is_used):
+    memory = np.array(X, order="F")
+    rows = ours.Dataset(view(memory), SIGNAL)
+    if is_used:
+        rows.subset([0, 1]).get_label()
+    rows.construct()
+    memory[:] = 1
+    np.testing.assert_array_equal(ours.train(BASE, rows, 8).predict(X), fit(ours).predict(X))
+
+
 @pytest.mark.parametrize("form", [np.array, sparse.csr_matrix, sparse.csc_matrix, pd.DataFrame])
 def test_the_data_may_be_overwritten_after_construct(form):
     data = form(X.copy())

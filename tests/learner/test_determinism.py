@@ -101,11 +101,12 @@ def boost(model, X, y, weights, ids, shards):
     start = objective.best_constant(X.shape[1], np.zeros((objective.n_outputs, len(ids))))
     scores = np.repeat(start.intercept[:, None], len(ids), axis=1)
     params = tree_params(settings, schema, loss.kind)
+    units = objective.units(scores)
     if model.max_cat_threshold == "auto":
         problem = Problem(schema, None, loss, sample, table, {})
-        gradients = objective.derivatives(scores)[0]
-        params.level_set_limits = limit_level_sets(problem, lambda: gradients)
-    booster = _core.Booster(dataset, objective, objective.units(scores), params)
+        parts = dataset, objective, units, start, scores.copy
+        params.level_set_limits = limit_level_sets(settings, problem, *parts)
+    booster = _core.Booster(dataset, objective, units, params)
     for i in range(model.n_estimators):
         start = start.extended([booster.grow(i, start, scores)])
     return start.to_bytes()

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
+from sklearn.base import clone
 from support.core import model_bytes, same_partition, trees_of, upper_bounds
 from support.data import classes, numerical
 from support.naive import NaiveTree, most_levels, resolve_auto
@@ -44,6 +45,11 @@ def best_constant(y, weights, n_classes):
     return np.diff(logs) if n_classes == 2 else logs
 
 
+def pilot(model, X, y, weights):
+    quick = {"n_estimators": 8, "learning_rate": 0.6, "num_leaves": 16, "max_cat_threshold": 1}
+    return clone(model).set_params(**quick).fit(X, y, weights).predict(X)
+
+
 def assert_grows_as_the_naive_grower(X, y, weights, n_classes, settings, categorical=()):
     kind = SilvicClassifier if n_classes else SilvicRegressor
     y = classes(y, n_classes) if n_classes and y.dtype == float else y
@@ -52,8 +58,10 @@ def assert_grows_as_the_naive_grower(X, y, weights, n_classes, settings, categor
     bounds = upper_bounds(X, **{name: own for name, own in binning.items() if own != "auto"})
     trees = zip(trees_of(model), model.apply(X).T, strict=True)
     scores = np.tile(best_constant(y, weights, n_classes), (len(y), 1))
-    labels, most = y if n_classes else y > scores[:, 0], model.max_cat_threshold
-    limits = {j: most_levels(X[:, j], labels) if most == "auto" else most for j in categorical}
+    limits = dict.fromkeys(categorical, model.max_cat_threshold)
+    if categorical and model.max_cat_threshold == "auto":
+        labelings = [y] if n_classes else [y > scores[:, 0], y > pilot(model, X, y, weights)]
+        limits = {j: max(most_levels(X[:, j], own, weights) for own in labelings) for j in limits}
     params = [resolve_auto(model.get_params(), weights)]
     if n_classes:
         start = zip(

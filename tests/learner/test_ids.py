@@ -49,3 +49,30 @@ def test_a_number_is_taken_as_given():
         return max(len(own.levels) for tree in trees_of(model) for own in tree.branches)
 
     assert (largest_set(), largest_set(max_cat_threshold=9)) == (4, 9)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        3 * SIGNAL + np.sin(IDS) + NOISE / 10,
+        np.sin(IDS) + 1e5 * (np.arange(16_000) == SIGNAL.argmax()),
+        np.c_[np.tile(NOISE, (8, 1)).T, np.sin(IDS)],
+    ],
+    ids=["a stronger column", "an outlier", "eight other targets"],
+)
+def test_nothing_hides_what_an_id_explains(y):
+    auto, large = (SilvicRegressor(n_estimators=50, max_cat_threshold=own) for own in ("auto", 32))
+    assert model_bytes(auto.fit(X, y)) == model_bytes(large.fit(X, y))
+
+
+@pytest.mark.parametrize(("effect", "limit"), [(6, 32), (0, 4)])
+@pytest.mark.parametrize("scale", [1, 1e-3])
+def test_a_table_of_counts_is_judged_by_its_weights(effect, limit, scale):
+    ids = np.arange(8000) // 8
+    events = np.random.default_rng(0).binomial(20, expit(effect * np.sin(ids[::2])))
+    counts = scale * (np.c_[20 - events, events].ravel() + 1)
+    data = pd.DataFrame({"id": pd.Categorical(ids)}), np.arange(8000) % 2, counts
+    auto, fixed = (
+        SilvicClassifier(n_estimators=2, max_cat_threshold=own) for own in ("auto", limit)
+    )
+    assert model_bytes(auto.fit(*data)) == model_bytes(fixed.fit(*data))

@@ -175,3 +175,22 @@ def test_a_forecasts_interval_holds_later_rows():
     auto = SilvicAutoRegressor(objective="normal", cv=TimeSeriesSplit(2)).fit(days[:3000], y[:3000])
     assert auto.best_params_["time_ordered"]
     assert coverage(auto, days[3000:], y[3000:]) > 0.8
+    short = SilvicAutoRegressor(objective="normal", cv=TimeSeriesSplit(2)).fit(days[:150], y[:150])
+    assert short.best_params_["time_ordered"]
+
+
+@pytest.mark.parametrize("launch", [1250, 1380, 1700, 1900])
+@pytest.mark.parametrize("early_noise", [0, 1e-6])
+def test_a_quiet_past_does_not_blow_up_the_deviations(launch, early_noise):
+    rng, days = np.random.default_rng(0), np.arange(2200)
+    X, noise = np.c_[days, rng.normal(size=2200)], rng.normal(size=2200)
+    y = np.where(days < launch, early_noise * noise, 10 + X[:, 1] + noise)
+    model = SilvicRegressor(objective="normal", time_ordered=True).fit(X[:2000], y[:2000])
+    assert 0.2 < np.median(model.predict(X[2000:], return_std=True)[1]) < 5
+
+
+def test_early_stopping_in_time_order_holds_out_the_last_rows():
+    X, y = draw(1000)[:2]
+    model = SilvicRegressor(objective="normal", time_ordered=True, early_stopping=True)
+    expected = model.fit(X[:900], y[:900], X_val=X[900:], y_val=y[900:]).predict(X, return_std=True)
+    np.testing.assert_array_equal(model.fit(X, y).predict(X, return_std=True), expected)

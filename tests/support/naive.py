@@ -31,18 +31,17 @@ def resolve_auto(p, weights, g=None, h=None, n_classes=0):
     return p | auto | {"unit": unit, "auto": set(auto)}
 
 
-def most_levels(x, labels):
+def most_levels(x, labels, weights):
     """Return max_cat_threshold="auto" for one column, by comparing all pairs of rows."""
-    x, labels = x[x >= 0], labels[x >= 0]
+    x, labels, weights = x[x >= 0], labels[x >= 0], weights[x >= 0]
     if len(np.unique(x)) <= 32:
         return 32
-    are_alike, are_mates = (
-        labels[:, None] == labels,
-        (x[:, None] == x) & ~np.eye(len(x), dtype=bool),
-    )
-    pairs = zip(are_alike, are_mates, strict=True)
-    agreement = np.mean([alike[mates].mean() for alike, mates in pairs if mates.any()])
-    return np.clip(round(64 * (agreement - are_alike.mean()) / (1 - are_alike.mean())), 4, 32)
+    are_mates = (x[:, None] == x) & ~np.eye(len(x), dtype=bool)
+    pairs = np.outer(weights, weights) * are_mates / np.maximum(are_mates.sum(axis=1), 1)
+    pairs /= pairs.sum()
+    by_chance = sum(pairs[labels == own].sum() ** 2 for own in np.unique(labels))
+    kappa = (pairs[labels[:, None] == labels].sum() - by_chance) / (1 - by_chance)
+    return np.clip(round(64 * kappa), 4, 32)
 
 
 @dataclass

@@ -28,6 +28,10 @@ def count_rows(problem: Problem) -> int:
     return len(problem.training.rows) + sum(len(own.rows) for own, _ in problem.validation.values())
 
 
+def can_validate(problem: Problem) -> bool:
+    return count_rows(problem) >= (_MIN_CALIBRATED_ROWS if problem.loss.quantiles else MIN_ROWS)
+
+
 def look_ahead(folds: list[Problem]) -> bool:
     """Whether each validates on later rows of X than it trains on, which shows an order in time."""
     sides = [(own.training, own.validation[VALIDATION][0]) for own in folds]
@@ -109,7 +113,7 @@ def _given_splits(problem: Problem, data: Inputs, cv: Any) -> list[tuple[Mask, M
 def make_folds(
     settings: Settings, problem: Problem, data: Inputs, cv: Any, n_splits: int
 ) -> list[Problem]:
-    """Return a problem for each split, or none if the rows are too few to validate on.
+    """Return a problem for each split, or none if too few rows are distinct.
 
     `n_splits` applies unless `X_val` or `cv` gives the splits.
     """
@@ -133,8 +137,6 @@ def make_folds(
         else:
             masks = _given_splits(problem, data, cv)
         splits = [(rows.take(one), rows.take(other), table) for one, other in masks]
-    if count_rows(problem) < (_MIN_CALIBRATED_ROWS if problem.loss.quantiles else MIN_ROWS):
-        return []
     return [
         replace(problem, training=one, validation={VALIDATION: (other, own)})
         for one, other, own in splits

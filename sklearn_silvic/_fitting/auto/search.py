@@ -14,7 +14,7 @@ from sklearn_silvic import _core
 from sklearn_silvic._fitting.auto.blending import blend, weigh
 from sklearn_silvic._fitting.auto.calibration import calibrate
 from sklearn_silvic._fitting.auto.fits import Choice, Fitter, Recipe, Trial
-from sklearn_silvic._fitting.auto.folds import MIN_ROWS, count_rows, look_ahead
+from sklearn_silvic._fitting.auto.folds import MIN_ROWS, can_validate, count_rows, look_ahead
 from sklearn_silvic._fitting.auto.pairs import choose_pairs
 from sklearn_silvic._fitting.boosting import warn_if_never_improved, warn_of_another_loss
 from sklearn_silvic._fitting.training import (
@@ -101,9 +101,10 @@ class Search:
         folds: list[Problem],
         scorer: Scorer,
     ) -> None:
+        settings = settings.replace(time_ordered=bool(folds) and look_ahead(folds))
+        folds = folds if can_validate(problem) else []
         # If so, it fits the ordinary defaults.
         self._is_tiny = not folds or count_rows(problem) < MIN_ROWS
-        settings = settings.replace(time_ordered=bool(folds) and look_ahead(folds))
         self._settings, self._problem = settings, replace(problem, validation={})
         self._is_high, self._effort = effort == "high", EFFORTS[effort]
         self._n_rows = len(problem.training.rows)
