@@ -59,7 +59,7 @@ Array<double> derivatives(const BoundObjective& bound, Array<double> scores) {
   const std::size_t n = values.n_rows;
   Array<double> out({std::size_t{2}, values.n_outputs, n});
   bound.get().prepare(values, kProbe, bound.context());
-  for (std::size_t k = 0; k < values.n_outputs; ++k) {
+  for (std::size_t k = 0; k < values.n_outputs && n > 0; ++k) {  // a shard may have no rows
     bound.get().derivatives(k, values, 0, {out.mutable_data(0, k), n}, {out.mutable_data(1, k), n});
   }
   return out;

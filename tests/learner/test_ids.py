@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import log_loss
 from support.core import model_bytes, trees_of
+from support.data import REGRESSION_LOSSES, in_range
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor
 
@@ -76,3 +77,13 @@ def test_a_table_of_counts_is_judged_by_its_weights(effect, limit, scale):
         SilvicClassifier(n_estimators=2, max_cat_threshold=own) for own in ("auto", limit)
     )
     assert model_bytes(auto.fit(*data)) == model_bytes(fixed.fit(*data))
+
+
+@pytest.mark.parametrize("loss", [*REGRESSION_LOSSES, {"objective": "normal"}], ids=str)
+def test_measuring_the_limit_leaves_no_trace_in_the_fit(loss):
+    y = in_range(SIGNAL + NOISE, loss)
+    auto, small = (
+        SilvicRegressor(n_estimators=5, max_cat_threshold=own, **loss) for own in ("auto", 4)
+    )
+    fits = (own.fit(X[FIT], y[FIT], X_val=X[NEW], y_val=y[NEW]) for own in (auto, small))
+    assert len(set(map(model_bytes, fits))) == 1
