@@ -22,7 +22,13 @@ from sklearn_silvic._types import Floats
 
 _LEAST, _MOST = 4, 32
 # A short fit that takes the other columns' effects out of the gradients.
-_PILOT = {"learning_rate": 0.6, "max_cat_threshold": 1, "num_leaves": 16, "boosting_type": "gbdt"}
+_PILOT = {
+    "learning_rate": 0.6,
+    "max_cat_threshold": 1,
+    "num_leaves": 16,
+    "boosting_type": "gbdt",
+    "linear_tree": False,
+}
 _PILOT_ITERATIONS = 8
 _WEIGHT_STEPS = 2**15  # whole weights have the same sums on any shards
 

@@ -67,8 +67,10 @@ def test_every_precision(same_model, bits):
 @given(drawn_fits())
 @pytest.mark.usefixtures("gpu")
 def test_drawn_fits(device, drawn):
-    if device == "cuda":  # which refuses linear leaves
-        drawn.model.set_params(linear_tree=False)
+    if device == "cuda":  # which refuses linear leaves, vector leaves and DART
+        plain = type(drawn.model)().get_params()
+        names = plain.keys() & {"linear_tree", "multi_strategy", "boosting_type"}
+        drawn.model.set_params(**{name: plain[name] for name in names})
     assert model_bytes(drawn.run(device=device)) == model_bytes(drawn.run(device="cpu"))
 
 

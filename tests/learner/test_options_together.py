@@ -26,7 +26,8 @@ def test_predictions_are_finite_and_limits_are_kept(drawn):
     for method in ("predict", "predict_proba", "predict_log_proba", "predict_contributions"):
         assert not hasattr(model, method) or np.isfinite(getattr(model, method)(drawn.X)).all()
     assert 1 <= model.best_iteration_ <= model.n_iter_ <= model.n_estimators
-    thresholds = [set() for _ in range(model.n_features_in_)]
+    n_features = model._model.schema.n_features
+    thresholds = [set() for _ in range(n_features)]
     longest_step = model.max_delta_step
     if longest_step == "auto":
         longest_step = min(10, 1 / model.learning_rate) if hessians_can_vanish(model) else np.inf
@@ -35,11 +36,12 @@ def test_predictions_are_finite_and_limits_are_kept(drawn):
         depths = {0: 0}
         for node, branch in enumerate(tree.branches):
             depths[branch.left] = depths[branch.right] = depths[node] + 1
-            assert branch.gain > model.min_split_gain
+            # The limit applies to the mixture that was searched, and the record is of all outputs.
+            assert branch.gain > model.min_split_gain or model._model.trees.has_vector_leaves
             thresholds[branch.feature].add(branch.threshold)
         assert max(depths.values()) <= (model.max_depth or np.inf)
         n_used = len({branch.feature for branch in tree.branches})
-        assert n_used <= np.ceil(model.colsample_bytree * model.n_features_in_)
+        assert n_used <= np.ceil(model.colsample_bytree * n_features)
         for leaf in tree.leaves:
             assert abs(leaf.value) <= model.learning_rate * longest_step + 1e-12
             if tree.branches:
@@ -61,10 +63,12 @@ def test_constraints_are_kept(drawn):
             direction * np.diff(model._model.raw_scores(grid, 1).reshape(-1, len(values))) >= 0
         ).all()
     groups = model.interaction_constraints or [range(X.shape[1])]
+    columns = [{j} for j in range(X.shape[1])]
+    columns += [set(own.columns) for own in model._model.schema.derived_features]
     for tree in trees_of(model):
         paths = {0: set()}
         for node, branch in enumerate(tree.branches):
-            paths[branch.left] = paths[branch.right] = paths[node] | {branch.feature}
+            paths[branch.left] = paths[branch.right] = paths[node] | columns[branch.feature]
         assert all(any(path <= set(group) for group in groups) for path in paths.values())
 
 
@@ -81,7 +85,7 @@ def neutral_settings(model, n_columns):
         "monotone_constraints": {"monotone_constraints": [0] * n_columns},
         "interaction_constraints": {"interaction_constraints": [range(n_columns)]},
         "class_weight": {"class_weight": {0: 1, 1: 1}},
-        "warm_start": {"warm_start": True},
+        "warm_start": {"warm_start": model.boosting_type != "dart"},
     }
     return {
         name: value for key in by_option.keys() & unused for name, value in by_option[key].items()

@@ -23,6 +23,9 @@ _OPTIONS = {
     "early_stopping": st.booleans(),
     "n_iter_no_change": st.integers(1, 2),
     "score_training": st.booleans(),
+    "time_ordered": st.booleans(),
+    "level_statistics": st.booleans(),
+    "unseen_missing": st.just("zero"),
 }
 _FORMS = [np.asarray, np.asfortranarray, sparse.csr_array, pd.DataFrame]
 
@@ -73,4 +76,9 @@ def drawn_fits(draw):
     if not (is_refitted or model.monotone_constraints):
         model.set_params(linear_tree=draw(st.sampled_from([False, False, True, "bounded"])))
         model.set_params(linear_lambda=draw(st.sampled_from(["auto", 0, 5])))
+    is_free = not (model.linear_tree or model.monotone_constraints or "qid" in arguments)
+    if is_free and draw(st.integers(0, 2)) == 0:
+        model.set_params(multi_strategy="multi_output_tree")
+    if model.early_stopping is not True and draw(st.integers(0, 4)) == 0:
+        model.set_params(boosting_type="dart", drop_rate=0.5, skip_drop=0)
     return DrawnFit(model, X, draw(st.sampled_from(_FORMS)), arguments)
