@@ -35,7 +35,10 @@ def can_validate(problem: Problem) -> bool:
 def look_ahead(folds: list[Problem]) -> bool:
     """Whether each validates on later rows of X than it trains on, which shows an order in time."""
     sides = [(own.training, own.validation[VALIDATION][0]) for own in folds]
-    return all(one.X is other.X and one.rows.max() < other.rows.min() for one, other in sides)
+    return all(
+        one.X is other.X and len(other.rows) and one.rows.max(initial=0) < other.rows.min()
+        for one, other in sides
+    )
 
 
 def _find_copies(problem: Problem) -> Numbers | None:
