@@ -17,6 +17,7 @@ from sklearn_silvic import _core
 from sklearn_silvic._fitting.core_params import tree_params
 from sklearn_silvic._inputs.derived.level_statistics import MANY_LEVELS
 from sklearn_silvic._inputs.problem import Problem
+from sklearn_silvic._inputs.sample import Sample
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._types import Floats
 
@@ -48,12 +49,15 @@ def _agreement(counts: Any, weights: Any, squares: Any) -> float:
     return (agreeing - by_chance) / (1 - by_chance) if by_chance < 1 else 0
 
 
-def _explained(problem: Problem, j: int, labels: NDArray[Any]) -> float:
+def _whole_weights(sample: Sample) -> NDArray[np.int64]:
+    if sample.weights is None:
+        return np.ones(len(sample.rows), np.int64)
+    largest = max(sample.shards.share(sample.weights.max(initial=0)))
+    return np.asarray(np.rint(sample.weights / largest * _WEIGHT_STEPS), np.int64)
+
+
+def _explained(problem: Problem, j: int, labels: NDArray[Any], weights: NDArray[np.int64]) -> float:
     sample = problem.training
-    weights = np.ones(len(labels), np.int64)
-    if sample.weights is not None:
-        largest = max(sample.shards.share(sample.weights.max(initial=0)))
-        weights = np.rint(sample.weights / largest * _WEIGHT_STEPS).astype(np.int64)
     codes = problem.table.column(j, sample.rows)
     known = codes >= 0
     cells = codes[known].astype(np.intp), labels[known].astype(np.intp)
@@ -93,9 +97,13 @@ def limit_level_sets(
         for j, own in problem.schema.levels.items()
         if len(own.values) > MANY_LEVELS and not own.is_ordered
     }
-    for labels in labelings() if limits else ():
-        for j, limit in limits.items():
-            limits[j] = min(max(round(2 * _MOST * _explained(problem, j, labels)), limit), _MOST)
+    if not limits:
+        return limits
+    weights = _whole_weights(problem.training)
+    for labels in labelings():
+        for j in [j for j, limit in limits.items() if limit < _MOST]:
+            wanted = round(2 * _MOST * _explained(problem, j, labels, weights))
+            limits[j] = min(max(wanted, limits[j]), _MOST)
         if min(limits.values()) == _MOST:
             break
     return limits

@@ -74,9 +74,8 @@ def _late_gain(model: FittedModel) -> float:
     """By how much of its final value the validation loss fell in the last third of the trees."""
     *_, losses = model.history.curves.values()
     kept = model.trees.n_iterations
-    if has_shape(
-        model.lightgbm_objective
-    ):  # the fall in a variance, for that change in a log-likelihood
+    if has_shape(model.lightgbm_objective):
+        # The fall in a variance, for that change in a log-likelihood.
         return max(2 * (losses[kept] - losses[2 * kept // 3]), 0)
     return max(losses[2 * kept // 3] / losses[kept] - 1, 0) if losses[kept] else 0
 
