@@ -288,7 +288,7 @@ def gpu_self_test(options: GpuOptions, /) -> tuple[str, bool]:
     """Return the GPU's name and whether it shares the CPU's memory, or raise DeviceError."""
 
 class Booster:
-    """Runs on its objective's threads and shards."""
+    """Runs on its objective's shards."""
 
     def __init__(
         self,
@@ -297,6 +297,7 @@ class Booster:
         units: list[Units],
         params: TreeParams,
         gpu: GpuOptions | None = None,
+        n_threads: int = 1,
     ) -> None: ...
     has_used_gpu: Final[bool]
     keeps_scores: Final[bool]

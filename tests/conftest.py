@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sklearn_silvic import _core
+from sklearn_silvic._fitting import pace
 
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=40, derandomize=True, **_COMMON)
@@ -17,8 +18,9 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture
-def eager_threads():
+def eager_threads(monkeypatch):
     """Make the smallest piece of work worth a thread, so that small data takes parallel paths."""
+    monkeypatch.setattr(pace, "LONG_ITERATION", 0)
     before = _core.exchange_thread_grain(1)
     yield
     _core.exchange_thread_grain(before)

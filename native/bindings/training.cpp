@@ -92,8 +92,8 @@ Array<double> dropout_draws(std::uint64_t seed, std::int64_t iteration, std::uin
 
 std::unique_ptr<Booster> make_booster(const BoundDataset& dataset, const BoundObjective& objective,
                                       std::vector<Units> units, const TreeParams& params,
-                                      const GpuOptions* gpu) {
-  const Context context = objective.context();
+                                      const GpuOptions* gpu, std::size_t n_threads) {
+  const Context context{Threads(n_threads), objective.context().shards};
   const auto make = [&] {
     auto engine = make_engine(dataset.data, objective.get(), params, context, gpu);
     Fit fit = make_fit(dataset.data, objective.get(), params, std::move(units), context.shards);
@@ -185,7 +185,7 @@ void bind_training(py::module_& module) {
       .def("metric", metric);
   py::class_<Booster>(module, "Booster")
       .def(py::init(&make_booster), "dataset"_a, "objective"_a, "units"_a, "params"_a,
-           "gpu"_a = py::none(), py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
+           "gpu"_a = py::none(), "n_threads"_a = 1, py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
       .def_property_readonly("has_used_gpu",
                              [](const Booster& self) { return self.used_gpu() != nullptr; })
       .def_property_readonly("keeps_scores",

@@ -1,4 +1,4 @@
-"""Which device grows each iteration.
+"""Which device grows each iteration, and with how many threads.
 
 The device cannot change a tree, and the boosters of the CPU and of Metal keep no state between
 iterations. So "auto" can time both on real iterations, and a fit can move to the CPU at any point.
@@ -11,6 +11,7 @@ from time import perf_counter
 from sklearn_silvic import _core
 from sklearn_silvic._fitting import gpu_access
 from sklearn_silvic._fitting.boosting import GrowingModel
+from sklearn_silvic._fitting.pace import thread_counts
 from sklearn_silvic._types import Floats
 from sklearn_silvic._warnings import warn
 
@@ -21,7 +22,7 @@ MIN_FIT_VALUES = 1_500_000_000
 # Each device gets this many iterations. The quickest counts, since the first touches new memory.
 TRIAL_ITERATIONS = 3
 
-MakeBooster = Callable[[_core.GpuOptions | None], _core.Booster]
+MakeBooster = Callable[[_core.GpuOptions | None, int], _core.Booster]
 
 
 def _warn(cause: object) -> None:
@@ -31,10 +32,12 @@ def _warn(cause: object) -> None:
 
 class DeviceBooster:
     def __init__(
-        self, make: MakeBooster, device: str, values_per_thread: float, n_iterations: int
+        self, make: MakeBooster, device: str, n_threads: int, n_values: int, n_iterations: int
     ) -> None:
-        """`values_per_thread` counts dense values, and `n_iterations` those of the whole model."""
-        self._make, self._values, self._n_iterations = make, values_per_thread, n_iterations
+        """`n_values` counts dense values, and `n_iterations` those of the whole model."""
+        self._make, self._values, self._n_iterations = make, n_values / n_threads, n_iterations
+        self._pace = thread_counts(n_threads)
+        self._n_threads = next(self._pace)
         self._insists = device != "auto"
         self._chosen = device if self._insists else "cpu"
         self._may_try = device == "auto"
@@ -98,9 +101,10 @@ class DeviceBooster:
 
     def _open(self) -> _core.Booster:
         if self._booster is None and self._chosen == "cpu":
-            self._booster = self._make(None)
+            self._booster = self._make(None, self._n_threads)
         elif self._booster is None:
-            self._booster = self._make(gpu_access.options(self._chosen, self_test=self._insists))
+            gpu = gpu_access.options(self._chosen, self_test=self._insists)
+            self._booster = self._make(gpu, self._n_threads)
         return self._booster
 
     def _attempt(self, grown: GrowingModel, scores: Floats) -> _core.Ensemble:
@@ -109,8 +113,11 @@ class DeviceBooster:
         # No variable holds the booster, since a traceback would keep it alive.
         step = self._open().grow(grown.n_iterations, grown.latest, scores)
         self.device = self._chosen if self._open().has_used_gpu else "cpu"
+        seconds = perf_counter() - start
         if self._trial is not None:
-            self._continue_trial(self._trial, perf_counter() - start)
+            self._continue_trial(self._trial, seconds)
+        elif self._chosen == "cpu" and (wanted := self._pace.send(seconds)) != self._n_threads:
+            self._n_threads, self._booster = wanted, None
         return step
 
     def _consider_trial(self, grown: GrowingModel) -> None:

@@ -243,7 +243,8 @@ class Training(Run):
         self._booster = DeviceBooster(
             partial(_core.Booster, data, self._objective, self._units, self._params),
             settings.device,
-            data.n_dense_values / self._n_threads,
+            self._n_threads,
+            data.n_dense_values,
             settings.n_estimators,
         )
         return self._booster
