@@ -15,7 +15,8 @@ SANITIZED_PYTEST = LD_PRELOAD="$(foreach name,asan stdc++,$(shell $(CXX) -print-
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH=tests \
 	SILVIC_CORE=$$(echo build/asan/_core*.so) $(BIN)/python -m pytest -q -p support.other_core --capture=sys
 # The tests whose time goes into the core. Threads stand in for a cluster's workers in them.
-NATIVE_PATHS := $(addprefix tests/,inputs learner model lightgbm_format stored drop_in/test_native_interface.py \
+NATIVE_PATHS := $(addprefix tests/,inputs learner model lightgbm_format stored \
+	drop_in/test_dataset.py drop_in/test_native_interface.py \
 	$(addprefix gpu/test_,cuda.py device_choice.py faults.py metal.py same_model.py) \
 	estimators/test_fitting.py estimators/test_outputs.py estimators/test_ranker.py)
 # The tests whose time goes into compiling GPU kernels.

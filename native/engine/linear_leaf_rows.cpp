@@ -20,16 +20,16 @@ SILVIC_LOOP void drop_unknown(std::size_t n, const double* __restrict values,
   for (std::size_t i = 0; i < n; ++i) counts[i] = std::abs(values[i]) < kInfinity ? counts[i] : 0;
 }
 
+// Of the finite values, also in rows that the slopes aren't fitted to, since they may apply there.
 // Compares integers, since a loop over their minimum and maximum vectorizes.
-SILVIC_LOOP Range range_of(std::size_t n, const double* __restrict values,
-                           const double* __restrict counts) {
+SILVIC_LOOP Range range_of(std::size_t n, const double* __restrict values) {
   const auto key = [](double x) { return flip_order(std::bit_cast<std::int64_t>(x)); };
   std::int64_t low = key(kInfinity);
   std::int64_t high = key(-kInfinity);
   for (std::size_t i = 0; i < n; ++i) {
     const double value = values[i];
-    low = std::min(low, key(counts[i] != 0 ? value : kInfinity));
-    high = std::max(high, key(counts[i] != 0 ? value : -kInfinity));
+    low = std::min(low, key(std::abs(value) < kInfinity ? value : kInfinity));
+    high = std::max(high, key(std::abs(value) < kInfinity ? value : -kInfinity));
   }
   return {std::bit_cast<double>(flip_order(low)), std::bit_cast<double>(flip_order(high))};
 }
@@ -149,7 +149,7 @@ void LinearLeafRows::load(Piece& piece, Flags in_bag) const {
   for (std::size_t a = 0; a < piece.ranges.size(); ++a) {
     const double* run =
         a < n_features ? piece.values + a * n : &piece.factors[(a - n_features) * n];
-    piece.ranges[a] = vectorized<range_of>(n, run, counts);
+    piece.ranges[a] = vectorized<range_of>(n, run);
   }
 }
 

@@ -82,4 +82,14 @@ LevelLimits Penalties::of_levels(const BinMapper& mapper) const {
           .lifts_group = !params_.min_data_per_group};
 }
 
+// At first each of K classes has a probability of about 1 / K, so Newton steps are up to K. Such
+// steps commit the model to the first trees' borders between the classes.
+std::optional<double> early_max_step(const TreeParams& params, const Units& units,
+                                     std::int64_t iteration) {
+  if (params.max_delta_step || units.n_classes <= 3) return {};
+  const double first = std::max(30 / static_cast<double>(units.n_classes), 1.0);
+  const double limit = first + 4 * params.learning_rate * as_double(iteration);
+  return limit < Penalties(params, units).max_step() ? std::optional(limit) : std::nullopt;
+}
+
 }  // namespace silvic

@@ -61,4 +61,8 @@ class Penalties {
   double noise_;
 };
 
+// With many classes, the max_delta_step of an early iteration, if that is lower than Penalties'.
+std::optional<double> early_max_step(const TreeParams& params, const Units& units,
+                                     std::int64_t iteration);
+
 }  // namespace silvic

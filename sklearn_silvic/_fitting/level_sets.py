@@ -18,19 +18,19 @@ from sklearn_silvic._fitting.core_params import tree_params
 from sklearn_silvic._inputs.derived.level_statistics import MANY_LEVELS
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import Sample
+from sklearn_silvic._model.scores import start_scores
 from sklearn_silvic._settings.settings import Settings
-from sklearn_silvic._types import Floats
 
 _LEAST, _MOST = 4, 32
 # A short fit that takes the other columns' effects out of the gradients.
-_PILOT = {
+_QUICK_FIT = {
     "learning_rate": 0.6,
     "max_cat_threshold": 1,
     "num_leaves": 16,
     "boosting_type": "gbdt",
     "linear_tree": False,
 }
-_PILOT_ITERATIONS = 8
+_QUICK_ITERATIONS = 8
 _WEIGHT_STEPS = 2**15  # whole weights have the same sums on any shards
 
 
@@ -72,11 +72,9 @@ def _explained(problem: Problem, j: int, labels: NDArray[Any], weights: NDArray[
 def limit_level_sets(
     settings: Settings,
     problem: Problem,
-    data: _core.Dataset,
     objective: _core.Objective,
-    units: list[_core.Units],
     constant: _core.Ensemble,
-    constant_scores: Callable[[], Floats],
+    make_booster: Callable[[_core.TreeParams], _core.Booster],
 ) -> dict[int, int]:
     """Return a limit for each column of many levels."""
 
@@ -84,11 +82,11 @@ def limit_level_sets(
         if problem.loss.n_classes:
             yield problem.training.y
             return
-        model, scores = constant, constant_scores()
+        model, scores = constant, start_scores(constant, problem)
         yield from objective.derivatives(scores)[0] < 0
-        params = tree_params(settings.replace(**_PILOT), problem.schema, problem.loss.kind)
-        booster = _core.Booster(data, objective, units, params)
-        for iteration in range(_PILOT_ITERATIONS):
+        params = tree_params(settings.replace(**_QUICK_FIT), problem.schema, problem.loss.kind)
+        booster = make_booster(params)
+        for iteration in range(_QUICK_ITERATIONS):
             model = model.extended([booster.grow(iteration, model, scores)])
         yield from objective.derivatives(scores)[0] < 0
 

@@ -18,7 +18,7 @@ _HOPELESS = 1.3
 def _timed(n_threads: int, n_iterations: int) -> Generator[int, float, float]:
     seconds = []
     for _ in range(n_iterations):
-        seconds.append((yield n_threads))  # noqa: PERF401
+        seconds.append((yield n_threads))
     return median(seconds[-_TIMED:])
 
 

@@ -1,6 +1,7 @@
 """Boosting in this process: the core's objects, and the model that they grow."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from sklearn_silvic import _core
 from sklearn_silvic._fitting.bins import Bins
-from sklearn_silvic._fitting.boosting import GrowingModel, Run, boost
+from sklearn_silvic._fitting.boosting import GrowingModel, Run, iterate
 from sklearn_silvic._fitting.core_params import tree_params
 from sklearn_silvic._fitting.devices import DeviceBooster
 from sklearn_silvic._fitting.level_sets import limit_level_sets
@@ -22,7 +23,7 @@ from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import SampleInputs, metadata_of
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.history import History
-from sklearn_silvic._model.scores import KnownScores, RunningScores
+from sklearn_silvic._model.scores import KnownScores, start_scores
 from sklearn_silvic._settings.device_support import obstacle
 from sklearn_silvic._settings.scorings import TRAINING
 from sklearn_silvic._settings.settings import Settings
@@ -86,7 +87,6 @@ class Training(Run):
 
     _booster: DeviceBooster | None = None
     _lent: KnownScores | None = None
-    _widens = True
 
     def __init__(
         self,
@@ -115,7 +115,7 @@ class Training(Run):
         self._constant = self._best_constant()
         # A warm start measures them on the constant model too, so that it equals one unbroken fit.
         self._units = self._objective.units(
-            self._constant_scores(), has_vector_leaves(settings, problem)
+            start_scores(self._constant, self._problem), has_vector_leaves(settings, problem)
         )
         if problem.intercept is not None:
             self._use_own_loss()
@@ -166,10 +166,6 @@ class Training(Run):
         if sample.offsets is not None:
             offsets += sample.offsets.T
         return self._objective.best_constant(self._problem.schema.n_features, offsets)
-
-    def _constant_scores(self) -> Floats:
-        table, sample = self._problem.table, self._problem.training
-        return RunningScores(self._constant, table, sample.rows, 1, sample.offsets).values
 
     def _score(self, scorer: Any, rows: SampleInputs, raw: Floats) -> float:
         """`refuse_if_scored` knows this method by its name."""
@@ -223,7 +219,9 @@ class Training(Run):
         self.scoreboard.follow(self._open_booster(), self._bins, self._objective)
         parts, mode = (self.scoreboard, self.grown), self._settings.boosting_type
         if mode == "rf":
-            self._mode: Boosting = Forest(*parts, self._constant, self._constant_scores())
+            self._mode: Boosting = Forest(
+                *parts, self._constant, start_scores(self._constant, self._problem)
+            )
         else:
             self._mode = Dart(*parts) if mode == "dart" else Boosting(*parts)
 
@@ -231,8 +229,9 @@ class Training(Run):
     def _level_set_limits(self) -> dict[int, int]:
         assert self._bins is not None
         parts = self._bins.data, self._objective, self._units
+        make = partial(_core.Booster, *parts, n_threads=self._n_threads)
         return limit_level_sets(
-            self._settings, self._problem, *parts, self._constant, self._constant_scores
+            self._settings, self._problem, self._objective, self._constant, make
         )
 
     def _open_booster(self) -> DeviceBooster:
@@ -270,7 +269,7 @@ class Training(Run):
 
     def finished(self, n_kept: int) -> FittedModel:
         model, problem = super().finished(n_kept), self._problem
-        if model.lightgbm_objective == "normal" and self._widens:
+        if model.lightgbm_objective == "normal":
             return replace(model, widening=self._widening(model))
         if model.lightgbm_objective == "cox":
             risks = model.raw_scores_of(problem.training, problem.table, self._n_threads)
@@ -282,14 +281,13 @@ class Training(Run):
         if problem.validation and settings.stops_early:  # on rows that may be too few to narrow it
             rows = next(iter(problem.validation.values()))
             return max(measure_widening(model, [(model, *rows)], self._n_threads), 1)
-        settings = settings.replace(
-            n_estimators=model.trees.n_iterations, score_training=False, warm_start=False
-        )
+        settings = settings.replace(n_estimators=model.trees.n_iterations, score_training=False)
 
         def fit(part: Problem) -> FittedModel:
-            run = Training(settings, part, None)
-            run._widens = False
-            return boost(settings, run, [], warns=False)
+            with closing(Training(settings, part, None)) as run:
+                run.start()
+                iterate(run.advance, range(settings.n_estimators), [])
+                return run.grown.model()
 
         return measure_widening(model, refits(problem, fit, settings), self._n_threads)
 
@@ -304,7 +302,9 @@ class Training(Run):
         # Trees fit their own sample of the rows, which may cost the others a little.
         is_sampled = self._settings.subsample < 1 and self._settings.subsample_freq > 0
         margin = 0.1 if is_sampled else 1e-6
-        return self._objective.has_risen(self._constant_scores(), scores, margin)
+        return self._objective.has_risen(
+            start_scores(self._constant, self._problem), scores, margin
+        )
 
     def close(self) -> None:
         self._end_loan()

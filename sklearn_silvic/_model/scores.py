@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_silvic import _core
+from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._types import Floats, Rows
 
 
@@ -39,6 +40,12 @@ class RunningScores:
         """`to` takes the place of the own values."""
         values = self.values if to is None else to
         predictor.add_scores(self._table, self._rows, values, self._n_threads)
+
+
+def start_scores(trees: _core.Ensemble, problem: Problem) -> Floats:
+    """Return the training rows' scores before the first of the trees."""
+    sample = problem.training
+    return RunningScores(trees, problem.table, sample.rows, 1, sample.offsets).values
 
 
 class KnownScores:

@@ -1,5 +1,7 @@
 """The same data, parameters and seed give the same bytes, however the work is done."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -104,8 +106,8 @@ def boost(model, X, y, weights, ids, shards):
     units = objective.units(scores)
     if model.max_cat_threshold == "auto":
         problem = Problem(schema, None, loss, sample, table, {})
-        parts = dataset, objective, units, start, scores.copy
-        params.level_set_limits = limit_level_sets(settings, problem, *parts)
+        make = partial(_core.Booster, dataset, objective, units)
+        params.level_set_limits = limit_level_sets(settings, problem, objective, start, make)
     booster = _core.Booster(dataset, objective, units, params)
     for i in range(model.n_estimators):
         start = start.extended([booster.grow(i, start, scores)])

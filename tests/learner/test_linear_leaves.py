@@ -160,3 +160,15 @@ def test_a_clean_trend_is_followed_to_its_edge_and_beyond():
     x = np.random.default_rng(0).uniform(0, 100, (2000, 1))
     model = SilvicRegressor(linear_tree=True).fit(x, 3 * x[:, 0])
     assert_close(model.predict([[0], [100], [110]]) + 1000, [1000, 1300, 1330], 1e-3)
+
+
+@pytest.mark.parametrize("left_out_by", ["a missing flag", "the bag"])
+def test_the_limit_on_a_step_holds_for_rows_that_the_slopes_were_not_fitted_to(left_out_by):
+    x, flag = X[:, 0].copy(), 1.0 * (X[:, 1] > 0)
+    y = x + 9 * flag
+    x[:3] = 1e9, -1e9, 1e12
+    if left_out_by == "a missing flag":
+        flag[:3] = np.nan
+    table, share = np.c_[x, flag], 0.3 if left_out_by == "the bag" else 1
+    model = linear(max_delta_step=10, subsample=share, n_estimators=3).fit(table, y)
+    assert np.abs(model.predict(table) - y.mean()).max() <= 5

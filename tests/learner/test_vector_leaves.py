@@ -265,3 +265,17 @@ def test_high_effort_still_tries_linear_leaves():
     y = X @ rng.normal(size=(3, 8)) + 0.1 * rng.normal(size=(400, 8))
     auto = SilvicAutoRegressor(effort="high", cv=[(range(300), range(300, 400))]).fit(X, y)
     assert "linear_tree" in auto.best_params_
+
+
+@pytest.mark.parametrize("strategy", ["multi_output_tree", "one_output_per_tree"])
+@pytest.mark.parametrize(("n_classes", "first"), [(10, 3), (40, 1)])
+def test_the_first_steps_are_short_with_many_classes(strategy, n_classes, first):
+    y = np.arange(2000) % n_classes
+    flags = np.eye(n_classes)[y]
+    model = classifier(multi_strategy=strategy, n_estimators=2)
+    model.fit(flags, y)
+    one = raw(model.truncate(1), flags)
+    steps = [np.abs(own).max() for own in (one + np.log(n_classes), raw(model, flags) - one)]
+    np.testing.assert_allclose(steps, [0.1 * first, 0.1 * (first + 0.4)])
+    model.set_params(max_delta_step=10, n_estimators=1).fit(flags, y)
+    assert (raw(model, flags) + np.log(n_classes)).max() > 0.5

@@ -12,6 +12,14 @@ X = X.round(1)
 FIT, HELD = slice(600), slice(600, None)
 SMALL = {"n_estimators": 8, "num_leaves": 5, "verbose": -1, "min_data_in_bin": 1, "n_jobs": 1}
 SMALL |= {"min_child_samples": 1, "min_child_weight": 3}
+BASE = {name: value for name, value in SMALL.items() if name != "n_estimators"}
+WEIGHTS = 1.0 + np.arange(900) % 3
+GROUP = [10, 20, 30] * 15
+
+
+def fit(lgb, y=SIGNAL, n=8, data=X, fields=None, options=None, **params):
+    rows = lgb.Dataset(data, y, **fields or {}, free_raw_data=False)
+    return lgb.train(BASE | params, rows, n, **options or {})
 
 
 def under_both(script):
