@@ -33,11 +33,12 @@ def test_predictions_are_finite_and_limits_are_kept(drawn):
         longest_step = min(10, 1 / model.learning_rate) if hessians_can_vanish(model) else np.inf
     for tree in trees_of(model):
         assert len(tree.leaves) <= model.num_leaves
-        depths = {0: 0}
+        # DART scales a tree's gains with its values.
+        depths, least_gain = {0: 0}, model.min_split_gain * (tree.shrinkage / model.learning_rate)
         for node, branch in enumerate(tree.branches):
             depths[branch.left] = depths[branch.right] = depths[node] + 1
             # The limit applies to the mixture that was searched, and the record is of all outputs.
-            assert branch.gain > model.min_split_gain or model._model.trees.has_vector_leaves
+            assert branch.gain > least_gain or model._model.trees.has_vector_leaves
             thresholds[branch.feature].add(branch.threshold)
         assert max(depths.values()) <= (model.max_depth or np.inf)
         n_used = len({branch.feature for branch in tree.branches})
