@@ -88,7 +88,9 @@ std::optional<double> early_max_step(const TreeParams& params, const Units& unit
                                      std::int64_t iteration) {
   if (params.max_delta_step || units.n_classes <= 3) return {};
   const double first = std::max(30 / static_cast<double>(units.n_classes), 1.0);
-  const double limit = first + 4 * params.learning_rate * as_double(iteration);
+  // A vector leaf moves all classes at once, and gains from short steps for longer.
+  const double rise = (params.vector_leaves ? 0.4 : 4) * params.learning_rate;
+  const double limit = first + rise * as_double(iteration);
   return limit < Penalties(params, units).max_step() ? std::optional(limit) : std::nullopt;
 }
 
