@@ -20,16 +20,19 @@ SILVIC_LOOP void drop_unknown(std::size_t n, const double* __restrict values,
   for (std::size_t i = 0; i < n; ++i) counts[i] = std::abs(values[i]) < kInfinity ? counts[i] : 0;
 }
 
-// Of the finite values, also in rows that the slopes aren't fitted to, since they may apply there.
-// Compares integers, since a loop over their minimum and maximum vectorizes.
-SILVIC_LOOP Range range_of(std::size_t n, const double* __restrict values) {
+// Of the values whose count is not 0, or with `AllFinite` of all finite ones. Compares integers,
+// since a loop over their minimum and maximum vectorizes.
+template <bool AllFinite>
+SILVIC_LOOP Range range_of(std::size_t n, const double* __restrict values,
+                           const double* __restrict counts) {
   const auto key = [](double x) { return flip_order(std::bit_cast<std::int64_t>(x)); };
   std::int64_t low = key(kInfinity);
   std::int64_t high = key(-kInfinity);
   for (std::size_t i = 0; i < n; ++i) {
     const double value = values[i];
-    low = std::min(low, key(std::abs(value) < kInfinity ? value : kInfinity));
-    high = std::max(high, key(std::abs(value) < kInfinity ? value : -kInfinity));
+    const bool is_taken = AllFinite ? std::abs(value) < kInfinity : counts[i] != 0;
+    low = std::min(low, key(is_taken ? value : kInfinity));
+    high = std::max(high, key(is_taken ? value : -kInfinity));
   }
   return {std::bit_cast<double>(flip_order(low)), std::bit_cast<double>(flip_order(high))};
 }
@@ -88,10 +91,11 @@ Frame frame_of(std::span<const Range> ranges, std::int64_t n_rows) {
 }
 
 LeafMoments decode(std::vector<std::uint32_t> features, const Frame& frame,
-                   std::span<const std::int64_t> sums) {
+                   std::span<const Range> extents, std::span<const std::int64_t> sums) {
   const std::size_t line = features.size() + 2;
   LeafMoments moments{std::move(features),
                       {frame.ranges.begin(), frame.ranges.end() - kSummedFactors},
+                      {extents.begin(), extents.end()},
                       sums.back(),
                       frame.square_grid.decode(sums[sums.size() - 2]),
                       std::vector<double>(sums.size() - 2)};
@@ -149,7 +153,8 @@ void LinearLeafRows::load(Piece& piece, Flags in_bag) const {
   for (std::size_t a = 0; a < piece.ranges.size(); ++a) {
     const double* run =
         a < n_features ? piece.values + a * n : &piece.factors[(a - n_features) * n];
-    piece.ranges[a] = vectorized<range_of>(n, run);
+    piece.ranges[a] = vectorized<range_of<false>>(n, run, counts);
+    if (a < n_features) piece.extents.push_back(vectorized<range_of<true>>(n, run, counts));
   }
 }
 
@@ -169,13 +174,14 @@ std::vector<LeafMoments> LinearLeafRows::measure(std::vector<std::vector<std::ui
   std::vector<std::size_t> first_range{0};
   std::vector<std::size_t> first_sum{0};
   for (const auto& own : features_) {
-    first_range.push_back(first_range.back() + own.size() + kSummedFactors);
+    first_range.push_back(first_range.back() + 2 * own.size() + kSummedFactors);
     first_sum.push_back(first_sum.back() + (own.size() + 1) * (own.size() + 2) + 2);
   }
   std::vector<Range> ranges(first_range.back());
   for (const Piece& piece : pieces_) {
     Range* total = &ranges[first_range[piece.leaf]];
     for (const Range range : piece.ranges) total++->merge(range);
+    for (const Range range : piece.extents) total++->merge(range);
   }
   merge_over_shards(ranges, context_.shards);
   std::vector<Frame> frames;
@@ -203,7 +209,9 @@ std::vector<LeafMoments> LinearLeafRows::measure(std::vector<std::vector<std::ui
   std::vector<LeafMoments> moments;
   for (std::size_t leaf = 0; leaf < features_.size(); ++leaf) {
     const auto own = std::span(sums).first(first_sum[leaf + 1]).subspan(first_sum[leaf]);
-    moments.push_back(decode(features_[leaf], frames[leaf], own));
+    const auto extents =
+        std::span(ranges).first(first_range[leaf + 1]).last(features_[leaf].size());
+    moments.push_back(decode(features_[leaf], frames[leaf], extents, own));
   }
   return moments;
 }

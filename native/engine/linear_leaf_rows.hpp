@@ -29,7 +29,8 @@ class LinearLeafRows {
     // Runs of the gradients, the Hessians, gradient^2 / Hessian, and 1 for a row that counts. All
     // are 0 for a row that doesn't.
     std::vector<double> factors = {};
-    std::vector<Range> ranges = {};  // of each feature, then of the first three factors
+    std::vector<Range> ranges = {};   // of each feature, then of the first three factors
+    std::vector<Range> extents = {};  // see LeafMoments
     std::vector<std::int64_t> sums = {};
   };
 

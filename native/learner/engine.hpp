@@ -61,6 +61,7 @@ struct LeafSums {
 struct LeafMoments {
   std::vector<std::uint32_t> features;
   std::vector<Range> ranges;
+  std::vector<Range> extents;  // of the finite values in all the leaf's rows
   std::int64_t n_rows = 0;
   double squares = 0;        // the sum of gradient^2 / hessian
   std::vector<double> sums;  // for each z: a line of its Hessian sums, then its gradient sum

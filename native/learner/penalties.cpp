@@ -84,14 +84,12 @@ LevelLimits Penalties::of_levels(const BinMapper& mapper) const {
 
 // At first each of K classes has a probability of about 1 / K, so Newton steps are up to K. Such
 // steps commit the model to the first trees' borders between the classes.
-std::optional<double> early_max_step(const TreeParams& params, const Units& units,
-                                     std::int64_t iteration) {
-  if (params.max_delta_step || units.n_classes <= 3) return {};
+TreeParams with_early_steps(TreeParams params, const Units& units, std::int64_t iteration) {
+  if (params.max_delta_step || units.n_classes <= 3) return params;
   const double first = std::max(30 / static_cast<double>(units.n_classes), 1.0);
-  // A vector leaf moves all classes at once, and gains from short steps for longer.
-  const double rise = (params.vector_leaves ? 0.4 : 4) * params.learning_rate;
-  const double limit = first + rise * as_double(iteration);
-  return limit < Penalties(params, units).max_step() ? std::optional(limit) : std::nullopt;
+  const double limit = first + 0.4 * params.learning_rate * as_double(iteration);
+  params.max_delta_step = std::min(limit, Penalties(params, units).max_step());
+  return params;
 }
 
 }  // namespace silvic

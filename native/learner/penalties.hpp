@@ -61,8 +61,7 @@ class Penalties {
   double noise_;
 };
 
-// With many classes, the max_delta_step of an early iteration, if that is lower than Penalties'.
-std::optional<double> early_max_step(const TreeParams& params, const Units& units,
-                                     std::int64_t iteration);
+// The parameters for the values of vector leaves, whose first steps are short with many classes.
+TreeParams with_early_steps(TreeParams params, const Units& units, std::int64_t iteration);
 
 }  // namespace silvic

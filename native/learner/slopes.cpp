@@ -62,9 +62,14 @@ LinearLeaf fit_leaf(double leaf_value, const LeafMoments& moments, double mean_s
   const double noise = mean_square > 0 ? unexplained_square(moments, spreads) / mean_square : 1;
   const std::vector<double> slopes =
       newton_slopes(moments, spreads, penalties.linear_lambda(noise));
-  double farthest = 0;  // that the slopes can move a row within the leaf's ranges
+  double farthest = 0;  // that the slopes can move a row
   for (std::size_t a = 0; a < n; ++a) {
-    farthest += std::abs(slopes[a]) * (1 + std::abs(moments.mean(a)));
+    if (slopes[a] == 0) continue;
+    // Unbounded terms also apply to rows that they were not fitted to.
+    const Range own = moments.ranges[a];
+    const Range all = params.bounds_linear_terms ? own : moments.extents[a];
+    const double beyond = std::max(own.low - all.low, all.high - own.high) / own.radius();
+    farthest += std::abs(slopes[a]) * (1 + beyond + std::abs(moments.mean(a)));
   }
   const double rate = params.learning_rate * std::min(1.0, penalties.max_step() / farthest);
 

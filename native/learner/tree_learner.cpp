@@ -21,21 +21,18 @@ double noise_of(const Objective& objective, TreeKey key) {
   return noise;
 }
 
-// The parameters for one output's values in this tree. Empty if the fit's own apply.
+// Empty if the fit's own apply.
 std::optional<TreeParams> own_params(const Fit& fit, TreeKey key) {
-  const auto max_step = early_max_step(fit.params, fit.units[key.output], key.iteration);
-  const bool is_unconstrained = key.output > 0 && !fit.objective.link().curves.empty();
-  if (!max_step && !is_unconstrained) return {};
-  TreeParams own = fit.params;
-  if (max_step) own.max_delta_step = max_step;
-  if (is_unconstrained) own.monotone_constraints.clear();
-  return own;
+  if (!key.mixture.empty()) return mixed_limits(key.mixture, fit.params);
+  if (key.output == 0 || fit.objective.link().curves.empty()) return {};
+  TreeParams unconstrained = fit.params;
+  unconstrained.monotone_constraints.clear();
+  return unconstrained;
 }
 
 RenewedTree grow_and_renew(const Fit& fit, Engine& engine, TreeKey key, Units units, double share,
                            const Scores& scores) {
-  const std::optional<TreeParams> own =
-      key.mixture.empty() ? own_params(fit, key) : mixed_limits(key.mixture, fit.params);
+  const std::optional<TreeParams> own = own_params(fit, key);
   const TreeParams& params = own ? *own : fit.params;
   const Layout& layout = fit.data.layout();
   // If min_child_weight is a number, the fit depends on the scale of the weights anyway. Otherwise
@@ -118,7 +115,7 @@ Tree learn_vector_tree(const Fit& fit, Engine& engine, std::int64_t iteration, d
   key.mixture = shares;
   const Units units = mixed_units(shares, fit.units);
   RenewedTree renewed = grow_from_sample(fit, engine, key, units, sample_advice, scores);
-  const TreeParams params = own_params(fit, key).value_or(fit.params);
+  const TreeParams params = with_early_steps(fit.params, fit.units[0], iteration);
   renew_vectors(renewed, *engine.vector_rows(), fit.objective, params, fit.units);
   engine.add_to_scores(renewed.tree.values_at(renewed.tree_leaves));
   return std::move(renewed.tree);

@@ -11,7 +11,7 @@ from time import perf_counter
 from sklearn_silvic import _core
 from sklearn_silvic._fitting import gpu_access
 from sklearn_silvic._fitting.boosting import GrowingModel
-from sklearn_silvic._fitting.pace import thread_counts
+from sklearn_silvic._fitting.pace import Pace
 from sklearn_silvic._types import Floats
 from sklearn_silvic._warnings import warn
 
@@ -32,12 +32,12 @@ def _warn(cause: object) -> None:
 
 class DeviceBooster:
     def __init__(
-        self, make: MakeBooster, device: str, n_threads: int, n_values: int, n_iterations: int
+        self, make: MakeBooster, device: str, pace: Pace, n_values: int, n_iterations: int
     ) -> None:
         """`n_values` counts dense values, and `n_iterations` those of the whole model."""
-        self._make, self._values, self._n_iterations = make, n_values / n_threads, n_iterations
-        self._pace = thread_counts(n_threads)
-        self._n_threads = next(self._pace)
+        self._pace, self._n_threads = pace, next(pace)
+        self._make, self._n_iterations = make, n_iterations
+        self._values = n_values / self._n_threads
         self._insists = device != "auto"
         self._chosen = device if self._insists else "cpu"
         self._may_try = device == "auto"

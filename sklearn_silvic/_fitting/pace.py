@@ -7,6 +7,8 @@ fewer threads may be quicker, and only the clock can tell. The trees are the sam
 from collections.abc import Generator
 from statistics import median
 
+Pace = Generator[int, float, None]  # yields each iteration's threads, and takes its seconds
+
 # An iteration that takes this many seconds keeps all threads busy.
 LONG_ITERATION = 2e-3
 # Numbers of iterations: those that are timed, and the most between two trials.
@@ -29,15 +31,15 @@ def _tried(n_threads: int, usual: float) -> Generator[int, float, float]:
     return (yield from _timed(n_threads, _TIMED))
 
 
-def thread_counts(most: int) -> Generator[int, float, None]:
-    """Yield the threads for each iteration, and take its seconds.
+def thread_counts(most: int, *, is_alone: bool = True) -> Pace:
+    """Now and then try half or twice as many threads, and less often after a trial that fails.
 
-    Now and then it tries half or twice as many, and less often after each trial that fails.
+    Shards keep all threads: a change opens a new booster, which they must all do together.
     """
     n_threads, wait, goes_down = most, 2 * _TIMED, True
     while True:
         seconds = yield from _timed(n_threads, wait)
-        while most > 1 and (n_threads < most or seconds < LONG_ITERATION):
+        while is_alone and most > 1 and (n_threads < most or seconds < LONG_ITERATION):
             goes_down = n_threads == most or (goes_down and n_threads > 1)
             rival = (n_threads + 1) // 2 if goes_down else min(2 * n_threads, most)
             if (its_seconds := (yield from _tried(rival, seconds))) >= seconds:

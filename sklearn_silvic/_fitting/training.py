@@ -16,11 +16,13 @@ from sklearn_silvic._fitting.devices import DeviceBooster
 from sklearn_silvic._fitting.level_sets import limit_level_sets
 from sklearn_silvic._fitting.modes import Boosting, Dart, Forest
 from sklearn_silvic._fitting.own_loss import custom_derivatives
+from sklearn_silvic._fitting.pace import thread_counts
 from sklearn_silvic._fitting.scoreboard import Scoreboard
 from sklearn_silvic._fitting.spread import measure_widening, refits
 from sklearn_silvic._inputs.constraints import monotone_directions
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import SampleInputs, metadata_of
+from sklearn_silvic._inputs.shards import WHOLE
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.history import History
 from sklearn_silvic._model.scores import KnownScores, start_scores
@@ -242,7 +244,7 @@ class Training(Run):
         self._booster = DeviceBooster(
             partial(_core.Booster, data, self._objective, self._units, self._params),
             settings.device,
-            self._n_threads,
+            thread_counts(self._n_threads, is_alone=self._problem.training.shards is WHOLE),
             data.n_dense_values,
             settings.n_estimators,
         )

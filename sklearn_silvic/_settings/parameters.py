@@ -123,7 +123,8 @@ class SharedParameters(Declared):
         The largest magnitude of a leaf's output before the learning rate. 0 sets no limit, and so
         does "auto" for the squared, absolute, Huber and quantile losses. For MAPE, "auto" keeps
         predictions from leaping. For the others it is 1 / learning_rate, and at most 10. It also
-        steadies the gamma loss on heavy tails.""")
+        steadies the gamma loss on heavy tails, and starts lower for vector leaves of many
+        classes.""")
     extra_trees: bool = parameter(["boolean"], default=False, doc="""
         Try one random split for each feature in each node, within the range of the node's rows,
         instead of every split.""")

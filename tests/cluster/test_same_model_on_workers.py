@@ -1,12 +1,14 @@
 """However rows are spread over workers, the model has the bytes of a local fit."""
 
+from importlib import import_module
+
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from support.cluster import busy_workers, on_cluster, place
+from support.cluster import busy_workers, on_cluster, place, workers_of
 from support.core import model_bytes
 from support.data import (
     REGRESSION_LOSSES,
@@ -20,6 +22,7 @@ from support.data import (
 )
 
 from sklearn_silvic import SilvicClassifier, SilvicRanker, SilvicRegressor
+from sklearn_silvic._fitting import pace
 
 X, Y = numerical(1200, missing=0.1)
 # Shares of the rows, and the worker that holds each.
@@ -231,3 +234,19 @@ def test_vector_leaves(client):
     compare(
         client, SilvicRegressor(**settings, objective="quantile", quantile=[0.2, 0.7]), X=X, y=Y
     )
+
+
+def test_workers_whose_clocks_disagree_keep_their_threads(client):
+    """A worker that changed its threads alone would fall out of step with the others."""
+    usual, model = pace.LONG_ITERATION, SilvicRegressor(n_estimators=12, num_leaves=2, n_jobs=2)
+
+    def set_limit(seconds):
+        import_module("sklearn_silvic._fitting.pace").LONG_ITERATION = seconds
+
+    client.run(set_limit, 0)
+    client.run(set_limit, np.inf, workers=workers_of(client)[:1])
+    try:
+        remote = on_cluster(model).fit(place(client, X, *SCATTERED), place(client, Y, *SCATTERED))
+    finally:
+        client.run(set_limit, usual)
+    assert_same(remote, model.fit(X, Y))

@@ -62,13 +62,13 @@ def assert_grows_as_the_naive_grower(X, y, weights, n_classes, settings, categor
     if categorical and model.max_cat_threshold == "auto":
         labelings = [y] if n_classes else [y > scores[:, 0], y > pilot(model, X, y, weights)]
         limits = {j: max(most_levels(X[:, j], own, weights) for own in labelings) for j in limits}
-    start = [(None, None)]
+    params = [resolve_auto(model.get_params(), weights)]
     if n_classes:
-        start = list(
-            zip(*(own.T * weights for own in derivatives(scores, y, n_classes)), strict=True)
+        start = zip(
+            *(values.T * weights for values in derivatives(scores, y, n_classes)), strict=True
         )
-    for i in range(model.n_estimators):
-        params = [resolve_auto(model.get_params(), weights, *own, n_classes, i) for own in start]
+        params = [resolve_auto(model.get_params(), weights, *own, n_classes) for own in start]
+    for _ in range(model.n_estimators):
         g, h = (values.T * weights for values in derivatives(scores, y, n_classes))
         for k in range(scores.shape[1]):
             naive = NaiveTree(X, g[k], h[k], bounds, params[k], limits)

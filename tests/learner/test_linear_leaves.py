@@ -172,3 +172,11 @@ def test_the_limit_on_a_step_holds_for_rows_that_the_slopes_were_not_fitted_to(l
     table, share = np.c_[x, flag], 0.3 if left_out_by == "the bag" else 1
     model = linear(max_delta_step=10, subsample=share, n_estimators=3).fit(table, y)
     assert np.abs(model.predict(table) - y.mean()).max() <= 5
+
+
+def test_bounded_leaves_clip_a_stray_value_outside_the_bag():
+    table = np.random.default_rng(2).uniform(0, 10, (2000, 2))
+    y, stray = table @ [3, 2], table[:, 0].argmax()
+    table[stray, 0] = 99_999
+    model = SilvicRegressor(linear_tree="bounded", subsample=0.5).fit(table, y)
+    assert np.abs(model.predict(table) - y).max() < 5

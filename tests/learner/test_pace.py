@@ -8,7 +8,7 @@ from support.core import model_bytes
 from support.data import classes, every_storage
 
 from sklearn_silvic import SilvicClassifier, SilvicRegressor
-from sklearn_silvic._fitting import devices
+from sklearn_silvic._fitting import training
 from sklearn_silvic._fitting.pace import thread_counts
 
 
@@ -57,5 +57,7 @@ def test_changing_the_threads_changes_no_tree(model, monkeypatch, eager_threads)
     y = classes(y, 3) if isinstance(model, SilvicClassifier) else y
     model.set_params(n_estimators=8, categorical_features=categorical, random_state=0, n_jobs=3)
     steady = model_bytes(model.fit(X, y))
-    monkeypatch.setattr(devices, "thread_counts", lambda _: (n for n in cycle([3, 1, 1, 2])))
+    monkeypatch.setattr(
+        training, "thread_counts", lambda *_, **__: (n for n in cycle([3, 1, 1, 2]))
+    )
     assert model_bytes(model.fit(X, y)) == steady

@@ -267,17 +267,14 @@ def test_high_effort_still_tries_linear_leaves():
     assert "linear_tree" in auto.best_params_
 
 
-@pytest.mark.parametrize(
-    ("strategy", "rise"), [("multi_output_tree", 0.04), ("one_output_per_tree", 0.4)]
-)
 @pytest.mark.parametrize(("n_classes", "first"), [(10, 3), (40, 1)])
-def test_the_first_steps_are_short_with_many_classes(strategy, rise, n_classes, first):
+def test_the_first_steps_are_short_with_many_classes(n_classes, first):
     y = np.arange(2000) % n_classes
     flags = np.eye(n_classes)[y]
-    model = classifier(multi_strategy=strategy, n_estimators=2)
+    model = classifier(n_estimators=2)
     model.fit(flags, y)
     one = raw(model.truncate(1), flags)
     steps = [np.abs(own).max() for own in (one + np.log(n_classes), raw(model, flags) - one)]
-    np.testing.assert_allclose(steps, [0.1 * first, 0.1 * (first + rise)])
+    np.testing.assert_allclose(steps, [0.1 * first, 0.1 * (first + 0.04)])
     model.set_params(max_delta_step=10, n_estimators=1).fit(flags, y)
     assert (raw(model, flags) + np.log(n_classes)).max() > 0.5

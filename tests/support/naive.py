@@ -10,7 +10,7 @@ def typical(values):
     return np.minimum(values, np.quantile(values, 0.95, method="averaged_inverted_cdf")).mean()
 
 
-def resolve_auto(p, weights, g=None, h=None, n_classes=0, iteration=0):
+def resolve_auto(p, weights, g=None, h=None, n_classes=0):
     """Return `p` with numbers for "auto", apart from those that differ by feature.
 
     `g` and `h` are one output's weighted derivatives at the constant model, if Hessians can vanish.
@@ -21,11 +21,10 @@ def resolve_auto(p, weights, g=None, h=None, n_classes=0, iteration=0):
         unit = max(typical(g) + typical(-g), unit if n_classes else 0)
         rarity = np.interp(h.mean() / unit, [0.03, 0.08], [1, 0])
         strength = max(2.5 / max(n_classes - 1, 1), 2.5 * rarity, 0.3)
-        early = max(30 / max(n_classes, 1), 1) + 4 * p["learning_rate"] * iteration
         auto = {
             "min_child_weight": max(1e-3 * unit, min(rarity * unit, h.sum() / 10)),
             "reg_lambda": unit * strength * max(p["learning_rate"] / 0.1, 1),
-            "max_delta_step": min(10, 1 / p["learning_rate"], early),
+            "max_delta_step": min(10, 1 / p["learning_rate"]),
         }
     auto |= {"cat_l2": 10 * unit, "min_child_samples": 20}
     auto = {name: value for name, value in auto.items() if p[name] == "auto"}
