@@ -6,7 +6,7 @@ import numpy as np
 
 from sklearn_silvic import _core
 from sklearn_silvic._inputs.problem import Problem
-from sklearn_silvic._model.scores import RunningScores
+from sklearn_silvic._model.scores import start_scores
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
 from sklearn_silvic._types import Floats
@@ -32,7 +32,7 @@ def refit_leaves(
     trees, sample = trees.without_intercept(), problem.training
     n_threads, weights = count_threads(settings.n_jobs), sample.weights
     objective = sample.objective(problem.loss, n_threads)
-    scores = RunningScores(trees, problem.table, sample.rows, n_threads, sample.offsets).values
+    scores = start_scores(trees, problem)
     values: dict[int, list[float]] = {}
     for iteration in range(trees.n_iterations):
         derivatives = objective.derivatives(scores) * (1 if weights is None else weights)
