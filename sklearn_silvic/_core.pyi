@@ -217,6 +217,17 @@ def portable_log(x: float, /) -> float:
 def dropout_draws(seed: int, iteration: int, n: int, /) -> Floats:
     """Return numbers that are uniform from 0 to 1."""
 
+def fit_additive(
+    table: Table,
+    rows: Rows,
+    targets: Floats,
+    weights: Floats,
+    features: list[tuple[int, bool]],
+    params: TreeParams,
+    /,
+) -> Ensemble:
+    """Return a tree for each feature. Each comes with whether it is categorical."""
+
 def rank_in_queries(scores: Floats, query_ends: Rows, /) -> Rows:
     """Return each query's rows from the highest score down. Equal scores keep their order."""
 

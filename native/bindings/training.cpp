@@ -4,6 +4,7 @@
 
 #include "bindings/objective.hpp"
 #include "engine/devices.hpp"
+#include "learner/additive.hpp"
 #include "learner/booster.hpp"
 #include "objective/metrics.hpp"
 #include "objective/survival.hpp"
@@ -108,6 +109,14 @@ Ensemble grow(Booster& booster, std::int64_t iteration, const Ensemble& earlier,
   return without_gil([&] { return booster.grow(iteration, earlier, values); });
 }
 
+Ensemble additive_model(const BoundTable& table, const Array<Row>& rows,
+                        const Array<double>& targets, const Array<double>& weights,
+                        const std::vector<AdditiveFeature>& features, const TreeParams& params) {
+  return without_gil([&] {
+    return fit_additive(table.table, view(rows), view(targets), view(weights), features, params);
+  });
+}
+
 KeptScores& kept_by(Booster& booster) {
   require(booster.kept_scores() != nullptr, "this booster keeps no scores");
   return *booster.kept_scores();
@@ -163,6 +172,7 @@ void bind_training(py::module_& module) {
   module.def("rank_in_queries", ranked_rows);
   module.def("concordance", concordance_of);
   module.def("dropout_draws", dropout_draws);
+  module.def("fit_additive", additive_model);
   const py::class_<Units> opaque(module, "Units");
   py::class_<BoundObjective>(module, "Objective")
       .def(py::init<const std::string&, Array<double>, std::optional<Array<double>>, std::size_t,

@@ -37,10 +37,11 @@ _ATTRIBUTES = """\
 best_estimator_ : estimator
     The model, fitted on all rows, as an ordinary estimator. A blend is one such model too.
 best_params_ : dict
-    The settings chosen, or those of the blend's largest part. Empty for under 200 rows, which get
-    the ordinary defaults.
+    The settings chosen. For a blend, those of its largest part without an additive start, or else
+    of the best such trial. Empty for under 200 rows, which get the ordinary defaults.
 blend_ : list of dict
-    The "weight", "params" and "pair_features" of each part of the model, the largest first.
+    The "weight", "params" and "pair_features" of each part of the model, the largest first. A part
+    with an additive start lists its features under "additive_start".
 history_ : dict
     `history_["split 1"][score]` is the best trial's validation score by iteration on that split.
 n_features_in_, feature_names_in_, categories_, feature_importances_
@@ -49,12 +50,14 @@ n_features_in_, feature_names_in_, categories_, feature_importances_
 
 def _describe(outcome: Outcome) -> dict[str, Any]:
     schema = outcome.model.schema
-    titles = schema.feature_titles()[schema.n_features - len(schema.pairs) :]
+    titles = schema.feature_titles()
+    pairs = titles[schema.n_features - len(schema.pairs) :]
     models = outcome.best_trial.models if outcome.best_trial else []
     return {
-        "best_params_": outcome.members[0][0].choice,
+        "best_params_": outcome.params,
         "blend_": [
-            {"weight": weight, "params": own.choice, "pair_features": titles if own.pairs else []}
+            {"weight": weight, "params": own.choice, "pair_features": pairs if own.pairs else []}
+            | ({"additive_start": [titles[j] for j in own.effects]} if own.effects else {})
             for own, weight in outcome.members
         ],
         "history_": {
@@ -75,7 +78,8 @@ class AutoEstimator(StoredEstimator):
     # fmt: off
     effort: str = parameter([StrOptions(set(EFFORTS))], default="normal", doc="""
         "normal" gives one ordinary model. "high" takes several times as long: it also tries linear
-        leaves and pair features, and blends the best models. Save those with pickle or joblib.""")
+        leaves, pair features and an additive start, and blends the best models. Save those with
+        pickle or joblib.""")
     cv: Any = parameter(["cv_object"], default=None, doc="""
         How rows are held out: a number of folds, a scikit-learn splitter such as
         `TimeSeriesSplit()`, or a list of splits. None holds out random rows, or whole `groups`.""")

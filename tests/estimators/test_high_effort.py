@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
+from support.additive import with_additive_start
 from support.core import assert_close, model_bytes, trees_of
 from support.data import classes
 
@@ -38,7 +39,10 @@ def test_the_blend_is_the_weighted_mean_of_ordinary_models_on_added_columns(high
     expected = 0
     for part in high.blend_:
         wider = X.assign(**{name: X.eval(name) for name in part["pair_features"]})
-        model = SilvicRegressor(**part["params"]).fit(wider[TRAIN], Y[TRAIN])
+        model = SilvicRegressor(**part["params"])
+        if effects := part.get("additive_start"):
+            model = with_additive_start(model, wider[TRAIN], Y[TRAIN], effects)
+        model.fit(wider[TRAIN], Y[TRAIN])
         expected += part["weight"] * model.predict(wider)
     assert len(high.blend_) > 2
     assert any("linear_tree" in part["params"] for part in high.blend_)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from sklearn_silvic._fitting.auto.additive import additive_start
 from sklearn_silvic._fitting.bins import Bins
 from sklearn_silvic._fitting.boosting import Listener, boost
 from sklearn_silvic._fitting.progress import Caller, Printer
@@ -41,11 +42,13 @@ _NOT_ON_ALL: tuple[Feature, ...] = ("linear_tree", "multi_strategy")  # devices
 class Recipe:
     choice: Choice
     pairs: tuple[Pair, ...] = ()
+    effects: tuple[int, ...] = ()  # the features of an additive model that the trees start from
 
     def __str__(self) -> str:
         listed = ", ".join(f"{name}={value!r}" for name, value in self.choice.items())
         pairs = f" and {len(self.pairs)} pair features" if self.pairs else ""
-        return (listed or "the defaults") + pairs
+        start = ", from an additive start" if self.effects else ""
+        return (listed or "the defaults") + pairs + start
 
     @property
     def features(self) -> tuple[bool, bool, tuple[Pair, ...]]:
@@ -58,7 +61,7 @@ class Recipe:
         return 3 if "multi_strategy" in self.choice else 1
 
     def changed(self, change: Choice) -> "Recipe":
-        return Recipe(self.choice | change, self.pairs)
+        return replace(self, choice=self.choice | change)
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,8 @@ class Trial:
 
     @property
     def n_iterations(self) -> float:
-        return fmean(own.trees.n_iterations for own in self.models)
+        """Without those of an additive start."""
+        return fmean(own.trees.n_iterations for own in self.models) - len(self.recipe.effects)
 
 
 class Variants:
@@ -130,10 +134,11 @@ class Fold:
 
     def start(self, settings: Settings, recipe: Recipe, scorer: Scorer) -> Training:
         problem, key = self.variants.of_recipe(recipe), recipe.features
+        start = additive_start(settings, problem, recipe.effects)
         with self._lock:
             if key not in self._bins:
                 self._bins[key] = Bins.learn(settings.replace(min_child_samples="auto"), problem)
-            run = Training(settings, problem, None, scorer, self._bins[key])
+            run = Training(settings, problem, start, scorer, self._bins[key])
             vars(self).setdefault("score", run.scoreboard.score_validation)
         return run
 
@@ -171,9 +176,11 @@ class Fitter:
                 raise
 
     @staticmethod
-    def _with(settings: Settings, choice: Choice) -> Settings:
+    def _with(settings: Settings, recipe: Recipe) -> Settings:
+        choice = recipe.choice
         is_refused = any(name in choice and obstacle(settings.device, name) for name in _NOT_ON_ALL)
-        return settings.replace(**choice, **{"device": "cpu"} if is_refused else {})
+        settings = settings.replace(**choice, **{"device": "cpu"} if is_refused else {})
+        return settings.replace(n_estimators=settings.n_estimators + len(recipe.effects))
 
     def try_out(
         self, recipes: list[Recipe], rate: float, n_iterations: int, patience: int
@@ -185,7 +192,7 @@ class Fitter:
                 "n_estimators": n_iterations * recipe.slowness,
                 "n_iter_no_change": patience * recipe.slowness,
             }
-            settings = self._with(settings, recipe.choice | schedule | stops)
+            settings = self._with(settings, recipe.changed(schedule | stops))
             try:
                 run = fold.start(settings, recipe, self._scorer)
                 return boost(settings, run, [self._stopper], warns=False, slack=_SLACK)
@@ -220,9 +227,10 @@ class Fitter:
 
         def fit(job: tuple[Fold, Recipe], settings: Settings) -> FittedModel:
             fold, recipe = job
-            settings = self._with(settings, recipe.choice)
+            settings = self._with(settings, recipe)
             own = replace(fold.variants.of_recipe(recipe), validation={})
-            return boost(settings, Training(settings, own, None), [self._stopper], warns=False)
+            run = Training(settings, own, additive_start(settings, own, recipe.effects))
+            return boost(settings, run, [self._stopper], warns=False)
 
         models = self._map(fit, list(product(folds, recipes)))
         return [models[i : i + len(recipes)] for i in range(0, len(models), len(recipes))]
@@ -232,8 +240,9 @@ class Fitter:
         self.folds, variants = [], Variants(problem, self._settings)
 
         def fit(recipe: Recipe, settings: Settings) -> FittedModel:
-            settings, own = self._with(settings, recipe.choice), variants.of_recipe(recipe)
+            settings, own = self._with(settings, recipe), variants.of_recipe(recipe)
             printers = [Printer(settings)] if settings.verbose > 0 else []
-            return boost(settings, Training(settings, own, None), [self._stopper, *printers])
+            run = Training(settings, own, additive_start(settings, own, recipe.effects))
+            return boost(settings, run, [self._stopper, *printers])
 
         return self._map(fit, recipes)

@@ -11,6 +11,7 @@ from statistics import fmean
 import numpy as np
 
 from sklearn_silvic import _core
+from sklearn_silvic._fitting.auto.additive import choose_effects, suits_additive_start
 from sklearn_silvic._fitting.auto.blending import blend, weigh
 from sklearn_silvic._fitting.auto.calibration import calibrate
 from sklearn_silvic._fitting.auto.fits import Choice, Fitter, Recipe, Trial
@@ -36,6 +37,7 @@ _ORDINARY = Recipe({"num_leaves": 31})
 _VECTORS = {"multi_strategy": "multi_output_tree"}
 _MANY_OUTPUTS = 8  # from which vector leaves are tried first
 _HIGH_KURTOSIS = 30
+_ADDITIVE_TRIALS = 3  # enough to take all of a blend's weight
 # If as few rows as this have the error, a comparison of trials shows only which rows were held out.
 _TOO_FEW_ROWS = 6
 
@@ -67,6 +69,7 @@ EFFORTS = {
 class Outcome:
     model: FittedModel
     members: list[tuple[Recipe, float]]  # as fitted on all rows, with their weights
+    params: Choice  # for an ordinary estimator
     best_trial: Trial | None
 
 
@@ -269,6 +272,17 @@ class Search:
         )
         self._try(*map(_sampled, recipes) if is_noisy and n_columns >= 8 else recipes)
 
+    def _try_additive_start(self, trials: list[Trial]) -> list[Trial]:
+        """Try the best of these again from an additive model."""
+        on_cpu = self._settings.replace(device="cpu")
+        if not suits_additive_start(self._problem) or obstacle_to_linear_leaves(
+            on_cpu, self._problem
+        ):
+            return []
+        best = sorted(trials, key=lambda own: -own.score)[:_ADDITIVE_TRIALS]
+        recipes = [replace(own.recipe, effects=choose_effects(own.models)) for own in best]
+        return self._try(*(own for own in recipes if own.effects))
+
     def _finished(self, trial: Trial, change: Choice) -> Recipe:
         effort = self._effort
         # The final fit has more rows and smaller steps, so it can go further before it overfits.
@@ -289,7 +303,7 @@ class Search:
             n_leaves = round(recipe.choice["num_leaves"] * (1 - unfinished / 3))
         distance = further * trial.n_iterations * effort.trial_rate
         rate = round(max(distance / most, least_rate), 3)
-        steps = {"learning_rate": rate, "n_estimators": math.ceil(distance / rate)}
+        steps = {"learning_rate": rate, "n_estimators": max(math.ceil(distance / rate), 1)}
         return recipe.changed({"num_leaves": n_leaves} | steps)
 
     def run(self) -> Outcome:
@@ -311,12 +325,14 @@ class Search:
         # The features of each part of a blend must be the first ones of the widest part.
         chosen = searched.changed(change).features[:2]
         suited = [t for t in self._trials if t.recipe.features[:2] in ((False, False), chosen)]
+        best = self._best()
+        suited += self._try_additive_start(suited)
         shares = weigh(suited, self._fitter.folds, count_threads(self._settings.n_jobs))
-        return self._finish([(self._finished(t, {}), share) for t, share in shares], self._best())
+        return self._finish([(self._finished(t, {}), share) for t, share in shares], best)
 
     def _finish(self, members: list[tuple[Recipe, float]], best: Trial | None) -> Outcome:
-        if self._settings.time_ordered:  # so that `best_params_` has it
-            members = [(own.changed({"time_ordered": True}), weight) for own, weight in members]
+        order = {"time_ordered": True} if self._settings.time_ordered else {}  # for `best_params_`
+        members = [(own.changed(order), weight) for own, weight in members]
         for recipe, weight in members:
             self._say(f"fitting all rows, at a weight of {weight:g}, with {recipe}")
         recipes, weights = [own for own, _ in members], [weight for _, weight in members]
@@ -325,4 +341,7 @@ class Search:
         model = blend(self._fitter.fit(self._problem, recipes), weights)
         if folds:
             model = calibrate(model, stand_ins, folds, count_threads(self._settings.n_jobs))
-        return Outcome(model, members, best)
+        # Trees that follow an additive start would be far too few without it.
+        plain = [own for own in recipes if not own.effects]
+        params = self._finished(best, order).choice if best and not plain else plain[0].choice
+        return Outcome(model, members, params, best)

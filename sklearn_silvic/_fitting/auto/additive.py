@@ -1,0 +1,56 @@
+"""An additive model of the most important features, from which a fit's trees start."""
+
+from itertools import accumulate
+
+import numpy as np
+
+from sklearn_silvic import _core
+from sklearn_silvic._fitting.core_params import tree_params
+from sklearn_silvic._inputs.problem import Problem
+from sklearn_silvic._model.fitted_model import FittedModel
+from sklearn_silvic._model.history import History
+from sklearn_silvic._settings.settings import Settings
+
+# Of the equations, whose time grows with the cube. A feature has one for each knot or level.
+_MOST_UNKNOWNS, _OF_NUMBERS, _OF_LEVELS = 400, 10, 64
+_MOST_ROWS = 100_000
+
+
+def suits_additive_start(problem: Problem) -> bool:
+    loss = problem.loss
+    is_squared = loss.kind.name == "squared_error" and loss.custom is None
+    return is_squared and loss.count_outputs(problem.training.y) == 1
+
+
+def choose_effects(models: list[FittedModel]) -> tuple[int, ...]:
+    """Return the features that gain most in these models, the best first.
+
+    Pairs are left out: a sum would share its columns' slopes, and pass them on to each other.
+    """
+    schema = models[0].schema
+    gains = np.sum([own.trees.importances(by_gain=True) for own in models], axis=0)
+    gains = gains[: schema.n_features - len(schema.pairs)]
+    sizes = {j: min(len(own.values) + 1, _OF_LEVELS) for j, own in schema.levels.items()}
+    ordered = {j for j, own in schema.levels.items() if own.is_ordered}  # which take no slopes
+    ranked = sorted(set(np.flatnonzero(gains).tolist()) - ordered, key=lambda j: (-gains[j], j))
+    totals = accumulate(sizes.get(j, _OF_NUMBERS) for j in ranked)
+    return tuple(j for j, total in zip(ranked, totals, strict=True) if total <= _MOST_UNKNOWNS)
+
+
+def additive_start(
+    settings: Settings, problem: Problem, effects: tuple[int, ...]
+) -> FittedModel | None:
+    """Its iterations are a tree for each of these features."""
+    if not effects:
+        return None
+    rows, schema, kind = problem.training, problem.schema, problem.loss.kind
+    rows = rows.take(rows.draw(_MOST_ROWS / len(rows.rows), settings.seed, stratify=False))
+    trees = _core.fit_additive(
+        problem.table,
+        rows.rows,
+        rows.y.ravel() - (0 if rows.offsets is None else rows.offsets.ravel()),
+        np.ones(len(rows.rows)) if rows.weights is None else rows.weights,
+        [(j, j in schema.levels) for j in effects],
+        tree_params(settings, schema, kind),
+    )
+    return FittedModel(settings, kind.lightgbm_name, schema, None, trees, History(0))
