@@ -226,7 +226,7 @@ def fit_additive(
     params: TreeParams,
     /,
 ) -> Ensemble:
-    """Return a tree for each feature. Each comes with whether it is categorical."""
+    """Return a tree for each of `features`, which are pairs of a number and is_categorical."""
 
 def rank_in_queries(scores: Floats, query_ends: Rows, /) -> Rows:
     """Return each query's rows from the highest score down. Equal scores keep their order."""

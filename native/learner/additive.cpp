@@ -1,6 +1,8 @@
 #include "learner/additive.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "learner/effect.hpp"

@@ -1,13 +1,16 @@
 #include "learner/effect.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <limits>
 #include <map>
 
 namespace silvic {
 namespace {
 
 constexpr std::size_t kKnotGaps = 8;
-constexpr double kBeyondKnots = 0.005;  // the share of rows at each end, which may be stray
+constexpr double kBeyondKnots = 0.02;  // the share of rows at each end, which may be stray
 constexpr std::size_t kMostLevelCells = 63;
 constexpr std::size_t kLeastLevelRows = 5;
 

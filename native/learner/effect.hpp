@@ -35,6 +35,7 @@ class Effect {
   const Place& place(std::size_t row) const { return places_[row]; }
   std::vector<Shape> shapes() const;
   // If no row was missing, a missing value goes to the median, unless it is to be read as zero.
+  // A missing category then counts as the most frequent one.
   Tree tree(std::span<const double> by_cell, double gain_factor, bool missing_is_zero) const;
 
  private:

@@ -37,13 +37,15 @@ _ATTRIBUTES = """\
 best_estimator_ : estimator
     The model, fitted on all rows, as an ordinary estimator. A blend is one such model too.
 best_params_ : dict
-    The settings chosen. For a blend, those of its largest part without an additive start, or else
-    of the best such trial. Empty for under 200 rows, which get the ordinary defaults.
+    The settings chosen. For a blend, those of the largest part that has no additive start. If every
+    part has one, those of the best trial without one. Empty for under 200 rows, which get the
+    ordinary defaults.
 blend_ : list of dict
     The "weight", "params" and "pair_features" of each part of the model, the largest first. A part
     with an additive start lists its features under "additive_start".
 history_ : dict
     `history_["split 1"][score]` is the best trial's validation score by iteration on that split.
+    Trials with an additive start don't count here.
 n_features_in_, feature_names_in_, categories_, feature_importances_
     Those of `best_estimator_`."""
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from sklearn.base import clone
+from support.additive import with_additive_start
 from support.core import make_dataset, model_bytes, trees_of
 from support.data import (
     REGRESSION_LOSSES,
@@ -186,6 +187,17 @@ def test_a_warm_start_moves_between_devices(same_model, device):
     model.set_params(n_estimators=3, device=device).fit(X, y)
     model.set_params(n_estimators=4, device="cpu").fit(X, y)
     assert model_bytes(model) == model_bytes(same_model(clone(model), X, y))
+
+
+def test_trees_continue_an_additive_start(gpu, device):
+    X, y = numerical(600)
+    X = pd.DataFrame(X).add_prefix("x")
+    on_cpu, on_gpu = (
+        with_additive_start(SilvicRegressor(**SMALL, device=own), X, y, X.columns).fit(X, y)
+        for own in ("cpu", device)
+    )
+    assert on_gpu.device_ == device
+    assert model_bytes(on_gpu) == model_bytes(on_cpu)
 
 
 def test_a_model_from_the_gpu_loads_and_predicts_without_one(same_model, options):

@@ -120,3 +120,9 @@ def test_high_effort_uses_it_and_keeps_best_params_useful():
     assert all(set(X) <= set(part["additive_start"]) for part in auto.blend_)
     assert mean_squared_error(signal[600:], auto.predict(X[600:])) < 0.5
     assert SilvicRegressor(**auto.best_params_).fit(X[:600], y[:600]).score(X, signal) > 0.8
+
+
+def test_a_few_wild_targets_do_not_pull_it():
+    X, y = table(300)
+    wild = y + np.random.default_rng(0).normal(size=300) + 300 * (np.arange(300) % 100 == 0)
+    assert mean_squared_error(y, additive(X, wild).predict(X)) < 0.5

@@ -9,6 +9,7 @@
 
 #include "backend/cpu/cpu_backend.hpp"
 #include "engine/host_engine.hpp"
+#include "learner/additive.hpp"
 #include "learner/booster.hpp"
 #include "model/predictor.hpp"
 #include "model/state.hpp"
@@ -132,6 +133,17 @@ void fit(const Problem& problem, std::string_view loss, std::size_t n_classes, b
             << '\n';
 }
 
+void fit_additive_start(const Problem& problem) {
+  const std::vector<AdditiveFeature> features{
+      {0, true}, {2, false}, {3, false}, {20, false}, {1, true}};
+  TreeParams params;
+  params.learning_rate = 0.2;
+  const Ensemble model = fit_additive(Table::from_columns(problem.columns), problem.rows,
+                                      problem.signal, problem.weights, features, params);
+  std::cout << "additive " << model.trees.back()->leaves.size() << ' ' << hash(write_state(model))
+            << '\n';
+}
+
 }  // namespace
 
 int main() {  // NOLINT(bugprone-exception-escape)
@@ -145,4 +157,5 @@ int main() {  // NOLINT(bugprone-exception-escape)
     fit(problem, "binary_log_loss", 2, with_options);
     fit(problem, "multiclass_log_loss", 3, with_options);
   }
+  fit_additive_start(problem);
 }

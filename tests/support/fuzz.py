@@ -121,7 +121,8 @@ def fuzz_states(seed, n_rounds):
     """Return how many damaged states still loaded."""
     rng = random.Random(seed)
     X, y = training_data(as_frame=False)
-    blend = SilvicAutoRegressor(effort="high").fit(X[:300], y[:300]).best_estimator_
+    wavy = y + 3 * np.sin(np.nan_to_num(X[:, 1] * X[:, 2]))  # which a pair feature suits
+    blend = SilvicAutoRegressor(effort="high").fit(X[:300], wavy[:300]).best_estimator_
     assert blend._model.schema.pairs
     shaped = [
         SilvicRegressor(objective="normal", n_estimators=2).fit(X, y),

@@ -9,7 +9,9 @@ from sklearn_silvic._fitting.core_params import tree_params
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._model.history import History
+from sklearn_silvic._model.scores import RunningScores
 from sklearn_silvic._settings.settings import Settings
+from sklearn_silvic._types import Floats
 
 # Of the equations, whose time grows with the cube. A feature has one for each knot or level.
 _MOST_UNKNOWNS, _OF_NUMBERS, _OF_LEVELS = 400, 10, 64
@@ -37,20 +39,32 @@ def choose_effects(models: list[FittedModel]) -> tuple[int, ...]:
     return tuple(j for j, total in zip(ranked, totals, strict=True) if total <= _MOST_UNKNOWNS)
 
 
+def _trust(errors: Floats) -> Floats:
+    """Return a factor on each row's weight, so that no wild target bends a line for all rows."""
+    usual = 2 * np.quantile(errors, 0.9, method="higher") or np.inf
+    excess = np.clip(errors / usual, 1, 1000)
+    return np.asarray(1 / (excess * excess))
+
+
 def additive_start(
     settings: Settings, problem: Problem, effects: tuple[int, ...]
 ) -> FittedModel | None:
-    """Its iterations are a tree for each of these features."""
+    """Return a model with one tree for each of these features, or None if there are none."""
     if not effects:
         return None
     rows, schema, kind = problem.training, problem.schema, problem.loss.kind
     rows = rows.take(rows.draw(_MOST_ROWS / len(rows.rows), settings.seed, stratify=False))
-    trees = _core.fit_additive(
-        problem.table,
-        rows.rows,
-        rows.y.ravel() - (0 if rows.offsets is None else rows.offsets.ravel()),
-        np.ones(len(rows.rows)) if rows.weights is None else rows.weights,
+    targets = rows.y.ravel() - (0 if rows.offsets is None else rows.offsets.ravel())
+    weights = np.ones(len(targets)) if rows.weights is None else rows.weights
+    features, params = (
         [(j, j in schema.levels) for j in effects],
         tree_params(settings, schema, kind),
     )
+    trees = _core.fit_additive(problem.table, rows.rows, targets, weights, features, params)
+    scores = RunningScores(trees, problem.table, rows.rows, 1)
+    scores.add(_core.Predictor(trees))
+    if (trust := _trust(np.abs(targets - scores.values[0]))).min() < 1:
+        trees = _core.fit_additive(
+            problem.table, rows.rows, targets, weights * trust, features, params
+        )
     return FittedModel(settings, kind.lightgbm_name, schema, None, trees, History(0))
