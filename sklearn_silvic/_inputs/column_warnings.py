@@ -49,18 +49,13 @@ def describe_loss(seen: ValueCounts, min_rows: int, *, is_named: bool) -> str | 
 
 
 def describe_strays(column: Column, kind: Kind, levels: Levels | None) -> list[str]:
-    """For a column whose text is read as numbers or dates. Plain words are taken for gaps."""
+    """For a column whose text is read as numbers or dates."""
     if not column.has_text:
         return []
     (values, positions), looks = column.factorized, column.readings[0]
     harmless = [LOOKS.index(look) for look in (kind, "missing", "gaps")]
     strays = [values[i] for i in np.unique(positions[~np.isin(looks, harmless)[positions]])]
-    is_all = len(positions) >= SIZEABLE_BATCH and harmless[0] not in looks[positions]
-    doubtful = [
-        own
-        for own in strays
-        if (is_all or any(map(str.isdigit, str(own)))) and not (levels and levels.code_of(own) >= 0)
-    ]
+    doubtful = [own for own in strays if not (levels and levels.code_of(own) >= 0)]
     if not doubtful:
         return []
     remedy = "as 1234.5" if kind == "numbers" else "in ISO form, as 2024-03-31T14:30"

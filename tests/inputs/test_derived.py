@@ -110,6 +110,20 @@ def test_cells_that_may_be_numbers_in_another_spelling_are_named():
         fit(X, Y)
 
 
+@pytest.mark.parametrize(("column", "word"), [("when", "tomorrow"), ("price", "free")])
+def test_a_word_among_numbers_or_dates_is_named(column, word):
+    X, y = hourly()
+    X = X.astype(str)
+    model, row = fit(X, y), X[:1].assign(**{column: word})
+    for call in (
+        lambda: model.predict(row),
+        lambda: model.predict(row.iloc[0].to_dict()),
+        lambda: fit(pd.concat([row, X[1:]]), y),
+    ):
+        with pytest.warns(UserWarning, match=f"'{column}' is read as .* such as '{word}'"):
+            call()
+
+
 def test_codes_stay_a_category_too():
     rooms = np.array(["1", "2", "3", "4", "5"])[np.arange(600) % 5]
     model = fit(pd.DataFrame({"rooms": rooms}))
