@@ -37,6 +37,7 @@ _ORDINARY = Recipe({"num_leaves": 31})
 _VECTORS = {"multi_strategy": "multi_output_tree"}
 _MANY_OUTPUTS = 8  # from which vector leaves are tried first
 _HIGH_KURTOSIS = 30
+_ROWS_FOR_LARGE_TREES = 10_000
 _ADDITIVE_TRIALS = 3  # enough to take all of a blend's weight
 # If as few rows as this have the error, a comparison of trials shows only which rows were held out.
 _TOO_FEW_ROWS = 6
@@ -221,7 +222,7 @@ class Search:
         best, changes = self._best(), []
         distance = best.n_iterations * self._effort.trial_rate
         # A trial that kept improving for this long has more signal to fit than its trees can hold.
-        if self._n_rows >= 10_000 and distance >= 10:
+        if self._n_rows >= _ROWS_FOR_LARGE_TREES and distance >= 10:
             changes.append({"num_leaves": 3 * best.recipe.choice["num_leaves"]})
         elif self._is_ruled_by_few_rows():
             changes.append({"num_leaves": 8, "min_child_samples": 10, "subsample": 0.8})
@@ -247,10 +248,9 @@ class Search:
             "num_leaves": 4 * drawn.choice["num_leaves"],
             "path_smooth": 5 * drawn.choice["path_smooth"],
         }
-        recipes += [
-            searched.changed({"num_leaves": 4}),
-            drawn.changed(deep | {"colsample_bytree": 0.7}),
-        ]
+        recipes.append(searched.changed({"num_leaves": 4}))
+        if self._n_rows >= _ROWS_FOR_LARGE_TREES:
+            recipes.append(drawn.changed(deep | {"colsample_bytree": 0.7}))
         # Linear leaves need a tree for each output, which seldom pays for many classes.
         is_futile = (
             "multi_strategy" in drawn.choice and self._problem.loss.n_classes >= _MANY_OUTPUTS
