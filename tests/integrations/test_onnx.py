@@ -442,7 +442,8 @@ def test_numbers_that_come_as_text():
     model = SilvicRegressor(n_estimators=8).fit(X, price + rooms + 3 * (rooms % 2))
     assert {"price", "rooms", "rooms: value"} <= set(model.trees_to_dataframe().split_feature)
     odd = [" 3 ", "+2.", ".5", "1E1", "-inf", "Infinity", "nan", "", "-", "13", "e", "none"]
-    assert_same(model, pd.concat([X, pd.DataFrame({"price": odd, "rooms": odd})]))
+    with pytest.warns(UserWarning, match="has cells such as 'e', which count as missing"):
+        assert_same(model, pd.concat([X, pd.DataFrame({"price": odd, "rooms": odd})]))
     assert_same(model, X.assign(price=price))
     with pytest.raises(ValueError, match=r"numbers from text .* needs .* at least 20"):
         to_onnx(model, X, target_opset=19)
