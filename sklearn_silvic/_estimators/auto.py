@@ -41,8 +41,9 @@ best_params_ : dict
     part has one, those of the best trial without one. Empty for under 200 rows, which get the
     ordinary defaults.
 blend_ : list of dict
-    The "weight", "params" and "pair_features" of each part of the model, the largest first. A part
-    with an additive start lists its features under "additive_start".
+    The "weight", "params" and "pair_features" of each part of the model, the largest first. A
+    weighted sum is listed among the pair features. A part with an additive start lists its features
+    under "additive_start".
 history_ : dict
     `history_["split 1"][score]` is the best trial's validation score by iteration on that split.
     Trials with an additive start don't count here.
@@ -53,12 +54,12 @@ n_features_in_, feature_names_in_, categories_, feature_importances_
 def _describe(outcome: Outcome) -> dict[str, Any]:
     schema = outcome.model.schema
     titles = schema.feature_titles()
-    pairs = titles[schema.n_features - len(schema.pairs) :]
+    formulas = titles[schema.n_features - len(schema.formulas) :]
     models = outcome.best_trial.models if outcome.best_trial else []
     return {
         "best_params_": outcome.params,
         "blend_": [
-            {"weight": weight, "params": own.choice, "pair_features": pairs if own.pairs else []}
+            {"weight": weight, "params": own.choice, "pair_features": formulas[: len(own.formulas)]}
             | ({"additive_start": [titles[j] for j in own.effects]} if own.effects else {})
             for own, weight in outcome.members
         ],
@@ -80,8 +81,8 @@ class AutoEstimator(StoredEstimator):
     # fmt: off
     effort: str = parameter([StrOptions(set(EFFORTS))], default="normal", doc="""
         "normal" gives one ordinary model. "high" takes several times as long: it also tries linear
-        leaves, pair features and an additive start, and blends the best models. Save those with
-        pickle or joblib.""")
+        leaves, pair features, a weighted sum and an additive start, and blends the best models.
+        Save those with pickle or joblib.""")
     cv: Any = parameter(["cv_object"], default=None, doc="""
         How rows are held out: a number of folds, a scikit-learn splitter such as
         `TimeSeriesSplit()`, or a list of splits. None holds out random rows, or whole `groups`.""")

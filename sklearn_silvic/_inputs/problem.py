@@ -14,7 +14,7 @@ from sklearn_silvic._inputs.column_warnings import warn_of
 from sklearn_silvic._inputs.columns import as_array
 from sklearn_silvic._inputs.constraints import warn_of_positions_that_are_labels
 from sklearn_silvic._inputs.count_weights import with_repeated_rows
-from sklearn_silvic._inputs.derived.kinds import Pair, with_pairs
+from sklearn_silvic._inputs.derived.kinds import Formula, Source, extend
 from sklearn_silvic._inputs.derived.words import Bag
 from sklearn_silvic._inputs.features import Features
 from sklearn_silvic._inputs.frames import as_frame
@@ -57,12 +57,17 @@ class Problem:
     # For each of the tables, the words of its texts by column.
     bags: Mapping[_core.Table, Callable[[int], Bag]] = field(default_factory=dict)
 
-    def with_pairs(self, pairs: tuple[Pair, ...]) -> "Problem":
-        if not pairs:
+    def source(self, table: _core.Table) -> Source:
+        return Source(table, lambda j: self.bags[table](j))
+
+    def with_formulas(self, formulas: tuple[Formula, ...]) -> "Problem":
+        if not formulas:
             return self
-        schema = replace(self.schema, derived=self.schema.derived + pairs)
-        sets = {name: (own, with_pairs(t, pairs)) for name, (own, t) in self.validation.items()}
-        return replace(self, schema=schema, table=with_pairs(self.table, pairs), validation=sets)
+        schema = replace(self.schema, derived=self.schema.derived + formulas)
+        tables = {self.table, *(table for _, table in self.validation.values())}
+        wider = {own: extend(self.source(own), formulas) for own in tables}
+        sets = {name: (own, wider[table]) for name, (own, table) in self.validation.items()}
+        return replace(self, schema=schema, table=wider[self.table], validation=sets)
 
 
 @dataclass

@@ -14,7 +14,15 @@ from sklearn.utils.validation import validate_data
 
 from sklearn_silvic._compat import SKLEARN
 from sklearn_silvic._inputs.columns import read_value
-from sklearn_silvic._inputs.derived.kinds import Derived, Feature, Learned, Pair, Reading, Words
+from sklearn_silvic._inputs.derived.kinds import (
+    Derived,
+    Feature,
+    Formula,
+    Learned,
+    Pair,
+    Reading,
+    Words,
+)
 from sklearn_silvic._inputs.frames import Frame
 from sklearn_silvic._inputs.levels import Levels
 from sklearn_silvic._inputs.times import Kind
@@ -109,8 +117,8 @@ class Schema:
         return {own.column: own.kind for own in self.derived if isinstance(own, Reading)}
 
     @property
-    def pairs(self) -> tuple[Pair, ...]:
-        return tuple(own for own in self.derived if isinstance(own, Pair))
+    def formulas(self) -> tuple[Formula, ...]:
+        return tuple(own for own in self.derived if isinstance(own, Formula))
 
     @property
     def unplaced_levels(self) -> list[list[Any]] | None:
@@ -134,7 +142,7 @@ class Schema:
 
     def as_read(self) -> "Schema":
         """Leave out the features that a fit adds only after it has read X."""
-        kept = tuple(own for own in self.derived if not isinstance(own, Learned | Pair))
+        kept = tuple(own for own in self.derived if not isinstance(own, Learned | Formula))
         return replace(self, derived=kept)
 
     def kind_of(self, feature: int) -> Kind:

@@ -102,7 +102,7 @@ class FittedModel:
         """Return the shape (rows, outputs, columns + 1)."""
         rows = np.arange(table.n_rows, dtype=np.uint32)
         values = by_column(
-            lambda own: self.trees.contributions(table, own, n_threads), rows, self.schema, 2
+            lambda own: self.trees.contributions(table, own, n_threads), table, rows, self.schema, 2
         )
         if (offsets := self._read_init_score(init_score, len(rows))) is not None:
             values[:, :, -1] += offsets

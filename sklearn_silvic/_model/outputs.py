@@ -101,7 +101,7 @@ def interactions(model: FittedModel, X: Any, n_threads: int) -> Floats:
     shape = (len(rows), n_columns, n_columns, n_outputs)[: 3 if n_outputs == 1 else 4]
     check_room("Interaction values", shape)
     values = by_column(
-        lambda own: model.trees.interactions(table, own, n_threads), rows, model.schema, 1, 2
+        lambda own: model.trees.interactions(table, own, n_threads), table, rows, model.schema, 1, 2
     )
     if (offsets := model.with_column_offsets(None, table, rows)) is not None:
         values[:, model.schema.offset_column, model.schema.offset_column] = offsets

@@ -103,7 +103,7 @@ def test_shared_bins_give_the_same_model():
         (SETTINGS.replace(max_bin=15), PROBLEM, "max_bin"),
         (SETTINGS.replace(min_child_samples=2), PROBLEM, "min_child_samples"),
         (SETTINGS.replace(seed=SETTINGS.seed + 1), PROBLEM, "random_state"),
-        (SETTINGS, PROBLEM.with_pairs((Pair(0, "+", 1),)), "columns"),
+        (SETTINGS, PROBLEM.with_formulas((Pair(0, "+", 1),)), "columns"),
         (SETTINGS, replace(PROBLEM, training=PROBLEM.training.take(Y > 0)), "rows"),
     ],
 )

@@ -12,6 +12,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from support.formulas import fit_with_formulas, sum_of
 from support.pages import run_page
 
 from sklearn_silvic import (
@@ -22,11 +23,7 @@ from sklearn_silvic import (
     SilvicRegressor,
     from_lightgbm,
 )
-from sklearn_silvic._fitting.boosting import boost
-from sklearn_silvic._fitting.training import Training
 from sklearn_silvic._inputs.derived.kinds import Pair
-from sklearn_silvic._inputs.problem import Reader
-from sklearn_silvic._inputs.sample import Inputs
 
 N = 600
 TENSORS = {"zipmap": False}
@@ -460,14 +457,12 @@ def test_the_statistics_of_levels():
     assert_same(model, pd.concat([X, X[:5].assign(user="new")]))
 
 
-def test_pairs():
+def test_pairs_and_sums():
     X, y = numbers()
     model = SilvicRegressor(n_estimators=20)
     pairs = tuple(Pair(j, operation, 2) for j, operation in zip([0, 1, 0, 1], "+-*/", strict=True))
-    problem = Reader(model._settings()).read(Inputs(X, y), {}).with_pairs(pairs)
-    settings = model._settings()
-    model = model._with(boost(settings, Training(settings, problem, None), []))
-    assert model.trees_to_dataframe().split_feature.nunique() == 8
+    model = fit_with_formulas(model, X, y, sum_of({1: 1.0, 3: -0.3, 0: 0.7}), *pairs)
+    assert model.trees_to_dataframe().split_feature.nunique() == 9
     assert_same(model, with_hard_rows(model, X))
     assert_same(model, np.where(X == 0, -0.0, X))
 

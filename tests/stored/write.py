@@ -14,6 +14,7 @@ import numpy as np
 from distributed import Client
 from support.cluster import LOOPBACK, on_cluster, place
 from support.data import classes, mixed_frame, with_order_and_dates, with_raw_columns
+from support.formulas import fit_with_formulas, sum_of
 from support.stored import describe, describe_booster, describe_drop_in
 
 import sklearn_silvic.lightgbm as lgb
@@ -69,6 +70,9 @@ def fit_models(X, y):
         "offset_column": SilvicRegressor(**SMALL, offset_column="age").fit(X, y + X.age),
         "init_score": SilvicRegressor(**SMALL).fit(X, y + X.age, init_score=X.age),
         "high_effort": SilvicAutoRegressor(effort="high").fit(X, noisy),
+        "weighted_sum": fit_with_formulas(
+            SilvicRegressor(**SMALL), X, y, sum_of({0: 1.0, 2: -0.5})
+        ),
         "from_lightgbm": from_lightgbm(theirs.fit(X.astype({"city": "category"}), y)),
     }
 

@@ -22,6 +22,7 @@ from sklearn_silvic import (
 )
 from sklearn_silvic._formats.pickles import checksum
 from support.data import classes, mixed_frame, with_order_and_dates, with_raw_columns
+from support.formulas import fit_with_formulas, sum_of
 from support.lightgbm_models import train, training_data
 
 WORDS = [
@@ -44,6 +45,7 @@ def sample_models():
     ours.append(SilvicClassifier(**small, multi_strategy="multi_output_tree").fit(X, labels))
     learned = SilvicRegressor(**small, level_statistics=True, word_model=True)
     ours.append(learned.fit(with_raw_columns(frame), target))
+    ours.append(fit_with_formulas(SilvicRegressor(**small), frame, target, sum_of({0: 1, 2: 3.5})))
     names = ("linear", "zero as missing", "forest of classes", "one leaf")
     return ours + [from_lightgbm(train(name, as_frame=i % 2)) for i, name in enumerate(names)]
 
@@ -123,7 +125,7 @@ def fuzz_states(seed, n_rounds):
     X, y = training_data(as_frame=False)
     wavy = y + 3 * np.sin(np.nan_to_num(X[:, 1] * X[:, 2]))  # which a pair feature suits
     blend = SilvicAutoRegressor(effort="high").fit(X[:300], wavy[:300]).best_estimator_
-    assert blend._model.schema.pairs
+    assert blend._model.schema.formulas
     shaped = [
         SilvicRegressor(objective="normal", n_estimators=2).fit(X, y),
         SilvicSurvival(n_estimators=2).fit(X, np.c_[y > y.mean(), np.abs(y)]),

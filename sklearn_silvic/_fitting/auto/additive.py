@@ -27,11 +27,11 @@ def suits_additive_start(problem: Problem) -> bool:
 def choose_effects(models: list[FittedModel]) -> tuple[int, ...]:
     """Return the features that gain most in these models, the best first.
 
-    Pairs are left out: a sum would share its columns' slopes, and pass them on to each other.
+    Formulas are left out: a sum would share its columns' slopes, and pass them on to each other.
     """
     schema = models[0].schema
     gains = np.sum([own.trees.importances(by_gain=True) for own in models], axis=0)
-    gains = gains[: schema.n_features - len(schema.pairs)]
+    gains = gains[: schema.n_features - len(schema.formulas)]
     sizes = {j: min(len(own.values) + 1, _OF_LEVELS) for j, own in schema.levels.items()}
     ordered = {j for j, own in schema.levels.items() if own.is_ordered}  # which take no slopes
     ranked = sorted(set(np.flatnonzero(gains).tolist()) - ordered, key=lambda j: (-gains[j], j))
@@ -56,15 +56,15 @@ def additive_start(
     rows = rows.take(rows.draw(_MOST_ROWS / len(rows.rows), settings.seed, stratify=False))
     targets = rows.y.ravel() - (0 if rows.offsets is None else rows.offsets.ravel())
     weights = np.ones(len(targets)) if rows.weights is None else rows.weights
-    features, params = (
-        [(j, j in schema.levels) for j in effects],
-        tree_params(settings, schema, kind),
-    )
-    trees = _core.fit_additive(problem.table, rows.rows, targets, weights, features, params)
+    features = [(j, j in schema.levels) for j in effects]
+    params = tree_params(settings, schema, kind)
+
+    def fit(own_weights: Floats) -> _core.Ensemble:
+        return _core.fit_additive(problem.table, rows.rows, targets, own_weights, features, params)
+
+    trees = fit(weights)
     scores = RunningScores(trees, problem.table, rows.rows, 1)
     scores.add(_core.Predictor(trees))
     if (trust := _trust(np.abs(targets - scores.values[0]))).min() < 1:
-        trees = _core.fit_additive(
-            problem.table, rows.rows, targets, weights * trust, features, params
-        )
+        trees = fit(weights * trust)
     return FittedModel(settings, kind.lightgbm_name, schema, None, trees, History(0))

@@ -46,6 +46,7 @@ def blend(models: list[FittedModel], weights: list[float]) -> FittedModel:
     is_mixed = len({own.has_vector_leaves for own in parts if own.n_trees}) > 1
     trees = _core.Ensemble.blend([own.separated() if is_mixed else own for own in parts], weights)
     schema = max((model.schema for model in models), key=lambda own: own.n_features)
+    assert all(own.schema.derived == schema.derived[: len(own.schema.derived)] for own in models)
     history = History(trees.n_iterations, models[0].history.device)
     widening = fsum(weight * own.widening for weight, own in zip(weights, models, strict=True))
     return replace(models[0], widening=widening, schema=schema, trees=trees, history=history)

@@ -15,7 +15,7 @@ from sklearn_silvic._fitting.bins import Bins
 from sklearn_silvic._fitting.boosting import Listener, boost
 from sklearn_silvic._fitting.progress import Caller, Printer
 from sklearn_silvic._fitting.training import Scorer, Training
-from sklearn_silvic._inputs.derived.kinds import LevelStatistics, Pair, WordModel
+from sklearn_silvic._inputs.derived.kinds import Formula, LevelStatistics, WordModel
 from sklearn_silvic._inputs.derived.learned import with_learned
 from sklearn_silvic._inputs.problem import Problem
 from sklearn_silvic._inputs.sample import Sample
@@ -41,19 +41,19 @@ _NOT_ON_ALL: tuple[Feature, ...] = ("linear_tree", "multi_strategy")  # devices
 @dataclass(frozen=True)
 class Recipe:
     choice: Choice
-    pairs: tuple[Pair, ...] = ()
+    formulas: tuple[Formula, ...] = ()
     effects: tuple[int, ...] = ()  # the features of an additive model that the trees start from
 
     def __str__(self) -> str:
         listed = ", ".join(f"{name}={value!r}" for name, value in self.choice.items())
-        pairs = f" and {len(self.pairs)} pair features" if self.pairs else ""
+        formulas = f" and {len(self.formulas)} added features" if self.formulas else ""
         start = ", from an additive start" if self.effects else ""
-        return (listed or "the defaults") + pairs + start
+        return (listed or "the defaults") + formulas + start
 
     @property
-    def features(self) -> tuple[bool, bool, tuple[Pair, ...]]:
+    def features(self) -> tuple[bool, bool, tuple[Formula, ...]]:
         """All that decides which features it adds."""
-        return "level_statistics" in self.choice, "word_model" in self.choice, self.pairs
+        return "level_statistics" in self.choice, "word_model" in self.choice, self.formulas
 
     @property
     def slowness(self) -> int:
@@ -62,6 +62,9 @@ class Recipe:
 
     def changed(self, change: Choice) -> "Recipe":
         return replace(self, choice=self.choice | change)
+
+    def with_formulas(self, more: tuple[Formula, ...]) -> "Recipe":
+        return replace(self, formulas=self.formulas + more)
 
 
 @dataclass(frozen=True)
@@ -89,19 +92,19 @@ class Variants:
         self._learned: dict[tuple[bool, bool], Problem] = {}
         self._lock = Lock()
 
-    def _with(self, statistics: bool, word_model: bool, pairs: tuple[Pair, ...]) -> Problem:
+    def _with(self, statistics: bool, word_model: bool, formulas: tuple[Formula, ...]) -> Problem:
         with self._lock:
             if (statistics, word_model) not in self._learned:
                 own = self._settings.replace(level_statistics=statistics, word_model=word_model)
                 self._learned[statistics, word_model] = with_learned(self._problem, own)
-        return self._learned[statistics, word_model].with_pairs(pairs)
+        return self._learned[statistics, word_model].with_formulas(formulas)
 
     def of_recipe(self, recipe: Recipe) -> Problem:
         return self._with(*recipe.features)
 
     def of_schema(self, schema: Schema) -> Problem:
         kinds = set(map(type, schema.derived))
-        return self._with(LevelStatistics in kinds, WordModel in kinds, schema.pairs)
+        return self._with(LevelStatistics in kinds, WordModel in kinds, schema.formulas)
 
 
 class Fold:
@@ -223,14 +226,13 @@ class Fitter:
         return [row for k, row in enumerate(by_fold) if k not in failed]
 
     def fit_on_folds(self, folds: list[Fold], recipes: list[Recipe]) -> list[list[FittedModel]]:
-        """Return the recipes' models for each fold, without early stopping."""
+        """Return the recipes' models for each fold, without early stopping or additive starts."""
 
         def fit(job: tuple[Fold, Recipe], settings: Settings) -> FittedModel:
             fold, recipe = job
             settings = self._with(settings, recipe)
             own = replace(fold.variants.of_recipe(recipe), validation={})
-            run = Training(settings, own, additive_start(settings, own, recipe.effects))
-            return boost(settings, run, [self._stopper], warns=False)
+            return boost(settings, Training(settings, own, None), [self._stopper], warns=False)
 
         models = self._map(fit, list(product(folds, recipes)))
         return [models[i : i + len(recipes)] for i in range(0, len(models), len(recipes))]

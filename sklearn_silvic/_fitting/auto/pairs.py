@@ -32,7 +32,7 @@ _FEW_TREES = {
     "device": "cpu",
 }
 # A pair must lower the loss by this share, and by the loss of this many rows, which chance can do.
-_LEAST_GAIN, _LUCKY_ROWS = 0.005, 40
+_LEAST_GAIN, LUCKY_ROWS = 0.005, 40
 _NEAR_COPY = 0.85  # as a rank correlation
 
 
@@ -96,7 +96,7 @@ def choose_pairs(settings: Settings, fold: Problem, gains: Floats) -> tuple[Pair
         return ()
     rows, is_classes = fold.training, fold.loss.n_classes > 0
     rows = rows.take(rows.draw(_SCREENED_ROWS / len(rows.rows), settings.seed, stratify=is_classes))
-    problem = replace(fold, training=rows, validation={}).with_pairs(pairs)
+    problem = replace(fold, training=rows, validation={}).with_formulas(pairs)
     settings = settings.replace(**_SCREENING)
     model = boost(settings, Training(settings, problem, None), [], warns=False)
     gains = model.trees.importances(by_gain=True)[fold.schema.n_features :]
@@ -110,7 +110,7 @@ def choose_pairs(settings: Settings, fold: Problem, gains: Floats) -> tuple[Pair
         return _loss_with(settings, problem, values(feature))
 
     def beats_its_columns(k: int) -> bool:
-        own, margin = fold.schema.n_features + k, 1 + _LEAST_GAIN + _LUCKY_ROWS / len(rows.rows)
+        own, margin = fold.schema.n_features + k, 1 + _LEAST_GAIN + LUCKY_ROWS / len(rows.rows)
         columns = pairs[k].first, pairs[k].second
         copied = (j for j in columns if _is_near_copy(values(own), values(j)))
         return all(margin * loss_with(own) < loss_with(j) for j in copied)

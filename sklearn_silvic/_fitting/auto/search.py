@@ -16,7 +16,8 @@ from sklearn_silvic._fitting.auto.blending import blend, weigh
 from sklearn_silvic._fitting.auto.calibration import calibrate
 from sklearn_silvic._fitting.auto.fits import Choice, Fitter, Recipe, Trial
 from sklearn_silvic._fitting.auto.folds import MIN_ROWS, can_validate, count_rows, look_ahead
-from sklearn_silvic._fitting.auto.pairs import choose_pairs
+from sklearn_silvic._fitting.auto.pairs import LUCKY_ROWS, choose_pairs
+from sklearn_silvic._fitting.auto.sums import choose_sum
 from sklearn_silvic._fitting.boosting import warn_if_never_improved, warn_of_another_loss
 from sklearn_silvic._fitting.training import (
     Scorer,
@@ -29,6 +30,7 @@ from sklearn_silvic._model.fitted_model import FittedModel
 from sklearn_silvic._settings.losses import has_shape
 from sklearn_silvic._settings.settings import Settings
 from sklearn_silvic._threads import count_threads
+from sklearn_silvic._types import Floats
 
 _FINAL_ITERATIONS = 600  # and up to four times as many if there is little noise
 _LARGE_GAIN = 0.12
@@ -38,6 +40,7 @@ _VECTORS = {"multi_strategy": "multi_output_tree"}
 _MANY_OUTPUTS = 8  # from which vector leaves are tried first
 _HIGH_KURTOSIS = 30
 _ROWS_FOR_LARGE_TREES = 10_000
+_LEAST_GAIN_OF_SUM = 0.02
 _ADDITIVE_TRIALS = 3  # enough to take all of a blend's weight
 # If as few rows as this have the error, a comparison of trials shows only which rows were held out.
 _TOO_FEW_ROWS = 6
@@ -235,49 +238,65 @@ class Search:
         helpful = (own for own, t in zip(changes, trials, strict=True) if t.score > best.score)
         return {name: value for change in helpful for name, value in change.items()}
 
-    def _try_more_kinds(self, searched: Recipe, drawn: Recipe) -> None:
+    def _allows_linear_leaves(self) -> bool:
+        return not obstacle_to_linear_leaves(self._settings.replace(device="cpu"), self._problem)
+
+    def _gains_by_column(self) -> Floats:
         n_columns = self._problem.schema.n_columns
         models = (own for trial in self._trials for own in trial.models)
-        gains = sum(own.trees.importances(by_gain=True)[:n_columns] for own in models)
+        return np.asarray(sum(own.trees.importances(by_gain=True)[:n_columns] for own in models))
+
+    def _try_more_kinds(self, searched: Recipe, drawn: Recipe) -> None:
         largest = max(
             (own.problem for own in self._fitter.folds), key=lambda own: len(own.training.rows)
         )
-        pairs = choose_pairs(self._settings.replace(**searched.choice), largest, np.asarray(gains))
-        recipes = [Recipe(drawn.choice, pairs)] if pairs else []
-        deep = {
-            "num_leaves": 4 * drawn.choice["num_leaves"],
-            "path_smooth": 5 * drawn.choice["path_smooth"],
-        }
+        settings = self._settings.replace(**searched.choice)
+        pairs = choose_pairs(settings, largest, self._gains_by_column())
+        recipes = [drawn.with_formulas(pairs)] if pairs else []
         recipes.append(searched.changed({"num_leaves": 4}))
         if self._n_rows >= _ROWS_FOR_LARGE_TREES:
-            recipes.append(drawn.changed(deep | {"colsample_bytree": 0.7}))
+            n_leaves, smoothing = 4 * drawn.choice["num_leaves"], 5 * drawn.choice["path_smooth"]
+            deep = {"num_leaves": n_leaves, "path_smooth": smoothing, "colsample_bytree": 0.7}
+            recipes.append(drawn.changed(deep))
         # Linear leaves need a tree for each output, which seldom pays for many classes.
         is_futile = (
             "multi_strategy" in drawn.choice and self._problem.loss.n_classes >= _MANY_OUTPUTS
         )
-        if is_futile or obstacle_to_linear_leaves(
-            self._settings.replace(device="cpu"), self._problem
-        ):
-            recipes += [Recipe(searched.choice, pairs)] if pairs else []
+        if is_futile or not self._allows_linear_leaves():
+            recipes += [searched.with_formulas(pairs)] if pairs else []
         else:
             for recipe, leaves in ((searched, 0.75), (drawn, 0.5)):
                 n_leaves = round(leaves * recipe.choice["num_leaves"])
                 linear = {"linear_tree": "bounded", "num_leaves": n_leaves, "min_child_samples": 10}
                 choice = {name: own for name, own in recipe.choice.items() if name not in _VECTORS}
-                recipes += [Recipe(choice | linear, own) for own in dict.fromkeys([(), pairs])]
+                lined = replace(recipe, choice=choice | linear)
+                recipes += [lined, lined.with_formulas(pairs)] if pairs else [lined]
         # In much noise, a blend gains more from trees that differ than it loses in each of them.
         is_noisy = not any(
             has_shape(own.lightgbm_objective) or _leaves_less_than(0.4, own)
             for own in self._best().models
         )
-        self._try(*map(_sampled, recipes) if is_noisy and n_columns >= 8 else recipes)
+        is_sampled = is_noisy and self._problem.schema.n_columns >= 8
+        self._try(*map(_sampled, recipes) if is_sampled else recipes)
+
+    def _try_sum(self, searched: Recipe, drawn: Recipe) -> None:
+        """If a weighted sum beats all other kinds of model, try those again with it."""
+        settings = self._settings.replace(path_smooth=searched.choice["path_smooth"])
+        if not (found := choose_sum(settings, self._problem, self._gains_by_column())):
+            return
+        rival = max(own.score for own in self._trials)
+        searched, drawn = searched.with_formulas((found,)), drawn.with_formulas((found,))
+        (trial,) = self._try(searched)
+        # Its factors were fitted to the held-out rows too.
+        if trial.score - rival > abs(rival) * (_LEAST_GAIN_OF_SUM + LUCKY_ROWS / self._n_rows):
+            self._trials = [own for own in self._trials if not own.recipe.formulas] + [trial]
+            self._try_more_kinds(searched, drawn)
+        else:
+            self._trials.pop()
 
     def _try_additive_start(self, trials: list[Trial]) -> list[Trial]:
         """Try the best of these again from an additive model."""
-        on_cpu = self._settings.replace(device="cpu")
-        if not suits_additive_start(self._problem) or obstacle_to_linear_leaves(
-            on_cpu, self._problem
-        ):
+        if not (suits_additive_start(self._problem) and self._allows_linear_leaves()):
             return []
         best = sorted(trials, key=lambda own: -own.score)[:_ADDITIVE_TRIALS]
         recipes = [replace(own.recipe, effects=choose_effects(own.models)) for own in best]
@@ -322,6 +341,7 @@ class Search:
         if not self._is_high:
             return self._finish([(self._finished(self._best(), change), 1)], self._best())
         self._try_more_kinds(searched.changed(change), drawn.changed(change))
+        self._try_sum(searched.changed(change), drawn.changed(change))
         # The features of each part of a blend must be the first ones of the widest part.
         chosen = searched.changed(change).features[:2]
         suited = [t for t in self._trials if t.recipe.features[:2] in ((False, False), chosen)]

@@ -70,8 +70,12 @@ class Derived(ABC):
         """Return the features' values."""
 
 
+class Formula(Derived):
+    """One feature that high effort works out from several numerical columns."""
+
+
 @dataclass(frozen=True)
-class Pair(Derived):
+class Pair(Formula):
     """The sum, difference, product or ratio of two numerical columns."""
 
     first: int
@@ -86,6 +90,35 @@ class Pair(Derived):
 
     def tables(self, source: Source) -> list[_core.Table]:
         return []  # the core works pairs out as it reads them, so they take no memory
+
+
+@dataclass(frozen=True)
+class Sum(Formula):
+    """Numerical columns, each times a factor, added up in this order. Centres fill gaps."""
+
+    columns: tuple[int, ...]
+    factors: tuple[float, ...]
+    centres: tuple[float, ...]  # of the columns in training, like the spreads
+    spreads: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        numbers = np.array([self.columns, self.factors, self.centres, self.spreads], float)
+        _require(numbers.shape == (4, len(set(self.columns))) and np.isfinite(numbers).all())
+        _require(len(self.columns) > 1 and self.factors[0] == 1 and min(self.spreads) > 0)
+
+    def features(self) -> list[Feature]:
+        terms = (f" {'+-'[own < 0]} {abs(own):g} * {{}}" for own in self.factors[1:])
+        return [Feature(self.columns, "{}" + "".join(terms))]
+
+    def tables(self, source: Source) -> list[_core.Table]:
+        columns = map(source.numbers, self.columns)
+        filled = (np.where(np.isnan(a), b, a) for a, b in zip(columns, self.centres, strict=True))
+        return [_core.Table.from_columns([add_up(self.factors, filled)])]
+
+
+def add_up(factors: Iterable[float], columns: Iterable[Floats]) -> Floats:
+    with np.errstate(all="ignore"):
+        return np.asarray(sum(a * b for a, b in zip(factors, columns, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -260,16 +293,13 @@ def extend(source: Source, derived: Sequence[Derived]) -> _core.Table:
     """Return the source's table with these features too. Pairs must be the last."""
     tables = [table for own in derived for table in own.tables(source)]
     table = _core.Table.beside([source.table, *tables]) if tables else source.table
-    return with_pairs(table, derived)
-
-
-def with_pairs(table: _core.Table, derived: Sequence[Derived]) -> _core.Table:
     pairs = [(own.first, own.operation, own.second) for own in derived if type(own) is Pair]
     return table.with_pairs(pairs) if pairs else table
 
 
 _STORED: dict[str, type[Derived]] = {
     "pair": Pair,
+    "sum": Sum,
     "reading": Reading,
     "calendar": Calendar,
     "words": Words,

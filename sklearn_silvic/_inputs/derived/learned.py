@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from sklearn_silvic import _core
-from sklearn_silvic._inputs.derived.kinds import Source
 from sklearn_silvic._inputs.derived.level_statistics import fit_level_statistics
 from sklearn_silvic._inputs.derived.out_of_fold import Folds
 from sklearn_silvic._inputs.derived.word_model import fit_word_models
@@ -15,11 +14,7 @@ from sklearn_silvic._settings.settings import Settings
 def with_learned(problem: Problem, settings: Settings) -> Problem:
     if not (settings.level_statistics or settings.word_model):
         return problem
-
-    def source(table: _core.Table) -> Source:
-        return Source(table, lambda j: problem.bags[table](j))
-
-    schema, training = problem.schema, source(problem.table)
+    schema, training = problem.schema, problem.source(problem.table)
     folds = Folds(problem, settings)
     found = fit_level_statistics(schema, training, folds) if settings.level_statistics else []
     if settings.word_model:
@@ -28,7 +23,7 @@ def with_learned(problem: Problem, settings: Settings) -> Problem:
     tables = {problem.table: _core.Table.beside([problem.table, *crossed])}
     for _, table in problem.validation.values():
         if table not in tables:
-            added = [part for own, _ in found for part in own.tables(source(table))]
+            added = [part for own, _ in found for part in own.tables(problem.source(table))]
             tables[table] = _core.Table.beside([table, *added])
     return replace(
         problem,
@@ -41,7 +36,7 @@ def with_learned(problem: Problem, settings: Settings) -> Problem:
 
 def completed(problem: Problem, settings: Settings, earlier: Schema | None) -> Problem:
     """Take a problem as a `Reader` gives it. `earlier` is the schema of a warm start."""
-    problem = with_learned(problem, settings).with_pairs(earlier.pairs if earlier else ())
+    problem = with_learned(problem, settings).with_formulas(earlier.formulas if earlier else ())
     if earlier and problem.schema.derived != earlier.derived:
         raise ValueError(
             "With level_statistics or word_model, warm_start=True needs the rows and the settings "
