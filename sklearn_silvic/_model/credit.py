@@ -11,7 +11,7 @@ from sklearn_silvic._inputs.schema import Schema
 from sklearn_silvic._types import Floats, Rows
 
 _BLOCK_VALUES = 2**22
-_NEAR_CENTRE = 0.2  # in spreads of a sum's largest term
+_NEAR_CENTRE = 0.4  # in spreads of a sum's largest term
 
 
 def _shares(own: Sum, table: _core.Table | None, rows: Rows | None) -> Floats:
@@ -19,15 +19,17 @@ def _shares(own: Sum, table: _core.Table | None, rows: Rows | None) -> Floats:
     sizes = np.abs(own.factors) * own.spreads
     usual: Floats = sizes / sizes.sum()
     if table is None or rows is None:
-        return usual[None]
+        return usual
     values = np.column_stack([table.column(j, rows) for j in own.columns])
     with np.errstate(all="ignore"):
         moves = (values - own.centres) * own.factors / (_NEAR_CENTRE * sizes.max())
         moves[np.isnan(moves)] = 0
         whole = moves.sum(axis=1, keepdims=True)
         # Where the moves cancel, their shares would have no bound, so the usual ones take over.
-        shares = (moves * whole + usual) / (whole * whole + 1)
-        return np.where(np.abs(shares).sum(axis=1, keepdims=True) < 1e3, shares, usual)
+        extra = (moves * whole + usual) / (whole * whole + 1) - usual
+    extra[~np.isfinite(extra).all(axis=1)] = 0
+    extra /= np.abs(extra).max(axis=1, keepdims=True, initial=1)
+    return np.asarray(usual + extra)
 
 
 def credit_columns(
@@ -45,14 +47,15 @@ def credit_columns(
         return values
     kept = [*range(schema.n_columns), *range(schema.n_features, values.shape[axis])]
     credited, first = values.take(kept, axis), schema.n_columns
-    sums = {features.start: own for own, features in schema.numbered if isinstance(own, Sum)}
-    keys = ((own.columns, sums.get(k)) for k, own in enumerate(schema.derived_features, first))
-    for (columns, own), run in groupby(keys):
+    sums = {numbers.start: own for own, numbers in schema.numbered if isinstance(own, Sum)}
+    features = enumerate(schema.derived_features, first)
+    for (columns, the_sum), run in groupby((own.columns, sums.get(k)) for k, own in features):
         end = first + len(list(run))
         total = np.moveaxis(values, axis, -1)[..., first:end].sum(axis=-1, keepdims=True)
-        shares = np.array([[1 / len(columns)]]) if own is None else _shares(own, table, rows)
-        shares = shares.reshape(len(shares), *[1] * (total.ndim - 2), -1)
-        np.moveaxis(credited, axis, -1)[..., columns] += total * (shares if axis else shares[0])
+        shares = _shares(the_sum, table, rows) if the_sum else np.array([1 / len(columns)])
+        if shares.ndim == 2:  # by row
+            shares = np.expand_dims(shares, tuple(range(1, total.ndim - 1)))
+        np.moveaxis(credited, axis, -1)[..., columns] += total * shares
         first = end
     return credited
 

@@ -66,6 +66,18 @@ def test_the_blend_is_the_weighted_mean_of_models_on_the_listed_features(high):
     assert_close(high.decision_function(X[:2].to_dict("records")), expected[:2])
 
 
+def test_it_is_kept_under_a_score_that_is_near_its_limit():
+    model = SilvicAutoClassifier(effort="high", cv=2, scoring="roc_auc")
+    model.fit(X[:600], BILL[:600] > 330)
+    assert any("night" in own for part in model.blend_ for own in part["pair_features"][:1])
+
+
+def test_no_column_gets_far_more_credit_than_there_is_for_a_limit_on_the_sum(high):
+    assert np.abs(high.predict_contributions(X[:300])).max() < np.ptp(high.decision_function(X))
+    assert high.predict_contributions(X[:0]).shape == (0, 7)
+    assert high.predict_interactions(X[:0]).shape == (0, 6, 6)
+
+
 def test_it_is_the_same_on_one_thread_from_sparse_rows_and_after_a_pickle(high):
     rows = sparse.csr_array(X[TRAIN].to_numpy())
     assert model_bytes(clone(high).set_params(n_jobs=1).fit(rows, LEAVES[TRAIN])) == model_bytes(
@@ -115,7 +127,7 @@ def test_no_column_joins_for_noise_or_beside_the_only_one_that_matters(seed):
 def test_constraints_hold():
     monotone = SilvicRegressor(monotone_constraints={"eve": 1})
     assert set(found_in(X, WAVE, monotone).columns) == {0, 2, 3}
-    grouped = SilvicRegressor(interaction_constraints=[[0, 1, 3], [2, 4, 5]])
+    grouped = SilvicRegressor(interaction_constraints=[[0, 4], [1, 4], [0, 1, 3], [2, 4, 5]])
     assert set(found_in(X, WAVE, grouped).columns) == {0, 1, 3}
 
 

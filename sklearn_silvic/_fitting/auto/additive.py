@@ -27,7 +27,7 @@ def suits_additive_start(problem: Problem) -> bool:
 def choose_effects(models: list[FittedModel]) -> tuple[int, ...]:
     """Return the features that gain most in these models, the best first.
 
-    Formulas are left out: a sum would share its columns' slopes, and pass them on to each other.
+    Formulas are left out: `a + b` would share its columns' slopes, and pass them on to each other.
     """
     schema = models[0].schema
     gains = np.sum([own.trees.importances(by_gain=True) for own in models], axis=0)

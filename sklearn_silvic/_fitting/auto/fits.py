@@ -46,7 +46,7 @@ class Recipe:
 
     def __str__(self) -> str:
         listed = ", ".join(f"{name}={value!r}" for name, value in self.choice.items())
-        formulas = f" and {len(self.formulas)} added features" if self.formulas else ""
+        formulas = f" and {len(self.formulas)} pairs or sums" if self.formulas else ""
         start = ", from an additive start" if self.effects else ""
         return (listed or "the defaults") + formulas + start
 

@@ -93,6 +93,13 @@ def _leaves_less_than(share: float, model: FittedModel) -> bool:
     return losses[model.trees.n_iterations] > share * losses[0]  # they are negated
 
 
+def _loss(trial: Trial) -> float:
+    """Return its validation loss, whatever the search's score is."""
+    return -fmean(
+        [*own.history.curves.values()][-1][own.trees.n_iterations] for own in trial.models
+    )
+
+
 def _sampled(recipe: Recipe) -> Recipe:
     share = round(0.6 * recipe.choice.get("colsample_bytree", 1), 2)
     return recipe.changed({"colsample_bytree": share, "subsample": 0.8})
@@ -284,11 +291,11 @@ class Search:
         settings = self._settings.replace(path_smooth=searched.choice["path_smooth"])
         if not (found := choose_sum(settings, self._problem, self._gains_by_column())):
             return
-        rival = max(own.score for own in self._trials)
+        rival = min(map(_loss, self._trials))
         searched, drawn = searched.with_formulas((found,)), drawn.with_formulas((found,))
         (trial,) = self._try(searched)
         # Its factors were fitted to the held-out rows too.
-        if trial.score - rival > abs(rival) * (_LEAST_GAIN_OF_SUM + LUCKY_ROWS / self._n_rows):
+        if _loss(trial) < rival * (1 - _LEAST_GAIN_OF_SUM - LUCKY_ROWS / self._n_rows):
             self._trials = [own for own in self._trials if not own.recipe.formulas] + [trial]
             self._try_more_kinds(searched, drawn)
         else:

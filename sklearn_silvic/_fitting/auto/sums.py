@@ -134,11 +134,12 @@ class _Pursuit:
         kept = (j for j in ranked if sizes[j] > _LEAST_TERM * sizes[ranked[0]])
         return {j: float(f"{factors[j] / factors[ranked[0]]:.3g}") for j in kept}
 
-    def grow(self, first: int, allowed: list[int]) -> Sum | None:
-        """Start from the column `first`. Return a sum of allowed columns, if any belong in one."""
+    def grow(self, first: int, groups: list[list[int]]) -> Sum | None:
+        """Start from the column `first`. Return a sum within one of the groups, if any fits."""
         factors = {first: 1.0}
         for share in _WIDTHS:
-            free = [j for j in allowed if j not in factors and len(factors) < _MOST_TERMS]
+            allowed = {j for own in groups if factors.keys() <= set(own) for j in own} - {*factors}
+            free = [j for j in self.columns if j in allowed and len(factors) < _MOST_TERMS]
             whole = add_up(factors.values(), (self.columns[j].deviations for j in factors))
             width = share * float(np.ptp(_ends(whole, 0.1)) or np.ptp(whole) or 1)
             slopes, errors = self._linearize(whole, width)
@@ -165,7 +166,6 @@ def choose_sum(settings: Settings, problem: Problem, gains: Floats) -> Sum | Non
     pursuit = _Pursuit(settings, problem, ranked)
     groups = interaction_groups(settings.interaction_constraints, problem.schema) or [ranked]
     for first in list(pursuit.columns)[:_MOST_STARTS]:
-        group = next((own for own in groups if first in own), [])
-        if found := pursuit.grow(first, [j for j in pursuit.columns if j in group]):
+        if found := pursuit.grow(first, groups):
             return found
     return None
