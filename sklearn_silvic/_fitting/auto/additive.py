@@ -41,7 +41,7 @@ def choose_effects(models: list[FittedModel]) -> tuple[int, ...]:
 
 def _trust(errors: Floats) -> Floats:
     """Return a factor on each row's weight, so that no wild target bends a line for all rows."""
-    usual = 2 * np.quantile(errors, 0.9, method="higher") or np.inf
+    usual = 10 * np.quantile(errors, 0.9, method="higher") or np.inf
     excess = np.clip(errors / usual, 1, 1000)
     return np.asarray(1 / (excess * excess))
 
