@@ -15,7 +15,7 @@ from sklearn_silvic._types import Floats
 
 # Of the equations, whose time grows with the cube. A feature has one for each knot or level.
 _MOST_UNKNOWNS, _OF_NUMBERS, _OF_LEVELS = 400, 10, 64
-_MOST_ROWS = 100_000
+_MOST_ROWS, _MOST_FITS = 100_000, 4
 
 
 def suits_additive_start(problem: Problem) -> bool:
@@ -58,13 +58,14 @@ def additive_start(
     weights = np.ones(len(targets)) if rows.weights is None else rows.weights
     features = [(j, j in schema.levels) for j in effects]
     params = tree_params(settings, schema, kind)
-
-    def fit(own_weights: Floats) -> _core.Ensemble:
-        return _core.fit_additive(problem.table, rows.rows, targets, own_weights, features, params)
-
-    trees = fit(weights)
-    scores = RunningScores(trees, problem.table, rows.rows, 1)
-    scores.add(_core.Predictor(trees))
-    if (trust := _trust(np.abs(targets - scores.values[0]))).min() < 1:
-        trees = fit(weights * trust)
+    trust = np.ones(len(targets))
+    for _ in range(_MOST_FITS):
+        trees = _core.fit_additive(
+            problem.table, rows.rows, targets, weights * trust, features, params
+        )
+        scores = RunningScores(trees, problem.table, rows.rows, 1)
+        scores.add(_core.Predictor(trees))
+        earlier, trust = trust, _trust(np.abs(targets - scores.values[0]))
+        if (trust > earlier / 2).all():
+            break
     return FittedModel(settings, kind.lightgbm_name, schema, None, trees, History(0))

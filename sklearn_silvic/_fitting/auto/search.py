@@ -183,7 +183,8 @@ class Search:
         """Return the trial with the best score, after a bonus for `extra_trees`.
 
         Such trees overfit less. The bonus is about the size of the score's noise, and so is larger
-        if few rows are held out. The ordinary settings get it too, if they were tried.
+        if few rows are held out. The ordinary settings get it too, if they were tried. A trial with
+        an additive start doesn't count, since no ordinary estimator can repeat it.
         """
         n_held_out = sum(len(own.held_out.rows) for own in self._fitter.folds)
 
@@ -193,7 +194,7 @@ class Search:
             size = 0.5 if self._problem.loss.kind.shape else abs(trial.score)  # as in _late_gain
             return trial.score + is_favoured * size / math.sqrt(max(n_held_out, 400))
 
-        return max(self._trials, key=merit)
+        return max((own for own in self._trials if not own.recipe.effects), key=merit)
 
     def _is_ruled_by_few_rows(self) -> bool:
         """Whether a few rows may dominate the loss, judging by the weights and the kind of loss."""
@@ -250,7 +251,7 @@ class Search:
 
     def _gains_by_column(self) -> Floats:
         n_columns = self._problem.schema.n_columns
-        models = (own for trial in self._trials for own in trial.models)
+        models = (own for trial in self._trials if not trial.recipe.effects for own in trial.models)
         return np.asarray(sum(own.trees.importances(by_gain=True)[:n_columns] for own in models))
 
     def _try_more_kinds(self, searched: Recipe, drawn: Recipe) -> None:
@@ -285,6 +286,11 @@ class Search:
         )
         is_sampled = is_noisy and self._problem.schema.n_columns >= 8
         self._try(*map(_sampled, recipes) if is_sampled else recipes)
+        if suits_additive_start(self._problem) and self._allows_linear_leaves():
+            plain = (own for own in self._blendable(searched) if not own.recipe.effects)
+            best = sorted(plain, key=lambda own: -own.score)[:_ADDITIVE_TRIALS]
+            recipes = [replace(own.recipe, effects=choose_effects(own.models)) for own in best]
+            self._try(*(own for own in recipes if own.effects))
 
     def _try_sum(self, searched: Recipe, drawn: Recipe) -> None:
         """If a weighted sum beats all other kinds of model, try those again with it."""
@@ -301,13 +307,10 @@ class Search:
         else:
             self._trials.pop()
 
-    def _try_additive_start(self, trials: list[Trial]) -> list[Trial]:
-        """Try the best of these again from an additive model."""
-        if not (suits_additive_start(self._problem) and self._allows_linear_leaves()):
-            return []
-        best = sorted(trials, key=lambda own: -own.score)[:_ADDITIVE_TRIALS]
-        recipes = [replace(own.recipe, effects=choose_effects(own.models)) for own in best]
-        return self._try(*(own for own in recipes if own.effects))
+    def _blendable(self, widest: Recipe) -> list[Trial]:
+        """The features of each part of a blend must be the first ones of the widest part."""
+        allowed = (False, False), widest.features[:2]
+        return [own for own in self._trials if own.recipe.features[:2] in allowed]
 
     def _finished(self, trial: Trial, change: Choice) -> Recipe:
         effort = self._effort
@@ -347,15 +350,12 @@ class Search:
         warn_if_never_improved(self._settings, curves)
         if not self._is_high:
             return self._finish([(self._finished(self._best(), change), 1)], self._best())
-        self._try_more_kinds(searched.changed(change), drawn.changed(change))
-        self._try_sum(searched.changed(change), drawn.changed(change))
-        # The features of each part of a blend must be the first ones of the widest part.
-        chosen = searched.changed(change).features[:2]
-        suited = [t for t in self._trials if t.recipe.features[:2] in ((False, False), chosen)]
-        best = self._best()
-        suited += self._try_additive_start(suited)
-        shares = weigh(suited, self._fitter.folds, count_threads(self._settings.n_jobs))
-        return self._finish([(self._finished(t, {}), share) for t, share in shares], best)
+        searched, drawn = searched.changed(change), drawn.changed(change)
+        self._try_more_kinds(searched, drawn)
+        self._try_sum(searched, drawn)
+        n_threads = count_threads(self._settings.n_jobs)
+        shares = weigh(self._blendable(searched), self._fitter.folds, n_threads)
+        return self._finish([(self._finished(t, {}), share) for t, share in shares], self._best())
 
     def _finish(self, members: list[tuple[Recipe, float]], best: Trial | None) -> Outcome:
         order = {"time_ordered": True} if self._settings.time_ordered else {}  # for `best_params_`
