@@ -18,7 +18,8 @@ from sklearn_silvic._estimators.regressor import SilvicRegressor
 from sklearn_silvic._estimators.stored import StoredEstimator
 from sklearn_silvic._fitting.auto.fits import Choice
 from sklearn_silvic._fitting.auto.folds import make_folds
-from sklearn_silvic._fitting.auto.search import EFFORTS, Outcome, Search
+from sklearn_silvic._fitting.auto.search import Outcome, Search
+from sklearn_silvic._fitting.auto.trials import EFFORTS
 from sklearn_silvic._inputs.problem import Reader
 from sklearn_silvic._inputs.sample import Inputs, validation_sets
 from sklearn_silvic._settings.declaration import parameter, same_as, with_parameters

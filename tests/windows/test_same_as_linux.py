@@ -33,6 +33,8 @@ def calls():
     for settings in ({"linear_tree": True}, {"extra_trees": True, "path_smooth": 5}):
         yield SilvicClassifier(n_estimators=10, subsample=0.7, **settings), X, classes(y, 3), {}
     yield SilvicAutoRegressor(effort="high"), X[:500], y[:500], {}
+    total = np.nan_to_num(X[:800, :4]) @ [1, 0.8, -0.6, 0.5]  # which a weighted sum suits
+    yield SilvicAutoClassifier(effort="high", cv=2), X[:800], total > 0.5, {}
     yield SilvicAutoClassifier(), X, y > 0, weights
     X, y, categorical = every_storage(40_000)
     yield SilvicClassifier(n_estimators=10, categorical_features=categorical), X, y > 0, {}
@@ -55,7 +57,7 @@ def linux_fits():
     return pickle.loads(PATH.read_bytes())
 
 
-@pytest.mark.parametrize("k", range(len(REGRESSION_LOSSES) + 6))
+@pytest.mark.parametrize("k", range(len(REGRESSION_LOSSES) + 7))
 def test_trees_predictions_and_exports(linux_fits, k, isa):
     call, expected = linux_fits[k]
     assert results(*call) == expected
