@@ -54,14 +54,25 @@ double unexplained_square(const LeafMoments& moments, std::span<const double> sp
   return freedom > 0 ? std::max(left, 0.0) / freedom : kInfinity;
 }
 
+// Whether the slopes move a row within the leaf's ranges by far more than all its rows ask for.
+// They then cancel out on those rows, but need not on others.
+bool are_wild(std::span<const double> slopes, const LeafMoments& moments) {
+  const std::size_t n = slopes.size();
+  double swing = 0;
+  for (const double slope : slopes) swing += std::abs(slope);
+  return swing > 2 * std::sqrt(moments.squares / moments.hessian(n, n) * as_double(moments.n_rows));
+}
+
 LinearLeaf fit_leaf(double leaf_value, const LeafMoments& moments, double mean_square,
                     std::span<const double> spreads, const TreeParams& params,
                     const Penalties& penalties) {
   const std::size_t n = moments.features.size();
   if (std::cmp_less_equal(moments.n_rows, n) || moments.hessian(n, n) <= 0) return {leaf_value, {}};
   const double noise = mean_square > 0 ? unexplained_square(moments, spreads) / mean_square : 1;
-  const std::vector<double> slopes =
-      newton_slopes(moments, spreads, penalties.linear_lambda(noise));
+  std::vector<double> slopes = newton_slopes(moments, spreads, penalties.linear_lambda(noise));
+  // A plane can fit a few distinct rows by chance, which only looks like a lack of noise.
+  if (are_wild(slopes, moments))
+    slopes = newton_slopes(moments, spreads, penalties.linear_lambda(1));
   double farthest = 0;  // that the slopes can move a row
   for (std::size_t a = 0; a < n; ++a) {
     if (slopes[a] == 0) continue;

@@ -180,3 +180,14 @@ def test_bounded_leaves_clip_a_stray_value_outside_the_bag():
     table[stray, 0] = 99_999
     model = SilvicRegressor(linear_tree="bounded", subsample=0.5).fit(table, y)
     assert np.abs(model.predict(table) - y).max() < 5
+
+
+@pytest.mark.parametrize("form", [True, "bounded"])
+@pytest.mark.parametrize("n_copies", [1, 5])
+def test_a_plane_that_fits_a_few_rows_by_chance_gives_no_wild_prediction(form, n_copies):
+    rng = np.random.default_rng(0)
+    common, own = rng.uniform(size=(3000, 1)), rng.normal(size=(3000, 4))
+    rows, y = np.arange(300).repeat(n_copies), rng.normal(size=300)
+    model = SilvicRegressor(linear_tree=form, n_estimators=300, min_child_samples=4 * n_copies)
+    model.fit((common + 1e-4 * own)[rows], y[rows])
+    assert np.abs(model.predict(common + 1e-2 * own)).max() < 2 * np.abs(y).max()
