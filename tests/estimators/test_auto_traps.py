@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.model_selection import TimeSeriesSplit
 
 from sklearn_silvic import SilvicAutoClassifier, SilvicAutoRegressor, SilvicRegressor
 
@@ -63,6 +64,29 @@ def test_no_pair_makes_the_model_depend_on_an_irrelevant_column():
         for rows in (X[1000:], X[1000:].assign(pressure=np.nan))
     )
     assert with_gaps < 1.5 * whole
+
+
+def test_the_choice_of_pairs_does_not_depend_on_the_units_of_a_normal_target():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 3)) * [1, 0.01, 0.01]
+    y = X[:, 0] + 0.3 * rng.normal(size=600)
+    model = SilvicAutoRegressor(effort="high", objective="normal", cv=2)
+    small, large = (
+        {own for part in model.fit(X, unit * y).blend_ for own in part["pair_features"]}
+        for unit in (2.0**-20, 2.0**20)
+    )
+    assert small == large
+
+
+def test_a_text_may_be_empty_in_all_rows_of_an_early_split():
+    rng = np.random.default_rng(0)
+    words = rng.integers(300, size=(1800, 8))
+    X = pd.DataFrame({"a": rng.normal(size=1800), "b": [" w".join(map(str, w)) for w in words]})
+    y = rng.normal(size=300)[words].sum(axis=1) + X.a
+    X.loc[:550, "b"] = None
+    model = SilvicAutoRegressor(effort="high", cv=TimeSeriesSplit(2), text_features=["b"])
+    assert model.fit(X[:1500], y[:1500]).best_params_["word_model"]
+    assert model.score(X[1500:], y[1500:]) > 0.4
 
 
 @pytest.mark.parametrize(("n_rows", "margin"), [(150, 0.07), (1500, 0.03)])

@@ -124,6 +124,10 @@ def test_no_column_joins_for_noise_or_beside_the_only_one_that_matters(seed):
     assert found_in(X.drop(columns="eve").assign(age=X.age > 180), X.day / 20 + noise) is None
 
 
+def test_none_is_sought_if_a_missing_value_must_be_read_as_zero():
+    assert found_in(X, WAVE, SilvicRegressor(unseen_missing="zero")) is None
+
+
 def test_constraints_hold():
     monotone = SilvicRegressor(monotone_constraints={"eve": 1})
     assert set(found_in(X, WAVE, monotone).columns) == {0, 2, 3}

@@ -109,11 +109,15 @@ def choose_pairs(settings: Settings, fold: Problem, gains: Floats) -> tuple[Pair
     def loss_with(feature: int) -> float:
         return _loss_with(settings, problem, values(feature))
 
+    def size(feature: int) -> float:
+        """A log-likelihood has no natural zero. It moves by half the share that a variance does."""
+        return 0.5 if fold.loss.kind.shape else loss_with(feature)
+
     def beats_its_columns(k: int) -> bool:
-        own, margin = fold.schema.n_features + k, 1 + _LEAST_GAIN + LUCKY_ROWS / len(rows.rows)
+        own, margin = fold.schema.n_features + k, _LEAST_GAIN + LUCKY_ROWS / len(rows.rows)
         columns = pairs[k].first, pairs[k].second
         copied = (j for j in columns if _is_near_copy(values(own), values(j)))
-        return all(margin * loss_with(own) < loss_with(j) for j in copied)
+        return all(loss_with(j) - loss_with(own) > margin * size(own) for j in copied)
 
     ranked = _best(gains, list(range(len(pairs))), 2 * _MOST_PAIRS)
     return tuple(pairs[k] for k in islice(filter(beats_its_columns, ranked), _MOST_PAIRS))

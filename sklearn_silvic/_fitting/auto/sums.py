@@ -162,6 +162,8 @@ def choose_sum(settings: Settings, problem: Problem, gains: Floats) -> Sum | Non
     loss = problem.loss
     if loss.count_outputs(problem.training.y) > 1 or loss.custom or loss.kind.hessian == "refitted":
         return None
+    if settings.unseen_missing == "zero":  # but a sum reads a missing value as the mean
+        return None
     ranked = sorted(np.flatnonzero(gains).tolist(), key=lambda j: -gains[j])[:_SCREENED_COLUMNS]
     pursuit = _Pursuit(settings, problem, ranked)
     groups = interaction_groups(settings.interaction_constraints, problem.schema) or [ranked]

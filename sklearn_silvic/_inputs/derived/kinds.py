@@ -218,7 +218,7 @@ class WordModel(_OfText, Learned):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _require(self.targets and self._matrix.size)
+        _require(self.targets and len(self._matrix) == len(self.words))
 
     @cached_property
     def _matrix(self) -> Floats:

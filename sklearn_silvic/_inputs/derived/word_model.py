@@ -52,9 +52,8 @@ def fit_word_models(
     for j in sorted(schema.texts):
         bag = source.bag(j).take(folds.rows)
         counts = sum(folds.shards.share(bag.count()), Counter[str]())
-        if vocabulary := words.most_common(
-            counts, min_rows, len(folds.targets.weights), _MOST_WORDS
-        ):
-            flags = folds.gather(bag.over(dict(zip(vocabulary, count()))))
-            found.append(folds.cross_fit(partial(_fit, j, vocabulary), flags, source))
+        # Even without common words, so that all splits of a search have the same features.
+        vocabulary = words.most_common(counts, min_rows, len(folds.targets.weights), _MOST_WORDS)
+        flags = folds.gather(bag.over(dict(zip(vocabulary, count()))))
+        found.append(folds.cross_fit(partial(_fit, j, vocabulary), flags, source))
     return found
