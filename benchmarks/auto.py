@@ -16,13 +16,13 @@ from sklearn_silvic import SilvicAutoClassifier, SilvicAutoRegressor
 
 THREADS = 2
 DATA = REAL_DATA | MORE_DATA
-# The search was designed on these sets alone. The others show how it does on new data.
+# Normal effort was designed on these sets. High effort also saw those of tuned.py.
 DEVELOPMENT = (
     *("ames", "diamonds", "loans", "lecture ratings", "churn", "lending club", "fertility"),
     *("hpc jobs", "digits", "breast cancer", "concrete", "humidity", "pitch speed", "computers"),
     *("cells", "credit"),
 )
-HALVES = {"development": DEVELOPMENT, "held-back": [own for own in DATA if own not in DEVELOPMENT]}
+HALVES = {"first": DEVELOPMENT, "second": [own for own in DATA if own not in DEVELOPMENT]}
 
 
 def _coded(X: Any) -> Any:
@@ -79,7 +79,7 @@ def main() -> None:
             rows[name] = _compare(DATA[name](), 1 if arguments.quick else 3)
             print(name, *(f"{own:.3f}" for own in rows[name].values()), file=sys.stderr)
         all_rows += rows.values()
-        print_table(f"{half} sets", rows | {"geometric mean": _means([*rows.values()])}, ".3f")
+        print_table(f"{half} half", rows | {"geometric mean": _means([*rows.values()])}, ".3f")
     print_table("all sets", {"geometric mean": _means(all_rows)}, ".3f")
 
 
